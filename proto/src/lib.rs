@@ -1,0 +1,69 @@
+//! The Touchline gRPC API: messages, clients, servers, and the error that crosses the wire.
+
+mod codec;
+mod error;
+mod locator;
+
+use std::{sync::LazyLock, time::Duration};
+
+pub use error::{Error, Result};
+pub use prost_types::{Duration as ProtoDuration, Timestamp};
+pub use v1::Reason;
+
+/// The generated code of `touchline.v1`.
+#[allow(clippy::large_enum_variant)]
+pub mod v1 {
+    tonic::include_proto!("touchline.v1");
+}
+
+/// The encoded `FileDescriptorSet`, with comments and custom options.
+pub const DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.binpb"));
+
+/// The largest message that either side accepts. Files are streamed, but a screenshot is one message.
+pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// The size of the pieces that files are streamed in.
+pub const CHUNK_BYTES: usize = 256 << 10;
+
+/// The API's descriptors.
+pub fn descriptors() -> &'static prost_reflect::DescriptorPool {
+    static POOL: LazyLock<prost_reflect::DescriptorPool> = LazyLock::new(|| {
+        prost_reflect::DescriptorPool::decode(DESCRIPTOR_SET).expect("the build wrote valid descriptors")
+    });
+    &POOL
+}
+
+/// A duration for a request field; one too long for the wire saturates.
+pub fn to_wire(duration: Duration) -> ProtoDuration {
+    duration.try_into().unwrap_or(ProtoDuration { seconds: i64::MAX, nanos: 0 })
+}
+
+/// The duration in the request field `name`.
+pub fn from_wire(name: &str, duration: ProtoDuration) -> Result<Duration> {
+    duration.try_into().map_err(|_| Error::invalid(format!("{name} must not be negative")))
+}
+
+impl v1::NetworkRequest {
+    /// Whether the request got an error status or no response. Giving a request up is no failure.
+    pub fn failed(&self) -> bool {
+        self.status >= 400 || !(self.failure.is_empty() || self.failure == "net::ERR_ABORTED")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::descriptors;
+
+    #[test]
+    fn every_rpc_has_a_title_and_its_session_id_first() {
+        let traits = descriptors().get_extension_by_name("touchline.v1.method").unwrap();
+        for method in descriptors().services().flat_map(|service| service.methods().collect::<Vec<_>>()) {
+            let options = method.options();
+            let title = options.get_extension(&traits).as_message().unwrap().get_field_by_name("title").unwrap().into_owned();
+            assert_ne!(title.as_str(), Some(""), "{}", method.name());
+            if !["CreateSession", "ListSessions"].contains(&method.name()) {
+                assert_eq!(method.input().get_field(1).unwrap().name(), "session_id", "{}", method.name());
+            }
+        }
+    }
+}

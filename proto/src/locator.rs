@@ -1,0 +1,45 @@
+//! Shorthands for building locators and positions.
+
+use crate::v1::{Locator, Point, Position, Space, TextMatch, locator::By, position::At};
+
+impl From<By> for Locator {
+    fn from(by: By) -> Self {
+        Self { by: Some(by), ..Self::default() }
+    }
+}
+
+impl From<&str> for Locator {
+    fn from(selector: &str) -> Self {
+        By::Selector(selector.to_owned()).into()
+    }
+}
+
+impl From<Locator> for Position {
+    fn from(locator: Locator) -> Self {
+        Self { at: Some(At::Locator(locator)), ..Self::default() }
+    }
+}
+
+impl From<&str> for Position {
+    fn from(selector: &str) -> Self {
+        Locator::from(selector).into()
+    }
+}
+
+impl Position {
+    pub fn point(x: f64, y: f64, space: Space) -> Self {
+        Self { at: Some(At::Point(Point { x, y })), offset: None, space: space.into() }
+    }
+}
+
+impl TextMatch {
+    /// Matches the whole text, by case.
+    pub fn exact(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Matches a part of the text, by case.
+    pub fn part(text: impl Into<String>) -> Self {
+        Self { partial: true, ..Self::exact(text) }
+    }
+}
