@@ -1,0 +1,213 @@
+// Stands between the browser and the page while input is on its way, and swallows what lands on the wrong element.
+
+import { reaches } from "./aim.ts";
+import { runsScripts } from "./clock.ts";
+import { elementAt } from "./dom.ts";
+import { holdsFocus } from "./focus.ts";
+import type { Delivery, Gesture } from "./protocol.ts";
+import { boxesOf } from "./reach.ts";
+import { noteInput } from "./timers.ts";
+
+const PRESS_EVENTS = ["pointerdown", "mousedown"];
+const POINTER_EVENTS = [...PRESS_EVENTS, "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const KEY_EVENTS = ["keydown", "keypress", "beforeinput", "input", "keyup"];
+const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
+// A guard whose service has gone must not block a person's input for good.
+const LIFETIME = 10_000;
+
+abstract class Guard {
+  readonly verdict = Promise.withResolvers<Delivery>();
+  protected delivery: Delivery = runsScripts ? "unseen" : "landed";
+  lastUse = performance.now();
+
+  abstract handle(event: Event): void;
+
+  /** Gives the verdict early, since the input may start a navigation that holds up any later question. */
+  expect(_strokes: number): void {}
+
+  finish(): void {
+    this.verdict.resolve(this.delivery);
+  }
+
+  protected swallow(event: Event, afterStrokes = 0): void {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    this.delivery = { swallowed: { afterStrokes } };
+  }
+
+  protected get isSwallowing(): boolean {
+    return typeof this.delivery === "object";
+  }
+}
+
+/** For the documents that the input is not meant for. */
+class Barrier extends Guard {
+  constructor() {
+    super();
+    this.delivery = "unseen";
+  }
+
+  handle(event: Event): void {
+    if (event.type !== "pointermove") this.swallow(event);
+  }
+}
+
+class DropWatcher extends Guard {
+  handle(event: Event): void {
+    if (event.type === "drop") this.delivery = "dropped";
+  }
+}
+
+/** The element that moved away between press and release, and so still waits for its click. */
+let halfClicked: WeakRef<Element> | undefined;
+
+class PointerGuard extends Guard {
+  readonly #target: Element;
+  readonly #gesture: Gesture;
+  readonly #resumes: boolean;
+
+  constructor(target: Element, gesture: Gesture) {
+    super();
+    this.#target = target;
+    this.#gesture = gesture;
+    this.#resumes = gesture === "click" && halfClicked?.deref() === target;
+    halfClicked = undefined;
+  }
+
+  handle(event: Event): void {
+    if (!(event instanceof MouseEvent)) return;
+    if (this.#gesture === "hover") {
+      this.delivery = this.#hits(event) ? "landed" : { swallowed: { afterStrokes: 0 } };
+    } else if (event.type === "pointermove") {
+      return;
+    } else if (this.isSwallowing || (this.delivery === "unseen" && !this.#hits(event))) {
+      this.swallow(event);
+    } else if (this.delivery === "unseen" || PRESS_EVENTS.includes(event.type)) {
+      if (this.delivery === "unseen") this.delivery = "landed";
+      // The page has had this press already.
+      if (this.#resumes) event.stopImmediatePropagation();
+    } else if (this.#gesture !== "drag") {
+      this.#handleRelease(event);
+    }
+  }
+
+  #handleRelease(event: MouseEvent): void {
+    if (event.type === "pointerup" && this.#gesture === "click" && this.#movedAway(event)) {
+      this.delivery = "slipped";
+      halfClicked = this.#resumes ? undefined : new WeakRef(this.#target);
+    }
+    if (this.delivery === "slipped") {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }
+    if (event.type === "pointerup") this.finish();
+  }
+
+  #hits(event: MouseEvent): boolean {
+    if (event.composedPath().includes(this.#target)) return true;
+    // The path leaves out closed shadow roots and labels.
+    const hit = elementAt({ x: event.clientX, y: event.clientY });
+    return !!hit && reaches(hit, this.#target);
+  }
+
+  /** A target that went, or was covered by the menu that the press opened, has had its effect. */
+  #movedAway(event: MouseEvent): boolean {
+    if (this.#hits(event)) return false;
+    const { clientX: x, clientY: y } = event;
+    const boxes = boxesOf(this.#target);
+    return boxes.length > 0 && !boxes.some((box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom);
+  }
+}
+
+class KeyGuard extends Guard {
+  readonly #target: Element;
+  #strokes = 0;
+  #expected = Number.POSITIVE_INFINITY;
+  #keyIsDown = false;
+  /** The focus moved on because of our keys, as with Tab or the boxes of a one-time code. */
+  #handedOver = false;
+  #lastEvent: Event | undefined;
+
+  constructor(target: Element) {
+    super();
+    this.#target = target;
+  }
+
+  override expect(strokes: number): void {
+    this.#expected = strokes;
+    if (this.#strokes >= strokes) this.finish();
+  }
+
+  handle(event: Event): void {
+    if (event.type === "focusout") {
+      this.#handedOver ||= !!this.#lastEvent && this.#lastEvent.eventPhase !== Event.NONE;
+      return;
+    }
+    if (!KEY_EVENTS.includes(event.type)) return;
+    const key = event instanceof KeyboardEvent ? event.key : "";
+    if (MODIFIERS.includes(key)) return;
+    const startsStroke = event.type === "keydown" || (event.type === "beforeinput" && !this.#keyIsDown);
+    if (event.type === "keydown" || event.type === "keyup") this.#keyIsDown = event.type === "keydown";
+    if (this.isSwallowing || (startsStroke && !this.#isWelcome())) {
+      this.swallow(event, this.#strokes);
+      return;
+    }
+    this.#lastEvent = event;
+    if (!startsStroke) return;
+    this.delivery = "landed";
+    this.#handedOver ||= key.length > 1 && !["Backspace", "Delete"].includes(key);
+    if (++this.#strokes >= this.#expected) this.finish();
+  }
+
+  #isWelcome(): boolean {
+    if (this.#handedOver || holdsFocus(this.#target)) return true;
+    const { maxLength = -1, value = "" } = this.#target as Partial<HTMLInputElement>;
+    return this.#strokes > 0 && (!this.#target.isConnected || (maxLength > 0 && value.length >= maxLength));
+  }
+}
+
+let guard: Guard | undefined;
+
+function onEvent(event: Event): void {
+  if (!event.isTrusted) return;
+  if (event.type !== "pointermove" && event.type !== "focusout") noteInput(event);
+  if (!guard || (guard instanceof Barrier && event.type === "focusout")) return;
+  if (performance.now() - guard.lastUse > LIFETIME) {
+    disarm();
+    return;
+  }
+  if (event.type !== "pointermove") guard.lastUse = performance.now();
+  guard.handle(event);
+}
+
+/** Run before the page's scripts, so that ours are the first listeners, and again as `document.open` removes them. */
+export function listenForInput(): void {
+  for (const type of [...POINTER_EVENTS, ...KEY_EVENTS, "drop", "pointermove", "focusout"]) {
+    addEventListener(type, onEvent, { capture: true });
+  }
+}
+
+export function arm(target: Element, gesture: Gesture): void {
+  disarm();
+  guard = gesture === "keys" ? new KeyGuard(target) : new PointerGuard(target, gesture);
+}
+
+export function bar(): void {
+  disarm();
+  guard = new Barrier();
+}
+
+export function watchDrop(): void {
+  disarm();
+  guard = new DropWatcher();
+}
+
+export function verdict(strokes: number): Promise<Delivery> | Delivery {
+  guard?.expect(strokes);
+  return guard?.verdict.promise ?? "unseen";
+}
+
+export function disarm(): void {
+  guard?.finish();
+  guard = undefined;
+}

@@ -1,0 +1,139 @@
+// The script in each document's isolated world. The service calls it through `touchline.call`.
+
+import * as activity from "./activity.ts";
+import { type Aim, aimAt, liftPoint, pointInParent } from "./aim.ts";
+import { withAriaCaches } from "./aria.ts";
+import { contains, elementAt, focusedElement, isFrame, openClosedRoots } from "./dom.ts";
+import { fieldOf, popupOf, setSelected, setValue } from "./field.ts";
+import { type Caret, focus } from "./focus.ts";
+import * as guard from "./guard.ts";
+import { attached, elementOf, idOf, numberDocument } from "./ids.ts";
+import { noteListener } from "./listeners.ts";
+import { noteScroll } from "./motion.ts";
+import { observe, takeMessages } from "./mutations.ts";
+import { type Gesture, type Point, type Query, Refusal, type TextMatch } from "./protocol.ts";
+import { hasText, select } from "./query.ts";
+import { activeModal, isReachable, isShown, isVisible } from "./reach.ts";
+import { describe, layoutPrint, read } from "./read.ts";
+import { noteRoot, whenRootIsFound } from "./roots.ts";
+import { afterScrollHandlers, scroll } from "./scroll.ts";
+import { HANDSHAKE } from "./signals.ts";
+import { noteCleared, noteTimer } from "./timers.ts";
+import { buildTree } from "./tree.ts";
+
+interface Search {
+  query: Query;
+  /** Null: the whole document. */
+  within: number[] | null;
+  hasText: TextMatch | null;
+  containing: number[] | null;
+}
+
+const optionalId = (element: Element | null | undefined) => (element ? idOf(element) : null);
+const root = () => document.body ?? document.documentElement;
+
+const methods = {
+  find: (search: Search) =>
+    withAriaCaches(() => {
+      const scopes = search.within?.map(elementOf) ?? [document];
+      const inner = search.containing?.map(elementOf);
+      return [...new Set(scopes.flatMap((scope) => select(scope, search.query)))]
+        .filter(search.hasText ? hasText(search.hasText) : () => true)
+        .filter((element) => !inner || inner.some((each) => each !== element && contains(element, each)))
+        .map((element) => ({ id: idOf(element), visible: isShown(element) }));
+    }),
+  /** How the frame stands in this document, and whether it is in one of `within`. */
+  placeFrame(id: number, within: number[]) {
+    const frame = elementOf(id);
+    const inside = within.some((outer) => contains(elementOf(outer), frame));
+    return { visible: isVisible(frame), reachable: isReachable(frame, activeModal()), inside };
+  },
+  tree(id: number | null) {
+    const top = id === null ? root() : elementOf(id);
+    return top ? withAriaCaches(() => buildTree(top)) : { nodes: [], secrets: [] };
+  },
+  describe: (ids: number[], vague: boolean) =>
+    withAriaCaches(() => ids.map(attached).map((each) => (each ? describe(each, vague) : null))),
+  read: (id: number, attribute: string, html: boolean) => read(elementOf(id), attribute, html),
+  field: (id: number) => fieldOf(elementOf(id)),
+  layoutPrint: (id: number) => layoutPrint(elementOf(id)),
+  root: () => optionalId(root()),
+  focused: () => optionalId(focusedElement() ?? root()),
+  popup: (id: number) => optionalId(popupOf(elementOf(id))),
+  at: (point: Point) => optionalId(elementAt(point)),
+
+  async aim(id: number, aim: Aim, gesture: Gesture | null) {
+    const target = elementOf(id);
+    const spot = await aimAt(target, aim);
+    if ("Ok" in spot && gesture) guard.arm(target, gesture);
+    return spot;
+  },
+  lift: (id: number, point: Point, despiteMotion: boolean) => liftPoint(elementOf(id), point, despiteMotion),
+  toParent: (id: number, points: Point[]) => points.map((point) => pointInParent(elementOf(id), point)),
+  async focus(id: number, caret: Caret) {
+    const target = elementOf(id);
+    const focused = await focus(target, caret);
+    if ("Ok" in focused && !isFrame(target)) guard.arm(target, "keys");
+    return focused;
+  },
+  bar: guard.bar,
+  watchDrop: guard.watchDrop,
+  verdict: guard.verdict,
+  disarm: guard.disarm,
+  setValue: (id: number, value: string) => setValue(elementOf(id) as HTMLInputElement, value),
+  setSelected: (id: number, indexes: number[]) => setSelected(elementOf(id) as HTMLSelectElement, indexes),
+  scroll: (id: number | null, direction: Point, distance: number) =>
+    scroll(id === null ? undefined : elementOf(id), direction, distance),
+  async reveal(id: number) {
+    elementOf(id).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+    await afterScrollHandlers();
+  },
+  async scrollTo({ x, y }: Point) {
+    scrollTo({ left: x, top: y, behavior: "instant" });
+    await afterScrollHandlers();
+  },
+  drawn: afterScrollHandlers,
+
+  watch: activity.watch,
+  pendingWork: activity.pendingWork,
+  isIdleFor: activity.isIdleFor,
+  takeMessages,
+};
+
+/** Safe to repeat, which is needed because `document.open` removes every listener. */
+function listen(): void {
+  guard.listenForInput();
+  for (const type of ["scroll", "scrollend"]) addEventListener(type, noteScroll, { capture: true, passive: true });
+  addEventListener("popstate", activity.noteHistoryChange);
+}
+
+/** Answers in JSON text, which crosses the protocol several times faster than objects do. */
+async function call(number: number, method: keyof typeof methods, args: never[]): Promise<string> {
+  numberDocument(number);
+  listen();
+  // From the first call on, so that loading a page costs nothing.
+  observe(document);
+  try {
+    return JSON.stringify({ Ok: (await (methods[method] as (...args: never[]) => unknown)(...args)) ?? null });
+  } catch (error) {
+    if (error instanceof Refusal) return JSON.stringify({ Err: { reason: error.reason, message: error.message } });
+    throw error;
+  }
+}
+
+function hearHook(handshake: Event): void {
+  const channel = (handshake as SubmitEvent).submitter;
+  const sent = (event: Event) => ((event as SubmitEvent).submitter ?? (event as FocusEvent).relatedTarget) as Element;
+  channel?.addEventListener("timer", (event) => noteTimer((event as CustomEvent<string>).detail));
+  channel?.addEventListener("cleared", (event) => noteCleared((event as CustomEvent<string>).detail));
+  channel?.addEventListener("shadow", (event) => noteRoot(sent(event).getRootNode() as ShadowRoot));
+  for (const kind of ["pointer", "keys", "input"] as const) {
+    channel?.addEventListener(kind, (event) => noteListener(kind, sent(event)));
+  }
+}
+
+openClosedRoots();
+whenRootIsFound(observe);
+listen();
+addEventListener(HANDSHAKE, hearHook, { once: true });
+Object.assign(globalThis, { touchline: { call, numberDocument, idOf, elementOf, noteRoot } });

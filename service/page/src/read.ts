@@ -1,0 +1,60 @@
+// Facts about one element.
+
+import * as aria from "./aria.ts";
+import { descendants, focusedElement, lineage } from "./dom.ts";
+import { controlNode, heldValue, markVague, shownRole } from "./node.ts";
+import type { Rect, UiNode } from "./protocol.ts";
+import { boundsOf, isShown } from "./reach.ts";
+import { shownText, sourceText } from "./text.ts";
+
+export interface Description {
+  node: UiNode;
+  bounds: Rect;
+  visible: boolean;
+  focused: boolean;
+  editable: boolean;
+}
+
+export function describe(element: Element, vague: boolean): Description {
+  const node = controlNode(element, shownRole(element), 0);
+  if (vague) markVague(node, element);
+  const takesText = element.matches("input, textarea, select") || (element as HTMLElement).isContentEditable === true;
+  return {
+    node,
+    bounds: boundsOf(element),
+    visible: isShown(element),
+    focused: focusedElement() === element,
+    editable: takesText && !aria.isDisabled(element) && !aria.isReadOnly(element),
+  };
+}
+
+export interface Reading {
+  text: string;
+  value: string | null;
+  attribute: string | null;
+  html: string;
+  password: boolean;
+}
+
+export function read(element: Element, attribute: string, html: boolean): Reading {
+  const hasShadow = [element, ...descendants(element)].some((inner) => inner.shadowRoot || inner.localName === "slot");
+  const plain = element instanceof HTMLElement && !hasShadow && element.localName !== "input";
+  return {
+    text: plain ? element.innerText : shownText(element) || sourceText(element),
+    value: heldValue(element) ?? null,
+    attribute: attribute ? element.getAttribute(attribute) : null,
+    html: html ? element.outerHTML : "",
+    password: aria.isPassword(element),
+  };
+}
+
+/** Changes when the element or what is in it moves or is resized. Null for a canvas, whose content cannot be seen. */
+export function layoutPrint(element: Element): string | null {
+  if (element instanceof HTMLCanvasElement) return null;
+  // Scrolling to the other end of a drag must not count.
+  const ancestors = [...lineage(element)].slice(1);
+  const left = ancestors.reduce((sum, box) => sum + box.scrollLeft, 0);
+  const top = ancestors.reduce((sum, box) => sum + box.scrollTop, 0);
+  const boxes = [element, ...descendants(element).slice(0, 200)].map(boundsOf).filter(({ width }) => width > 0);
+  return boxes.map(({ x, y, width, height }) => [x + left, y + top, width, height].map(Math.round)).join();
+}
