@@ -1,0 +1,27 @@
+//! What Touchline does on every platform: selectors, waiting, snapshots, refs, diffs and gestures.
+//!
+//! A [`Session`] answers the API's requests with the primitives of a [`driver`]. It knows no transport and no back end.
+
+pub mod driver;
+mod emulation;
+pub mod input;
+pub mod journal;
+pub mod keys;
+pub mod model;
+pub mod paging;
+pub mod query;
+pub mod route;
+mod secrets;
+mod selector;
+mod session;
+mod url;
+mod view;
+
+pub use session::{Access, Session, StagedFile};
+
+/// A fixed seed and no files, so that property tests give the same answer everywhere.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(7420), failure_persistence: None, ..Config::default() }
+}

@@ -3,7 +3,7 @@
 import { nextFrame, nextTask, sleep } from "./clock.ts";
 import { isScrolling, runningAnimations, timeLeft } from "./motion.ts";
 import { mutations, startKeepingMessages } from "./mutations.ts";
-import { awaitedTimers, hasTimerDueWithin, type Patience } from "./timers.ts";
+import { awaitedTimers, hasTimerDueWithin, type Patience, tickers } from "./timers.ts";
 
 const AFTER_ACTION: Patience = { longestDelay: 1000, longestChain: 600 };
 // Pages set many timers while they load that nobody waits for.
@@ -63,6 +63,10 @@ function isLoading(): boolean {
   const [timing] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
   const parsed = timing?.domContentLoadedEventEnd;
   return !parsed || performance.now() - parsed < LONGEST_WAIT_FOR_IMAGES;
+}
+
+export function isAnimating(): boolean {
+  return tickers().length > 0 || runningAnimations().some((animation) => timeLeft(animation) <= LONGEST_ANIMATION);
 }
 
 /** Whether nothing in the document could change it within that time. */

@@ -16,8 +16,11 @@ const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
 const LIFETIME = 10_000;
 
 abstract class Guard {
-  readonly verdict = Promise.withResolvers<Delivery>();
-  protected delivery: Delivery = runsScripts ? "unseen" : "landed";
+  readonly verdict = Promise.withResolvers<Delivery | null>();
+  /** Null until some of the input is seen, which it never is where listeners do not run. */
+  protected delivery: Delivery | null = runsScripts ? null : "landed";
+  strokes = 0;
+  #keyIsDown = false;
   lastUse = performance.now();
 
   abstract handle(event: Event): void;
@@ -36,19 +39,25 @@ abstract class Guard {
   }
 
   protected get isSwallowing(): boolean {
-    return typeof this.delivery === "object";
+    return this.delivery instanceof Object;
+  }
+
+  /** A stroke is a key other than a modifier, or text that arrives with no key. */
+  protected countStroke(event: Event): boolean {
+    if (event instanceof KeyboardEvent && MODIFIERS.includes(event.key)) return false;
+    const starts = event.type === "keydown" || (event.type === "beforeinput" && !this.#keyIsDown);
+    if (event.type === "keydown" || event.type === "keyup") this.#keyIsDown = event.type === "keydown";
+    this.strokes += Number(starts);
+    return starts;
   }
 }
 
 /** For the documents that the input is not meant for. */
 class Barrier extends Guard {
-  constructor() {
-    super();
-    this.delivery = "unseen";
-  }
-
   handle(event: Event): void {
-    if (event.type !== "pointermove") this.swallow(event);
+    if (event.type === "pointermove" || event.type === "focusout") return;
+    this.countStroke(event);
+    this.swallow(event);
   }
 }
 
@@ -80,10 +89,10 @@ class PointerGuard extends Guard {
       this.delivery = this.#hits(event) ? "landed" : { swallowed: { afterStrokes: 0 } };
     } else if (event.type === "pointermove") {
       return;
-    } else if (this.isSwallowing || (this.delivery === "unseen" && !this.#hits(event))) {
+    } else if (this.isSwallowing || (this.delivery === null && !this.#hits(event))) {
       this.swallow(event);
-    } else if (this.delivery === "unseen" || PRESS_EVENTS.includes(event.type)) {
-      if (this.delivery === "unseen") this.delivery = "landed";
+    } else if (this.delivery === null || PRESS_EVENTS.includes(event.type)) {
+      if (this.delivery === null) this.delivery = "landed";
       // The page has had this press already.
       if (this.#resumes) event.stopImmediatePropagation();
     } else if (this.#gesture !== "drag") {
@@ -121,9 +130,8 @@ class PointerGuard extends Guard {
 
 class KeyGuard extends Guard {
   readonly #target: Element;
-  #strokes = 0;
+  #landed = 0;
   #expected = Number.POSITIVE_INFINITY;
-  #keyIsDown = false;
   /** The focus moved on because of our keys, as with Tab or the boxes of a one-time code. */
   #handedOver = false;
   #lastEvent: Event | undefined;
@@ -135,7 +143,7 @@ class KeyGuard extends Guard {
 
   override expect(strokes: number): void {
     this.#expected = strokes;
-    if (this.#strokes >= strokes) this.finish();
+    if (this.#landed >= strokes) this.finish();
   }
 
   handle(event: Event): void {
@@ -146,23 +154,22 @@ class KeyGuard extends Guard {
     if (!KEY_EVENTS.includes(event.type)) return;
     const key = event instanceof KeyboardEvent ? event.key : "";
     if (MODIFIERS.includes(key)) return;
-    const startsStroke = event.type === "keydown" || (event.type === "beforeinput" && !this.#keyIsDown);
-    if (event.type === "keydown" || event.type === "keyup") this.#keyIsDown = event.type === "keydown";
+    const startsStroke = this.countStroke(event);
     if (this.isSwallowing || (startsStroke && !this.#isWelcome())) {
-      this.swallow(event, this.#strokes);
+      this.swallow(event, this.#landed);
       return;
     }
     this.#lastEvent = event;
     if (!startsStroke) return;
     this.delivery = "landed";
     this.#handedOver ||= key.length > 1 && !["Backspace", "Delete"].includes(key);
-    if (++this.#strokes >= this.#expected) this.finish();
+    if (++this.#landed >= this.#expected) this.finish();
   }
 
   #isWelcome(): boolean {
     if (this.#handedOver || holdsFocus(this.#target)) return true;
     const { maxLength = -1, value = "" } = this.#target as Partial<HTMLInputElement>;
-    return this.#strokes > 0 && (!this.#target.isConnected || (maxLength > 0 && value.length >= maxLength));
+    return this.#landed > 0 && (!this.#target.isConnected || (maxLength > 0 && value.length >= maxLength));
   }
 }
 
@@ -171,7 +178,7 @@ let guard: Guard | undefined;
 function onEvent(event: Event): void {
   if (!event.isTrusted) return;
   if (event.type !== "pointermove" && event.type !== "focusout") noteInput(event);
-  if (!guard || (guard instanceof Barrier && event.type === "focusout")) return;
+  if (!guard) return;
   if (performance.now() - guard.lastUse > LIFETIME) {
     disarm();
     return;
@@ -202,12 +209,15 @@ export function watchDrop(): void {
   guard = new DropWatcher();
 }
 
-export function verdict(strokes: number): Promise<Delivery> | Delivery {
+export function verdict(strokes: number): Promise<Delivery | null> | null {
   guard?.expect(strokes);
-  return guard?.verdict.promise ?? "unseen";
+  return guard?.verdict.promise ?? null;
 }
 
-export function disarm(): void {
+/** Returns how many strokes the guard saw. */
+export function disarm(): number {
+  const strokes = guard?.strokes ?? 0;
   guard?.finish();
   guard = undefined;
+  return strokes;
 }

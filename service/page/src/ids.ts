@@ -26,8 +26,12 @@ export function idOf(element: Element): number {
   return id;
 }
 
+export function remembered(id: number): Element | undefined {
+  return elements.get(id)?.deref();
+}
+
 export function attached(id: number): Element | undefined {
-  const element = elements.get(id)?.deref();
+  const element = remembered(id);
   return element?.isConnected && element.ownerDocument === document ? element : undefined;
 }
 

@@ -7,7 +7,7 @@ import { contains, elementAt, focusedElement, isFrame, openClosedRoots } from ".
 import { fieldOf, popupOf, setSelected, setValue } from "./field.ts";
 import { type Caret, focus } from "./focus.ts";
 import * as guard from "./guard.ts";
-import { attached, elementOf, idOf, numberDocument } from "./ids.ts";
+import { attached, elementOf, idOf, numberDocument, remembered } from "./ids.ts";
 import { noteListener } from "./listeners.ts";
 import { noteScroll } from "./motion.ts";
 import { observe, takeMessages } from "./mutations.ts";
@@ -32,6 +32,19 @@ interface Search {
 const optionalId = (element: Element | null | undefined) => (element ? idOf(element) : null);
 const root = () => document.body ?? document.documentElement;
 
+/** Pages ask for files through inputs that they never put in the document. */
+function fileInput(id: number): Element | undefined {
+  const element = remembered(id);
+  return element?.matches("input[type=file]") && !element.parentNode ? element : undefined;
+}
+
+/** Input on a frame goes to the document inside it, where this guard would not see it. */
+function armUnlessFrame(target: Element, gesture: Gesture, receiver: Element | null): boolean {
+  if (receiver && isFrame(receiver)) return false;
+  guard.arm(target, gesture);
+  return true;
+}
+
 const methods = {
   find: (search: Search) =>
     withAriaCaches(() => {
@@ -55,26 +68,26 @@ const methods = {
   describe: (ids: number[], vague: boolean) =>
     withAriaCaches(() => ids.map(attached).map((each) => (each ? describe(each, vague) : null))),
   read: (id: number, attribute: string, html: boolean) => read(elementOf(id), attribute, html),
-  field: (id: number) => fieldOf(elementOf(id)),
+  field: (id: number) => fieldOf(fileInput(id) ?? elementOf(id)),
   layoutPrint: (id: number) => layoutPrint(elementOf(id)),
   root: () => optionalId(root()),
   focused: () => optionalId(focusedElement() ?? root()),
   popup: (id: number) => optionalId(popupOf(elementOf(id))),
   at: (point: Point) => optionalId(elementAt(point)),
+  title: () => document.title,
 
   async aim(id: number, aim: Aim, gesture: Gesture | null) {
     const target = elementOf(id);
     const spot = await aimAt(target, aim);
-    if ("Ok" in spot && gesture) guard.arm(target, gesture);
-    return spot;
+    if ("Err" in spot) return spot;
+    return { Ok: { ...spot.Ok, guarded: !!gesture && armUnlessFrame(target, gesture, elementAt(spot.Ok)) } };
   },
   lift: (id: number, point: Point, despiteMotion: boolean) => liftPoint(elementOf(id), point, despiteMotion),
   toParent: (id: number, points: Point[]) => points.map((point) => pointInParent(elementOf(id), point)),
   async focus(id: number, caret: Caret) {
     const target = elementOf(id);
     const focused = await focus(target, caret);
-    if ("Ok" in focused && !isFrame(target)) guard.arm(target, "keys");
-    return focused;
+    return "Err" in focused ? focused : { Ok: armUnlessFrame(target, "keys", focusedElement()) };
   },
   bar: guard.bar,
   watchDrop: guard.watchDrop,
@@ -97,6 +110,7 @@ const methods = {
   watch: activity.watch,
   pendingWork: activity.pendingWork,
   isIdleFor: activity.isIdleFor,
+  isAnimating: activity.isAnimating,
   takeMessages,
 };
 
@@ -136,4 +150,4 @@ openClosedRoots();
 whenRootIsFound(observe);
 listen();
 addEventListener(HANDSHAKE, hearHook, { once: true });
-Object.assign(globalThis, { touchline: { call, numberDocument, idOf, elementOf, noteRoot } });
+Object.assign(globalThis, { touchline: { call, numberDocument, idOf, remembered, noteRoot } });

@@ -1,0 +1,185 @@
+//! What a back end provides: primitives, with no waiting and no retrying.
+//!
+//! A primitive fails as `STALE_REF` when its element or document has gone. The engine then starts its attempt again.
+//! The engine also bounds every call, by dropping its future.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use touchline_proto::{
+    Result,
+    v1::{Cookie, CreateSessionRequest, Dialog, Emulation, History, LoadState, OriginStorage, Route},
+};
+
+use crate::{
+    input::{Aim, Caret, Delivery, Gesture, Guard, Input},
+    journal::{Journal, RequestHandle},
+    model::{Description, Field, Match, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    query::Search,
+};
+
+/// Opens sessions on one platform.
+#[async_trait]
+pub trait Driver: Send + Sync {
+    fn platform(&self) -> &'static str;
+    async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>>;
+    /// Ends whatever the driver keeps between sessions.
+    async fn shut_down(&self);
+}
+
+/// One session's share of a browser, device or application.
+#[async_trait]
+pub trait Backend: Send + Sync {
+    /// The product and its version.
+    fn product(&self) -> String;
+    fn capabilities(&self) -> Vec<&'static str>;
+    fn journal(&self) -> &Journal;
+    /// A folder for the session's files, which goes when it is closed.
+    fn folder(&self) -> &Path;
+    /// Tabs, windows or screens, oldest first.
+    fn surfaces(&self) -> Vec<Arc<dyn Surface>>;
+    fn browser(&self) -> Option<&dyn Browser>;
+    async fn close(&self);
+}
+
+/// An element that is found by its part in the interface, not by a query.
+#[derive(Debug, Clone, Copy)]
+pub enum Landmark {
+    Root,
+    Focused,
+    At(Point),
+    /// The list that a combobox opens.
+    PopupOf(NodeId),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Scrolled {
+    Moved,
+    AtEnd,
+    NothingScrolls,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Capture {
+    /// In the page's coordinates.
+    pub area: Rect,
+    /// 1 keeps the device's pixels.
+    pub zoom: f64,
+    pub beyond_viewport: bool,
+    /// `None`: PNG.
+    pub jpeg_quality: Option<u32>,
+}
+
+/// A tab, window or screen. Points are in its viewport unless they say otherwise.
+#[async_trait]
+pub trait Surface: Send + Sync {
+    fn id(&self) -> &str;
+    fn page(&self) -> Option<&dyn Page>;
+
+    async fn find(&self, search: &Search) -> Result<Vec<Match>>;
+    async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>>;
+    /// Everything that a person can reach, or only what is in `root`.
+    async fn tree(&self, root: Option<NodeId>) -> Result<Tree>;
+    /// `None` for an element that has gone. `vague` asks for the text near each.
+    async fn describe(&self, nodes: &[NodeId], vague: bool) -> Result<Vec<Option<Description>>>;
+    async fn read(&self, node: NodeId, attribute: &str, html: bool) -> Result<Reading>;
+    async fn field(&self, node: NodeId) -> Result<Field>;
+    async fn bounds(&self, node: NodeId) -> Result<Rect>;
+    /// Text that differs once the element or its content has moved. `None` if that cannot be told.
+    async fn layout_print(&self, node: NodeId) -> Result<Option<String>>;
+    /// Whether the element belongs to another party than the surface does, as in a cross-origin frame.
+    fn is_foreign(&self, node: NodeId) -> bool;
+
+    /// Scrolls until a point on the element can be hit, and arms a guard for `gesture`.
+    async fn aim(&self, node: NodeId, aim: Aim, gesture: Option<Gesture>) -> Result<Readiness<Point>>;
+    /// Focuses the element, and arms a guard for keys.
+    async fn focus(&self, node: NodeId, caret: Caret) -> Result<Readiness<()>>;
+    async fn perform(&self, inputs: &[Input], guard: Guard) -> Result<Delivery>;
+    /// Lets go of held keys and buttons, and of guards. It does not wait, so that it can run on drop.
+    fn release(&self);
+    /// Sets a picker, and returns the value as the platform writes it.
+    async fn set_value(&self, node: NodeId, value: &str) -> Result<String>;
+    async fn set_selected(&self, node: NodeId, options: &[usize]) -> Result<()>;
+
+    /// Scrolls the box around `from` by `distance`, or by most of its size when that is 0. `direction` is a unit step.
+    async fn scroll(&self, from: Option<NodeId>, direction: Point, distance: u32) -> Result<Scrolled>;
+    async fn reveal(&self, node: NodeId) -> Result<()>;
+    async fn scroll_to(&self, page_point: Point) -> Result<()>;
+    async fn viewport(&self) -> Result<Viewport>;
+    async fn capture(&self, capture: Capture) -> Result<Vec<u8>>;
+
+    /// Marks the start of an action: work that begins from now on is its work.
+    async fn watch(&self) -> Result<()>;
+    /// Names that work, but for requests, which the journal follows.
+    async fn pending_work(&self) -> Result<Vec<String>>;
+    /// Whether nothing under way could change the interface within that time.
+    async fn is_idle_for(&self, time: Duration) -> Result<bool>;
+    /// Whether an animation is about to end.
+    async fn is_animating(&self) -> Result<bool>;
+    /// The short texts that have shown since the last call.
+    async fn take_messages(&self) -> Result<Vec<String>>;
+    /// After a call got no answer: stops what holds the surface up, and says what that was.
+    async fn recover(&self) -> Option<&'static str>;
+}
+
+#[derive(Debug, Clone)]
+pub enum Destination {
+    Url(String),
+    History(History),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Script<'a> {
+    pub source: &'a str,
+    pub element: Option<NodeId>,
+    pub argument: Option<&'a serde_json::Value>,
+}
+
+/// A surface that shows a web page. While a dialog is open, whatever needs the page fails as `DIALOG_OPEN`.
+#[async_trait]
+pub trait Page: Send + Sync {
+    fn url(&self) -> String;
+    async fn title(&self) -> String;
+    /// The id of the tab that opened this one.
+    fn opener(&self) -> Option<String>;
+    /// The URL that is about to replace the document, or to open in a popup.
+    fn awaited_url(&self) -> Option<String>;
+    /// Returns the document's HTTP status, or 0.
+    async fn navigate(&self, to: &Destination, until: LoadState) -> Result<u32>;
+    async fn stop_loading(&self);
+    fn dialog(&self) -> Option<Dialog>;
+    async fn answer_dialog(&self, accept: bool, text: &str) -> Result<()>;
+    async fn evaluate(&self, script: Script<'_>) -> Result<serde_json::Value>;
+    /// `paper` is its width and height in inches.
+    async fn print(&self, landscape: bool, paper: Option<(f64, f64)>) -> Result<Vec<u8>>;
+    /// The input behind the file chooser that is open. Taking it closes the chooser.
+    async fn take_file_chooser(&self) -> Result<Option<NodeId>>;
+    /// `files` is not empty, and fits the input.
+    async fn set_files(&self, input: NodeId, files: &[PathBuf]) -> Result<()>;
+    async fn bring_to_front(&self) -> Result<()>;
+    async fn close(&self) -> Result<()>;
+}
+
+/// What all of a session's tabs share.
+#[async_trait]
+pub trait Browser: Send + Sync {
+    async fn open_tab(&self) -> Result<Arc<dyn Surface>>;
+    /// `emulation` is the whole state, not a change.
+    async fn emulate(&self, emulation: &Emulation) -> Result<()>;
+    async fn set_routes(&self, routes: &[Route]) -> Result<()>;
+    async fn cookies(&self) -> Result<Vec<Cookie>>;
+    async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()>;
+    /// Of the origins that were visited.
+    async fn local_storage(&self) -> Result<Vec<OriginStorage>>;
+    async fn set_local_storage(&self, origins: &[OriginStorage]) -> Result<()>;
+    async fn clear_storage(&self) -> Result<()>;
+    /// `None` when the browser no longer holds it.
+    async fn response_body(&self, request: &RequestHandle) -> Option<Vec<u8>>;
+    fn download_path(&self, id: &str) -> PathBuf;
+}

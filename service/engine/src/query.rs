@@ -1,0 +1,118 @@
+//! What drivers search for.
+
+use serde::Serialize;
+use touchline_proto::v1;
+
+use crate::model::NodeId;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Query {
+    Css(String),
+    Xpath(String),
+    Role(RoleQuery),
+    Label(TextMatch),
+    Text(TextMatch),
+    TaggedText {
+        css: String,
+        text: TextMatch,
+    },
+    Placeholder(TextMatch),
+    TestId(String),
+    /// One of a platform's own strategies, such as `-ios class chain`.
+    Native {
+        strategy: &'static str,
+        value: String,
+    },
+}
+
+impl Query {
+    /// The words that a near match would resemble.
+    pub(crate) fn words(&self) -> &str {
+        match self {
+            Self::Css(text) | Self::Xpath(text) | Self::TestId(text) | Self::Native { value: text, .. } => text,
+            Self::Label(text) | Self::Text(text) | Self::TaggedText { text, .. } | Self::Placeholder(text) => {
+                &text.text
+            }
+            Self::Role(query) => query.name.as_ref().map_or("", |name| &name.text),
+        }
+    }
+
+    /// `text="Save"` is tried as written, and then as `text=Save`.
+    pub(crate) fn unquoted(&self) -> Option<Self> {
+        let mut query = self.clone();
+        let text = match &mut query {
+            Self::Label(text) | Self::Text(text) | Self::TaggedText { text, .. } | Self::Placeholder(text) => {
+                &mut text.text
+            }
+            Self::TestId(text) => text,
+            _ => return None,
+        };
+        let (inner, rest) = crate::selector::quoted(text)?;
+        (rest.is_empty() && !inner.is_empty()).then(|| *text = inner)?;
+        Some(query)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct RoleQuery {
+    pub role: String,
+    pub name: Option<TextMatch>,
+    pub checked: Option<bool>,
+    pub disabled: Option<bool>,
+    pub expanded: Option<bool>,
+    pub pressed: Option<bool>,
+    pub selected: Option<bool>,
+    pub level: Option<u32>,
+}
+
+impl From<&v1::RoleQuery> for RoleQuery {
+    fn from(query: &v1::RoleQuery) -> Self {
+        let v1::RoleQuery { checked, disabled, expanded, pressed, selected, level, .. } = *query;
+        let name = query.name.as_ref().map(TextMatch::from);
+        Self { role: query.role.clone(), name, checked, disabled, expanded, pressed, selected, level }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TextMatch {
+    pub text: String,
+    pub partial: bool,
+    pub ignore_case: bool,
+}
+
+impl From<&v1::TextMatch> for TextMatch {
+    fn from(wanted: &v1::TextMatch) -> Self {
+        Self { text: wanted.text.clone(), partial: wanted.partial, ignore_case: wanted.ignore_case }
+    }
+}
+
+impl TextMatch {
+    pub fn matches(&self, candidate: &str) -> bool {
+        let fold = |text: &str| if self.ignore_case { normalize(text).to_lowercase() } else { normalize(text) };
+        let (candidate, wanted) = (fold(candidate), fold(&self.text));
+        if self.partial { candidate.contains(&wanted) } else { candidate == wanted }
+    }
+}
+
+pub(crate) fn normalize(text: &str) -> String {
+    text.replace(['\u{ad}', '\u{200b}'], "").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Search {
+    pub query: Query,
+    /// Only inside these elements, and the frames in them. `None`: everywhere.
+    pub within: Option<Vec<NodeId>>,
+    pub has_text: Option<TextMatch>,
+    /// Only matches that contain one of these.
+    pub containing: Option<Vec<NodeId>>,
+}
+
+impl From<Query> for Search {
+    fn from(query: Query) -> Self {
+        Self { query, within: None, has_text: None, containing: None }
+    }
+}

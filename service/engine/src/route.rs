@@ -1,0 +1,59 @@
+//! URL patterns, and the routes that mock or block requests by them.
+
+use touchline_proto::{
+    Error, Result,
+    v1::{Route, route::Answer},
+};
+
+/// With `*`, which stands for any characters, the whole URL must match. Without it, a part is enough.
+pub(crate) fn url_matches(pattern: &str, url: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return url.contains(pattern) };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let Some(between) = url.strip_prefix(start).and_then(|url| url.strip_suffix(end)) else { return false };
+    middle.split('*').try_fold(between, |url, part| url.split_once(part).map(|(_, after)| after)).is_some()
+}
+
+/// The newest route for a request.
+pub fn answer<'r>(routes: &'r [Route], method: &str, url: &str) -> Option<&'r Answer> {
+    let takes = |route: &&Route| route.method.is_empty() || route.method.eq_ignore_ascii_case(method);
+    routes.iter().rev().filter(takes).find(|route| url_matches(&route.url_pattern, url))?.answer.as_ref()
+}
+
+pub(crate) fn check(route: &Route) -> Result<()> {
+    if route.url_pattern.is_empty() {
+        return Err(Error::invalid("url_pattern is required; * matches every request"));
+    }
+    let response = match &route.answer {
+        Some(Answer::Response(response)) => response,
+        Some(Answer::Block(true)) => return Ok(()),
+        _ => return Err(Error::invalid("a route needs a response, or block")),
+    };
+    if response.status != 0 && !(200..600).contains(&response.status) {
+        return Err(Error::invalid(format!("status {} is not between 200 and 599", response.status)));
+    }
+    let is_token =
+        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte));
+    let is_sound = |name: &str, value: &str| !name.is_empty() && is_token(name) && !value.contains(['\r', '\n', '\0']);
+    match response.headers.iter().find(|(name, value)| !is_sound(name, value)) {
+        Some((name, _)) => Err(Error::invalid(format!("the header {name:?} has a character that HTTP does not allow"))),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_pattern_means_what_its_regular_expression_does(pattern in "[ab/?*]{0,6}", url in "[ab/?]{0,8}") {
+            let parts = pattern.split('*').map(regex_lite::escape).collect::<Vec<_>>().join(".*");
+            let expression = if pattern.contains('*') { format!("^{parts}$") } else { parts };
+            prop_assert_eq!(url_matches(&pattern, &url), regex_lite::Regex::new(&expression).unwrap().is_match(&url));
+        }
+    }
+}

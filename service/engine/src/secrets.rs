@@ -1,0 +1,114 @@
+//! Keeps credentials out of what a session reports.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::LazyLock};
+
+use parking_lot::RwLock;
+use regex_lite::Regex;
+
+use crate::view::quote;
+
+pub(crate) const MASK: &str = "•••";
+
+/// Masking anything shorter would shred ordinary text, and so give the secret away.
+const MIN_CHARS: usize = 6;
+const MAX_SECRETS: usize = 1000;
+
+/// The values that are known to be secret, in each form that they travel in, longest first.
+#[derive(Default)]
+pub(crate) struct Secrets(RwLock<Vec<String>>);
+
+impl Secrets {
+    pub fn learn(&self, secret: &str) {
+        if secret.chars().count() < MIN_CHARS || self.0.read().iter().any(|known| known == secret) {
+            return;
+        }
+        let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let in_url = in_form.replace('+', "%20");
+        let in_component = [("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%7E", "~")]
+            .iter()
+            .fold(in_url.clone(), |text, (code, plain)| text.replace(code, plain));
+        let quoted = quote(secret);
+        let mut known = self.0.write();
+        known.extend([secret.to_owned(), quoted[1..quoted.len() - 1].to_owned(), in_form, in_url, in_component]);
+        known.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+        known.dedup();
+        // Rotating tokens are what fills the list, and they are longer than passwords.
+        let excess = known.len().saturating_sub(MAX_SECRETS);
+        known.drain(..excess);
+    }
+
+    pub fn mask<'t>(&self, text: impl Into<Cow<'t, str>>) -> Cow<'t, str> {
+        let known = self.0.read();
+        known.iter().fold(
+            text.into(),
+            |text, secret| if text.contains(secret) { text.replace(secret, MASK).into() } else { text },
+        )
+    }
+
+    pub fn mask_in_place(&self, text: &mut String) {
+        *text = self.mask(std::mem::take(text)).into_owned();
+    }
+
+    /// For URLs and bodies, where a field's name also tells that its value is a credential.
+    pub fn mask_payload(&self, text: &str) -> String {
+        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+            let name =
+                r"[\w.-]*(?:password|passwd|secret|access_?token|refresh_?token|id_token|api_?key)|token|pwd|pass";
+            [
+                format!(r"(?i)((?:^|[?&#])(?:{name})=)[^&#\s]+"),
+                format!(r#"(?i)("(?:{name})"\s*:\s*")(?:\\.|[^"\\])+"#),
+                r"^(\w+://[^/:@]*:)[^/@]+(@)".into(),
+            ]
+            .map(|pattern| Regex::new(&pattern).expect("the pattern is valid"))
+        });
+        let replacement = format!("${{1}}{MASK}${{2}}");
+        PATTERNS
+            .iter()
+            .fold(self.mask(text).into_owned(), |text, pattern| pattern.replace_all(&text, &replacement).into_owned())
+    }
+
+    pub fn mask_headers(&self, headers: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        let shown =
+            |name: &str, value: &str| if is_credential(name) { MASK.to_owned() } else { self.mask_payload(value) };
+        headers.iter().map(|(name, value)| (name.clone(), shown(name, value))).collect()
+    }
+
+    /// Bearer tokens turn up again in logs and bodies.
+    pub fn learn_from_headers(&self, headers: &BTreeMap<String, String>) {
+        let authorization = headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        for (_, value) in authorization {
+            self.learn(value.rsplit(' ').next().unwrap_or(value));
+        }
+    }
+}
+
+fn is_credential(header: &str) -> bool {
+    let header = header.to_ascii_lowercase();
+    ["auth", "cookie", "token", "secret", "api-key", "apikey", "password"].iter().any(|word| header.contains(word))
+        && !header.ends_with("authenticate")
+        && header != ":authority"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_in_each_encoding() {
+        let secrets = Secrets::default();
+        secrets.learn("p&ss \"wörd\"!");
+        for text in ["p&ss \"wörd\"!", r#"p&ss \"wörd\"!"#, "p%26ss+%22w%C3%B6rd%22%21", "p%26ss%20%22w%C3%B6rd%22!"]
+        {
+            assert_eq!(secrets.mask(format!("<{text}>")), "<•••>");
+        }
+    }
+
+    #[test]
+    fn a_credential_is_masked_by_its_name() {
+        let mask = |text| Secrets::default().mask_payload(text);
+        assert_eq!(mask("user=ada&password=abc&next=1"), "user=ada&password=•••&next=1");
+        assert_eq!(mask(r#"{"accessToken": "a\"b", "compass": "n"}"#), r#"{"accessToken": "•••", "compass": "n"}"#);
+        assert_eq!(mask("http://ada:pw@host:80/?token=t"), "http://ada:•••@host:80/?token=•••");
+        assert_eq!(mask("http://host:80/a@b"), "http://host:80/a@b");
+    }
+}

@@ -1,0 +1,219 @@
+//! One user of one platform. Each submodule answers a family of requests.
+
+mod call;
+mod choose;
+mod drag;
+mod expect;
+mod files;
+mod fill;
+mod keyboard;
+mod navigation;
+mod network;
+mod observe;
+mod pointer;
+mod reading;
+mod resolve;
+mod screenshot;
+mod scroll;
+mod storage;
+mod tabs;
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use futures::{Stream, StreamExt, stream};
+use parking_lot::Mutex;
+use tokio::sync::broadcast::error::RecvError;
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{CreateSessionRequest, Emulation, Event, Route},
+};
+
+pub use self::files::StagedFile;
+use crate::{
+    driver::{Backend, Browser, Driver, Surface},
+    emulation,
+    journal::Journal,
+    model::DocumentId,
+    view::{Baseline, Refs},
+};
+
+/// Whether the caller is the machine's own user, and so may name its files and programs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Private,
+    Shared,
+}
+
+pub struct Session {
+    backend: Arc<dyn Backend>,
+    access: Access,
+    /// Held for as long as a call sends input.
+    input_turn: tokio::sync::Mutex<()>,
+    /// Held while the browser is told of a change.
+    settings: tokio::sync::Mutex<Settings>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct Settings {
+    emulation: Emulation,
+    routes: Vec<Route>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The selected tab, then the tabs that take over when it closes.
+    selection: Vec<String>,
+    refs: Refs,
+    views: HashMap<String, View>,
+    staged: Vec<PathBuf>,
+    staged_bytes: u64,
+}
+
+/// What the caller knows of one tab.
+#[derive(Default)]
+struct View {
+    document: DocumentId,
+    /// That document and its frames, whose refs go with it.
+    documents: HashSet<DocumentId>,
+    baseline: Option<Baseline>,
+    url: String,
+    screenshot: Option<screenshot::Frame>,
+}
+
+impl Session {
+    pub async fn open(driver: &dyn Driver, request: &CreateSessionRequest, access: Access) -> Result<Self> {
+        let options = request.browser.clone().unwrap_or_default();
+        let local = [
+            ("executable", !options.executable.is_empty()),
+            ("args", !options.args.is_empty()),
+            ("attach_url", !options.attach_url.is_empty()),
+            ("a profile's folder", options.profile.contains(['/', '\\'])),
+            ("a display on another host", !options.display.is_empty() && !options.display.starts_with(':')),
+        ];
+        if let Some((what, _)) = local.iter().find(|(_, named)| *named && access == Access::Shared) {
+            return Err(Error::new(Reason::PermissionDenied, format!("only a private service takes {what}")));
+        }
+        let emulation = emulation::apply(&Emulation::default(), &options.emulation.unwrap_or_default())?;
+        let session = Self {
+            backend: driver.open(request).await?,
+            access,
+            input_turn: tokio::sync::Mutex::default(),
+            settings: tokio::sync::Mutex::default(),
+            state: Mutex::default(),
+        };
+        let prepared = session.bounded(async {
+            if emulation != Emulation::default() {
+                session.change_emulation(&emulation).await?;
+            }
+            match &options.storage_state {
+                Some(state) => session.add_storage(state).await,
+                None => Ok(()),
+            }
+        });
+        if let Err(error) = prepared.await {
+            session.close().await;
+            return Err(error);
+        }
+        Ok(session)
+    }
+
+    /// Makes running and later calls fail with `cause`.
+    pub fn end(&self, cause: &str) {
+        self.journal().end(cause);
+    }
+
+    /// Fails once the session has ended.
+    pub fn ensure_open(&self) -> Result<()> {
+        self.journal().ending().map_or(Ok(()), Err)
+    }
+
+    /// Frees what the session holds.
+    pub async fn close(&self) {
+        self.end("the session was closed");
+        self.backend.close().await;
+    }
+
+    /// Resolves when the session has been closed or has lost its back end.
+    pub async fn ended(&self) -> Error {
+        self.journal().ended().await
+    }
+
+    pub fn product(&self) -> String {
+        self.backend.product()
+    }
+
+    pub fn capabilities(&self) -> Vec<&'static str> {
+        self.backend.capabilities()
+    }
+
+    /// The selected tab's.
+    pub fn url(&self) -> String {
+        let url = self.surface("").ok().and_then(|surface| Some(surface.page()?.url()));
+        self.journal().secrets.mask_payload(&url.unwrap_or_default())
+    }
+
+    /// The events from now until the session ends.
+    pub fn events(self: Arc<Self>) -> impl Stream<Item = Result<Event>> {
+        let receiver = self.journal().subscribe();
+        stream::unfold((self, receiver), |(session, mut receiver)| async {
+            let event = tokio::select! {
+                biased;
+                event = receiver.recv() => event,
+                _ = session.ended() => return None,
+            };
+            let event = match event {
+                Ok(event) => Ok(session.presented(event).await),
+                Err(RecvError::Lagged(lost)) => {
+                    Err(Error::new(Reason::LimitExceeded, format!("the reader fell {lost} events behind")))
+                }
+                Err(RecvError::Closed) => return None,
+            };
+            Some((event, (session, receiver)))
+        })
+        .boxed()
+    }
+
+    fn journal(&self) -> &Journal {
+        self.backend.journal()
+    }
+
+    fn browser(&self) -> Result<&dyn Browser> {
+        self.backend.browser().ok_or_else(|| Error::new(Reason::Unsupported, "this session has no browser"))
+    }
+
+    /// The tab of that id, or the selected one.
+    fn surface(&self, id: &str) -> Result<Arc<dyn Surface>> {
+        self.ensure_open()?;
+        let surfaces = self.backend.surfaces();
+        let with_id = |id: &str| surfaces.iter().find(|surface| surface.id() == id).cloned();
+        if !id.is_empty() {
+            return with_id(id).ok_or_else(|| Error::new(Reason::NotFound, format!("no open tab has the id {id:?}")));
+        }
+        let mut state = self.state.lock();
+        let fallback = if state.selection.is_empty() { surfaces.first() } else { surfaces.last() };
+        let selected = state.selection.iter().find_map(|id| with_id(id)).or_else(|| fallback.cloned());
+        let selected = selected.ok_or_else(|| Error::new(Reason::TabClosed, "no tab is open; navigate to open one"))?;
+        if state.selection.first().is_none_or(|first| first != selected.id()) {
+            state.select(&*selected);
+            state.forget_closed(&surfaces);
+        }
+        Ok(selected)
+    }
+}
+
+impl State {
+    fn select(&mut self, surface: &dyn Surface) {
+        self.selection =
+            [surface.id().to_owned()].into_iter().chain(surface.page().and_then(|page| page.opener())).collect();
+    }
+
+    fn forget_closed(&mut self, open: &[Arc<dyn Surface>]) {
+        let closed = self.views.extract_if(|id, _| open.iter().all(|surface| surface.id() != id));
+        closed.for_each(|(_, view)| self.refs.forget(&view.documents));
+    }
+}

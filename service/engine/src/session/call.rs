@@ -1,0 +1,320 @@
+//! What every call goes through: its turn, its deadline, and the one retry loop.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use touchline_proto::{
+    Error, ProtoDuration, Reason, Result, from_wire,
+    v1::{Observe, Outcome},
+};
+
+use super::Session;
+use crate::{
+    driver::{Page, Surface},
+    input::{Delivery, Guard, Input},
+    journal::{Journal, Phase},
+    view,
+};
+
+/// The default wait for an element or a condition.
+pub(super) const SHORT_WAIT: Duration = Duration::from_secs(5);
+/// The default wait for a page to load, run a script or be captured.
+pub(super) const LONG_WAIT: Duration = Duration::from_secs(30);
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+/// How long an attempt that is under way at the deadline may go on.
+const GRACE: Duration = Duration::from_secs(1);
+const TIME_PER_INPUT: Duration = Duration::from_millis(25);
+/// With no timeout given, an idle page is waited for only this long.
+const IDLE_WAIT: Duration = Duration::from_secs(1);
+const PAUSES_MS: [u64; 6] = [0, 10, 20, 20, 50, 100];
+const MAX_LOG_LINES: usize = 8;
+
+/// Why an attempt did not succeed.
+#[derive(Debug)]
+pub(super) enum Setback {
+    /// It may yet. The error is the call's if time runs out.
+    Wait(Error),
+    /// The same, when the page is known to be changing.
+    Busy(Error),
+    Fail(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        // From a driver, this means that the element or document went in mid-attempt.
+        if error.reason == Reason::StaleRef { Self::Busy(error) } else { Self::Fail(error) }
+    }
+}
+
+pub(super) type Attempt<T> = Result<T, Setback>;
+
+pub(super) fn wait_time(timeout: Option<ProtoDuration>, default: Duration) -> Result<Duration> {
+    Ok(timeout.map(|timeout| from_wire("timeout", timeout)).transpose()?.unwrap_or(default).min(LONGEST_WAIT))
+}
+
+/// One request's progress on one surface.
+pub(super) struct Call<'s> {
+    pub session: &'s Session,
+    pub surface: Arc<dyn Surface>,
+    pub loads_a_page: bool,
+    started: Instant,
+    wait: Duration,
+    gives_up_when_idle: bool,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    /// When the call is cut off, even in the middle of an attempt.
+    cutoff: Instant,
+    log: Vec<String>,
+    input_sent: bool,
+}
+
+/// Leaves nothing held when a call ends, also by being cancelled.
+struct Turn<'c>(&'c Call<'c>);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.surface.release();
+    }
+}
+
+/// The time in which new requests are an action's work.
+struct Action<'j>(&'j Journal);
+
+impl<'j> Action<'j> {
+    fn begin(journal: &'j Journal) -> Self {
+        journal.records().traffic.enter(Phase::Acting);
+        Self(journal)
+    }
+}
+
+impl Drop for Action<'_> {
+    fn drop(&mut self) {
+        self.0.records().traffic.enter(Phase::Idle);
+    }
+}
+
+impl Session {
+    /// A call that waits for its target: for `timeout`, or with none only while the page has something under way.
+    pub(super) fn call(&self, tab_id: &str, timeout: Option<ProtoDuration>) -> Result<Call<'_>> {
+        Ok(Call { gives_up_when_idle: timeout.is_none(), ..self.patient_call(tab_id, timeout, SHORT_WAIT)? })
+    }
+
+    /// A call that waits its whole time.
+    pub(super) fn patient_call(
+        &self,
+        tab_id: &str,
+        timeout: Option<ProtoDuration>,
+        default: Duration,
+    ) -> Result<Call<'_>> {
+        let (wait, started) = (wait_time(timeout, default)?, Instant::now());
+        let progress = Mutex::new(Progress { cutoff: started + wait + GRACE, log: Vec::new(), input_sent: false });
+        Ok(Call {
+            session: self,
+            surface: self.surface(tab_id)?,
+            loads_a_page: false,
+            started,
+            wait,
+            gives_up_when_idle: false,
+            progress,
+        })
+    }
+
+    /// Bounds work that concerns no single surface.
+    pub(super) async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let silent = || Error::new(Reason::Timeout, format!("the browser did not answer in {LONG_WAIT:?}"));
+        self.until_ended(async { timeout(LONG_WAIT, work).await.map_err(|_| silent())? }).await
+    }
+
+    /// Runs `work` while the session lives, and masks its error.
+    pub(super) async fn until_ended<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let result = tokio::select! {
+            biased;
+            gone = self.ended() => Err(gone),
+            result = work => result,
+        };
+        result.map_err(|error| {
+            let mut error = self.journal().ending().unwrap_or(error);
+            let texts = [&mut error.message].into_iter().chain(&mut error.log).chain(error.metadata.values_mut());
+            texts.for_each(|text| self.journal().secrets.mask_in_place(text));
+            error
+        })
+    }
+
+    /// Waits for something that the session itself knows of, such as a tab or a download.
+    pub(super) async fn poll<T>(&self, wait: Duration, mut look: impl FnMut() -> Attempt<T>) -> Result<T> {
+        let deadline = Instant::now() + wait;
+        self.until_ended(async {
+            loop {
+                match look() {
+                    Ok(found) => return Ok(found),
+                    Err(Setback::Wait(_)) if Instant::now() < deadline => sleep(Duration::from_millis(10)).await,
+                    Err(Setback::Wait(error) | Setback::Busy(error) | Setback::Fail(error)) => return Err(error),
+                }
+            }
+        })
+        .await
+    }
+}
+
+impl Call<'_> {
+    pub fn page(&self) -> Result<&dyn Page> {
+        self.surface.page().ok_or_else(|| Error::new(Reason::Unsupported, "this is not a web page"))
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn wait(&self) -> Duration {
+        self.wait
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.started + self.wait
+    }
+
+    /// Runs a call that sends no input.
+    pub async fn run<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let result = self.session.until_ended(async {
+            tokio::select! {
+                result = work => result.map_err(|error| Error { log: self.progress.lock().log.clone(), ..error }),
+                () = self.cut_off() => Err(self.unanswered().await),
+            }
+        });
+        result.await.map_err(|error| Error { input_sent: self.input_sent(), ..error })
+    }
+
+    /// Runs a call that sends input, in its turn. `work` gives the outcome's note.
+    pub async fn act(
+        &self,
+        observe: Option<Observe>,
+        work: impl Future<Output = Result<String>>,
+    ) -> Result<Option<Outcome>> {
+        let queued = || Error::new(Reason::Timeout, "an earlier call to this session is still sending input");
+        let turn = async { timeout_at(self.deadline(), self.session.input_turn.lock()).await.map_err(|_| queued()) };
+        let _turn = self.session.until_ended(turn).await?;
+        let _held = Turn(self);
+        self.observed(observe, work).await
+    }
+
+    /// Runs `work`, and then waits for what it started and reports on it, if that was asked for.
+    pub async fn observed(
+        &self,
+        observe: Option<Observe>,
+        work: impl Future<Output = Result<String>>,
+    ) -> Result<Option<Outcome>> {
+        let budget = view::budget(observe.and_then(|observe| observe.max_chars))?;
+        let _action = Action::begin(self.session.journal());
+        let mut note = self
+            .run(async {
+                if observe.is_some() {
+                    self.watch().await;
+                }
+                work.await
+            })
+            .await?;
+        self.session.journal().secrets.mask_in_place(&mut note);
+        let Some(observe) = observe else { return Ok(Some(Outcome { note, changes: None })) };
+        self.session.journal().records().traffic.enter(Phase::Settling);
+        let changes = self.session.until_ended(self.changes(budget, observe.wait_only)).await;
+        let changes = changes.map_err(|error| Error { input_sent: self.input_sent(), ..error })?;
+        Ok(Some(Outcome { note, changes: Some(changes) }))
+    }
+
+    /// Repeats `attempt` until it succeeds, fails for good, or runs out of time.
+    pub async fn retry<T, A: Future<Output = Attempt<T>>>(&self, mut attempt: impl FnMut() -> A) -> Result<T> {
+        let mut pauses = PAUSES_MS.into_iter().chain(std::iter::repeat(100)).map(Duration::from_millis);
+        let began = Instant::now();
+        let mut idle_before = false;
+        loop {
+            let (error, may_be_idle) = match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(Setback::Fail(error)) => return Err(error),
+                Err(Setback::Wait(error)) => (error, true),
+                Err(Setback::Busy(error)) => (error, false),
+            };
+            let left = self.deadline().saturating_duration_since(Instant::now());
+            // An attempt after the page was seen idle has seen its final state.
+            let idle =
+                may_be_idle && self.gives_up_when_idle && began.elapsed() >= IDLE_WAIT && self.is_idle_for(left).await;
+            if left.is_zero() || (idle && idle_before) {
+                return Err(error);
+            }
+            idle_before = idle;
+            self.log(&error.message);
+            sleep(pauses.next().unwrap_or_default().min(left)).await;
+        }
+    }
+
+    async fn is_idle_for(&self, time: Duration) -> bool {
+        let quiet = self.session.journal().records().traffic.is_quiet(self.surface.id());
+        quiet && self.surface.is_idle_for(time).await.unwrap_or(false)
+    }
+
+    fn log(&self, line: &str) {
+        let line = line.lines().next().unwrap_or_default();
+        let log = &mut self.progress.lock().log;
+        if log.len() < MAX_LOG_LINES && log.last().is_none_or(|last| last != line) {
+            log.push(line.to_owned());
+        }
+    }
+
+    /// Sends input. What a guard swallowed does not count as sent.
+    pub async fn send(&self, inputs: &[Input], guard: Guard) -> Result<Delivery> {
+        let sent_before = self.input_sent();
+        self.note_input(inputs.len());
+        // Whatever went wrong, the input may have been acted on, so the attempt must not be repeated.
+        let delivery = self.surface.perform(inputs, guard).await.map_err(|error| match error.reason {
+            Reason::StaleRef => Error::new(Reason::NoEffect, "the document went away while input was being sent"),
+            _ => error,
+        })?;
+        let untouched = delivery == Delivery::Swallowed { after_strokes: 0 };
+        if untouched {
+            self.progress.lock().input_sent = sent_before;
+        }
+        Ok(delivery)
+    }
+
+    /// The wait is for the target; input that has begun gets the time that it needs.
+    pub fn note_input(&self, count: usize) {
+        let mut progress = self.progress.lock();
+        let needed = GRACE + TIME_PER_INPUT.saturating_mul(count.try_into().unwrap_or(u32::MAX));
+        progress.cutoff = progress.cutoff.max(Instant::now() + needed);
+        progress.input_sent = true;
+    }
+
+    pub fn input_sent(&self) -> bool {
+        self.progress.lock().input_sent
+    }
+
+    async fn cut_off(&self) {
+        loop {
+            let cutoff = self.progress.lock().cutoff;
+            if Instant::now() >= cutoff {
+                return;
+            }
+            sleep_until(cutoff).await;
+        }
+    }
+
+    async fn unanswered(&self) -> Error {
+        let cause = self.surface.recover().await.map(|cause| format!(": {cause}")).unwrap_or_default();
+        Error::new(Reason::Timeout, format!("the page gave no answer within {:?}{cause}", self.wait))
+    }
+}
+
+/// The note of an action whose effect a dialog or a new document kept from being checked.
+pub(super) fn unchecked(result: Result<String>) -> Result<String> {
+    match result {
+        Err(error) if error.reason == Reason::DialogOpen => {
+            Ok("a dialog opened before the effect could be checked".into())
+        }
+        Err(error) if error.reason == Reason::StaleRef => {
+            Ok("the element went away before the effect could be checked".into())
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,176 @@
+//! Waiting for a condition.
+
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{self, ExpectRequest, ExpectResponse, State, expect_request::Condition},
+};
+
+use super::{
+    Session,
+    call::{Attempt, Call, SHORT_WAIT, Setback},
+    reading::states,
+};
+use crate::{
+    driver::Script,
+    query::{TextMatch, normalize},
+    secrets::MASK,
+    selector::Target,
+    view::{clip, quote},
+};
+
+const MAX_SHOWN_CHARS: usize = 300;
+
+/// One look at a condition.
+struct Finding {
+    /// `None`: there is nothing to judge, so neither the condition nor its opposite holds.
+    holds: Option<bool>,
+    actual: String,
+    secret: bool,
+}
+
+impl Finding {
+    fn new(holds: bool, actual: impl Into<String>) -> Self {
+        Self { holds: Some(holds), actual: actual.into(), secret: false }
+    }
+
+    fn unknown(actual: impl Into<String>) -> Self {
+        Self { holds: None, actual: actual.into(), secret: false }
+    }
+
+    fn of_text(wanted: &v1::TextMatch, actual: &str) -> Self {
+        Self::new(TextMatch::from(wanted).matches(actual), quote(&normalize(actual)))
+    }
+}
+
+fn state_name(state: i32) -> String {
+    State::try_from(state).unwrap_or_default().as_str_name().trim_start_matches("STATE_").to_lowercase()
+}
+
+fn wording(condition: &Condition, secret: bool) -> String {
+    let text = |what: &str, wanted: &v1::TextMatch| {
+        let verb = if wanted.partial { "containing " } else { "" };
+        format!("{what} {verb}{}", quote(if secret { MASK } else { &wanted.text }))
+    };
+    match condition {
+        Condition::State(state) => state_name(*state),
+        Condition::Text(wanted) => text("text", wanted),
+        Condition::Value(wanted) => text("value", wanted),
+        Condition::Url(wanted) => text("URL", wanted),
+        Condition::Title(wanted) => text("title", wanted),
+        Condition::Attribute(wanted) => {
+            let what = format!("attribute {}", wanted.name);
+            wanted.value.as_ref().map_or(what.clone(), |value| text(&what, value))
+        }
+        Condition::Count(count) => format!("{count} matches"),
+        Condition::Script(script) => format!("truthy {}", clip(script, 100)),
+    }
+}
+
+impl Session {
+    pub async fn expect(&self, request: ExpectRequest) -> Result<ExpectResponse> {
+        let condition = request.condition.as_ref().ok_or_else(|| Error::invalid("a condition is required"))?;
+        let target = match condition {
+            Condition::State(0) => return Err(Error::invalid("state is required")),
+            Condition::Url(_) | Condition::Title(_) | Condition::Script(_) => {
+                Target::optional(request.locator.as_ref())?
+            }
+            _ => Some(Target::required(request.locator.as_ref())?),
+        };
+        let call = self.patient_call(&request.tab_id, request.timeout, SHORT_WAIT)?;
+        let attempt = || async {
+            let finding = match call.look(condition, target.as_ref()).await {
+                Err(Setback::Wait(error) | Setback::Busy(error)) => Finding::unknown(error.message),
+                other => other?,
+            };
+            if finding.holds == Some(!request.negate) {
+                return Ok(String::new());
+            }
+            let expected =
+                format!("{}{}", if request.negate { "not " } else { "" }, wording(condition, finding.secret));
+            let actual = self.journal().secrets.mask(if finding.secret { MASK } else { &finding.actual });
+            let actual = clip(&actual, MAX_SHOWN_CHARS);
+            let subject = target.as_ref().map(|target| format!("{target}: ")).unwrap_or_default();
+            let message = format!("{subject}expected {expected} within {:?}; found {actual}", call.wait());
+            Err(Setback::Wait(Error::new(Reason::Timeout, message).with("expected", expected).with("actual", actual)))
+        };
+        let outcome = match request.observe {
+            Some(_) => call.observed(request.observe, call.retry(attempt)).await?,
+            None => call.run(call.retry(attempt)).await.map(|_| Some(v1::Outcome::default()))?,
+        };
+        Ok(ExpectResponse { outcome })
+    }
+}
+
+impl Call<'_> {
+    async fn look(&self, condition: &Condition, target: Option<&Target>) -> Attempt<Finding> {
+        let element = || async { self.one(target.ok_or_else(|| Error::invalid("locator is required"))?).await };
+        // A ref whose element has gone matches nothing.
+        let all = || async {
+            match self.matches(target.ok_or_else(|| Error::invalid("locator is required"))?).await {
+                Err(Setback::Fail(error)) if error.reason == Reason::StaleRef => Ok(Vec::new()),
+                found => found,
+            }
+        };
+        Ok(match condition {
+            Condition::State(state) if [State::Attached, State::Visible].map(i32::from).contains(state) => {
+                let found = all().await?;
+                let visible = found.iter().any(|found| found.visible);
+                let actual = if found.is_empty() {
+                    "no match"
+                } else if visible {
+                    "it visible"
+                } else {
+                    "it hidden"
+                };
+                Finding::new(if *state == i32::from(State::Visible) { visible } else { !found.is_empty() }, actual)
+            }
+            Condition::State(state) => {
+                let mut id = element().await?;
+                if *state == i32::from(State::Checked) {
+                    id = self.surface.field(id).await?.id;
+                }
+                let holds = states(&self.description(id).await?).any(|held| i32::from(held) == *state);
+                Finding::new(holds, format!("it {}{}", if holds { "" } else { "not " }, state_name(*state)))
+            }
+            Condition::Count(count) => {
+                let found = all().await?.len();
+                Finding::new(found == *count as usize, found.to_string())
+            }
+            Condition::Text(wanted) => {
+                Finding::of_text(wanted, &self.surface.read(element().await?, "", false).await?.text)
+            }
+            Condition::Value(wanted) => {
+                let reading = self.surface.read(element().await?, "", false).await?;
+                let finding =
+                    reading.value.map_or(Finding::unknown("no field"), |value| Finding::of_text(wanted, &value));
+                Finding { secret: reading.password, ..finding }
+            }
+            Condition::Attribute(wanted) => {
+                let reading = self.surface.read(element().await?, &wanted.name, false).await?;
+                let finding = match (reading.attribute, &wanted.value) {
+                    (None, _) => Finding::new(false, "no such attribute"),
+                    (Some(actual), None) => Finding::new(true, quote(&actual)),
+                    (Some(actual), Some(value)) => Finding::of_text(value, &actual),
+                };
+                Finding { secret: reading.password && wanted.name == "value", ..finding }
+            }
+            Condition::Url(wanted) => Finding::of_text(wanted, &self.page()?.url()),
+            Condition::Title(wanted) => Finding::of_text(wanted, &self.page()?.title().await),
+            Condition::Script(source) => {
+                let element = if target.is_some() { Some(element().await?) } else { None };
+                match self.page()?.evaluate(Script { source, element, argument: None }).await {
+                    Ok(value) => Finding::new(is_truthy(&value), value.to_string()),
+                    // What it reads may not be there yet, but bad syntax never gets better.
+                    Err(error) if error.reason == Reason::ScriptError && !error.message.starts_with("SyntaxError") => {
+                        Finding::unknown(error.message)
+                    }
+                    Err(error) => return Err(error.into()),
+                }
+            }
+        })
+    }
+}
+
+fn is_truthy(value: &serde_json::Value) -> bool {
+    !(value.is_null() || *value == false || *value == "" || *value == "NaN" || value.as_f64() == Some(0.0))
+}

@@ -1,0 +1,110 @@
+//! Loading pages, answering their dialogs, and running script in them.
+
+use parking_lot::Mutex;
+use tokio::time::timeout_at;
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{
+        AnswerDialogRequest, AnswerDialogResponse, EvaluateRequest, EvaluateResponse, History, NavigateRequest,
+        NavigateResponse, Outcome, navigate_request::To,
+    },
+};
+
+use super::{
+    Session,
+    call::{LONG_WAIT, Setback},
+};
+use crate::{
+    driver::{Destination, Landmark, Script},
+    selector::Target,
+    url,
+};
+
+impl Session {
+    pub async fn navigate(&self, request: NavigateRequest) -> Result<NavigateResponse> {
+        let to = match &request.to {
+            Some(To::Url(typed)) => Destination::Url(url::destination(typed, self.access)?),
+            Some(To::History(step @ 1..)) => Destination::History(History::try_from(*step).unwrap_or_default()),
+            _ => return Err(Error::invalid("navigate needs a url or a history step")),
+        };
+        if request.tab_id.is_empty() && self.backend.surfaces().is_empty() {
+            self.bounded(self.browser()?.open_tab()).await?;
+        }
+        let mut call = self.patient_call(&request.tab_id, request.timeout, LONG_WAIT)?;
+        call.loads_a_page = true;
+        let page = call.page()?;
+        let status = Mutex::new(0);
+        let work = async {
+            call.note_input(1);
+            let Ok(loaded) = timeout_at(call.deadline(), page.navigate(&to, request.wait_until())).await else {
+                let awaited = page.awaited_url().map(|url| format!("{url} did not answer"));
+                let cause =
+                    call.surface.recover().await.filter(|_| awaited.is_none()).map(|cause| format!(": {cause}"));
+                page.stop_loading().await;
+                let what = awaited.unwrap_or_else(|| format!("{} did not finish loading", page.url()));
+                let what = self.journal().secrets.mask_payload(&what);
+                return Err(Error::new(
+                    Reason::Timeout,
+                    format!("{what} within {:?}{}", call.wait(), cause.unwrap_or_default()),
+                ));
+            };
+            *status.lock() = loaded?;
+            Ok(String::new())
+        };
+        let outcome = call.act(request.observe, work).await?;
+        let tab = Some(self.describe_tab(&*call.surface).await);
+        Ok(NavigateResponse { outcome, tab, status: status.into_inner() })
+    }
+
+    pub async fn answer_dialog(&self, request: AnswerDialogRequest) -> Result<AnswerDialogResponse> {
+        let call = self.call(&request.tab_id, request.timeout)?;
+        let page = call.page()?;
+        let work = async {
+            let none = || Setback::Wait(Error::new(Reason::NotFound, "no dialog is open"));
+            let dialog = call.retry(|| async { page.dialog().ok_or_else(none) }).await?;
+            call.note_input(1);
+            page.answer_dialog(request.accept, request.text.as_ref().unwrap_or(&dialog.default_text)).await?;
+            Ok(String::new())
+        };
+        Ok(AnswerDialogResponse { outcome: call.observed(request.observe, work).await? })
+    }
+
+    pub async fn evaluate(&self, request: EvaluateRequest) -> Result<EvaluateResponse> {
+        if request.script.trim().is_empty() {
+            return Err(Error::invalid("script is required"));
+        }
+        let target = Target::optional(request.locator.as_ref())?;
+        let argument =
+            (!request.argument_json.is_empty()).then(|| serde_json::from_str(&request.argument_json)).transpose();
+        let argument = argument.map_err(|error| Error::invalid(format!("argument_json is not JSON: {error}")))?;
+        let call = self.patient_call(&request.tab_id, request.timeout, LONG_WAIT)?;
+        let json = Mutex::new(String::new());
+        let work = async {
+            let finder = self.call(call.surface.id(), request.timeout)?;
+            let element = match &target {
+                Some(target) => Some(finder.retry_on(target, || finder.one(target)).await?),
+                None => None,
+            };
+            // The script runs once, so a document that is being replaced is waited out first.
+            if element.is_none() && call.page()?.awaited_url().is_some() {
+                call.retry(|| call.one_or(None, Landmark::Root)).await?;
+            }
+            let value =
+                call.page()?.evaluate(Script { source: &request.script, element, argument: argument.as_ref() }).await;
+            *json.lock() = value
+                .map_err(|error| match error.reason {
+                    Reason::StaleRef => {
+                        Error::new(Reason::ScriptError, "the document went away before the script gave its result")
+                    }
+                    _ => error,
+                })?
+                .to_string();
+            Ok(String::new())
+        };
+        let outcome = match request.observe {
+            Some(_) => call.observed(request.observe, work).await?,
+            None => call.run(work).await.map(|_| Some(Outcome::default()))?,
+        };
+        Ok(EvaluateResponse { outcome, json: json.into_inner() })
+    }
+}

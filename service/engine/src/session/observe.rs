@@ -1,0 +1,194 @@
+//! Waits for the work that an action started, and reports what changed and why.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use touchline_proto::{
+    Reason, Result,
+    v1::{Changes, Event, GetChangesRequest, GetChangesResponse, event::Kind},
+};
+
+use super::{
+    Session,
+    call::{Call, LONG_WAIT},
+};
+use crate::{
+    model::Tree,
+    query::normalize,
+    view::{self, Baseline, Selection, Writer, clip},
+};
+
+const CAP: Duration = Duration::from_secs(5);
+/// Loading starts much that nobody waits for, such as long polls.
+const CAP_AFTER_LOAD: Duration = Duration::from_millis(2500);
+const LOOK_EVERY: Duration = Duration::from_millis(8);
+const ANSWER_TIME: Duration = Duration::from_secs(1);
+const MAX_PASSING_MESSAGES: usize = 5;
+const BODY_START_CHARS: usize = 200;
+
+impl Session {
+    pub async fn get_changes(&self, request: GetChangesRequest) -> Result<GetChangesResponse> {
+        let budget = view::budget(request.max_chars)?;
+        let call = self.patient_call(&request.tab_id, None, LONG_WAIT)?;
+        Ok(GetChangesResponse { changes: Some(self.until_ended(call.report(budget, Vec::new())).await?) })
+    }
+
+    /// An event as callers see it: masked, and with what is known by now.
+    pub(super) async fn presented(&self, mut event: Event) -> Event {
+        if let Some(Kind::TabOpened(tab) | Kind::TabCrashed(tab)) = &mut event.kind
+            && let Ok(surface) = self.surface(&tab.id)
+        {
+            *tab = self.describe_tab(&*surface).await;
+        }
+        event.kind.iter_mut().for_each(|kind| self.journal().mask(kind));
+        event
+    }
+
+    async fn take_events(&self) -> Vec<Event> {
+        let unreported = std::mem::take(&mut self.journal().records().unreported);
+        let is_outdated = |index: usize, event: &Event| match &event.kind {
+            Some(Kind::Download(download)) => unreported
+                .range(index + 1..)
+                .any(|later| matches!(&later.kind, Some(Kind::Download(later)) if later.id == download.id)),
+            Some(Kind::Dialog(dialog)) => {
+                self.surface(&event.tab_id).ok().and_then(|surface| surface.page()?.dialog()).as_ref() != Some(dialog)
+            }
+            _ => false,
+        };
+        let current = unreported.iter().enumerate().filter(|(index, event)| !is_outdated(*index, event));
+        let present = |(_, event): (usize, &Event)| self.present_with_body(event.clone());
+        futures::future::join_all(current.map(present).collect::<Vec<_>>()).await
+    }
+
+    async fn present_with_body(&self, mut event: Event) -> Event {
+        if let Some(Kind::Request(request)) = &mut event.kind
+            && request.status >= 400
+            && request.resource_type != "document"
+            && let Ok(Some(body)) = timeout(ANSWER_TIME, self.response_body(request.id)).await
+            && let Some(text) = body.utf8_chunks().next()
+        {
+            let text = self.journal().secrets.mask_payload(&clip(text.valid(), 20 * BODY_START_CHARS));
+            request.body_start = clip(&normalize(&text), BODY_START_CHARS).into_owned();
+        }
+        self.presented(event).await
+    }
+}
+
+impl Call<'_> {
+    fn awaited_url(&self) -> Option<String> {
+        self.surface.page()?.awaited_url()
+    }
+
+    /// A page that cannot be watched, such as one that crashed or is busy, can still be navigated.
+    pub async fn watch(&self) {
+        if self.awaited_url().is_none() {
+            let _ = timeout(ANSWER_TIME / 2, self.surface.watch()).await;
+        }
+    }
+
+    pub async fn changes(&self, budget: usize, wait_only: bool) -> Result<Changes> {
+        let (unfinished, readable) = self.settle().await;
+        // The action may have closed its own tab.
+        let successor =
+            self.session.surface(self.surface.id()).is_err().then(|| self.session.patient_call("", None, LONG_WAIT));
+        match successor {
+            _ if wait_only => Ok(Changes { unfinished, ..Changes::default() }),
+            Some(Ok(call)) => call.report(budget, unfinished).await,
+            None if readable => self.report(budget, unfinished).await,
+            _ => Ok(Changes { unfinished, events: self.session.take_events().await, ..Changes::default() }),
+        }
+    }
+
+    /// Gives what was unfinished at the cap, and whether the page can be read.
+    async fn settle(&self) -> (Vec<String>, bool) {
+        let (journal, tab_id) = (self.session.journal(), self.surface.id());
+        let cap = Instant::now() + if self.loads_a_page { CAP_AFTER_LOAD } else { CAP };
+        loop {
+            let arrivals = journal.records().traffic.arrivals;
+            let was_loading = self.awaited_url().is_some();
+            let answer = match was_loading {
+                true => None,
+                false => timeout_at(cap.max(Instant::now() + ANSWER_TIME), self.surface.pending_work()).await.ok(),
+            };
+            let awaited = self.awaited_url().map(|url| format!("loading {}", clip(&url, 200)));
+            let mut work = match answer {
+                Some(Ok(work)) => work,
+                Some(Err(error)) if error.reason == Reason::StaleRef => vec!["the document is loading".to_owned()],
+                Some(Err(_)) => return (Vec::new(), true),
+                None if was_loading || awaited.is_some() => Vec::new(),
+                None => return (vec![self.surface.recover().await.unwrap_or("the page is busy").to_owned()], true),
+            };
+            let readable = awaited.is_none();
+            work.extend(awaited);
+            {
+                let traffic = &journal.records().traffic;
+                work.extend(traffic.pending(tab_id));
+                if Instant::now() >= cap || (work.is_empty() && traffic.arrivals == arrivals && !was_loading) {
+                    work.extend(traffic.streaming(tab_id));
+                    return (work.iter().map(|label| journal.secrets.mask_payload(label)).collect(), readable);
+                }
+            }
+            sleep(LOOK_EVERY).await;
+        }
+    }
+
+    async fn report(&self, budget: usize, mut unfinished: Vec<String>) -> Result<Changes> {
+        let call = self.session.patient_call(self.surface.id(), None, LONG_WAIT)?;
+        let look = || async { Ok((self.surface.take_messages().await?, call.tree().await?)) };
+        let mut changes = match call.run(call.retry(look)).await {
+            Ok((messages, tree)) => self.compare(tree, messages, budget),
+            // The events tell of these.
+            Err(error) if matches!(error.reason, Reason::DialogOpen | Reason::PageCrashed | Reason::TabClosed) => {
+                Changes::default()
+            }
+            Err(error) => {
+                unfinished.push(error.message);
+                Changes::default()
+            }
+        };
+        let url = self.surface.page().map(|page| page.url()).unwrap_or_default();
+        let known_url = self
+            .session
+            .state
+            .lock()
+            .views
+            .get_mut(self.surface.id())
+            .map(|view| std::mem::replace(&mut view.url, url.clone()));
+        if changes.is_snapshot || known_url.is_some_and(|known| known != url) {
+            changes.tab = Some(self.session.describe_tab(&*self.surface).await);
+        }
+        Ok(Changes { unfinished, events: self.session.take_events().await, ..changes })
+    }
+
+    fn compare(&self, tree: Tree, mut messages: Vec<String>, budget: usize) -> Changes {
+        let secrets = &self.session.journal().secrets;
+        let state = &mut *self.session.state.lock();
+        let known = state.views.entry(self.surface.id().to_owned()).or_default();
+        let mut writer = Writer { refs: &mut state.refs, secrets };
+        let baseline = known.baseline.take();
+
+        if !messages.is_empty() {
+            // A clock or a counter is not a message, so numbers are not compared.
+            let gist = |text: &str| text.replace(|c: char| !c.is_alphabetic(), "");
+            let nodes = tree.nodes.iter().chain(baseline.iter().flat_map(|baseline| &baseline.nodes));
+            let mut said: String =
+                nodes.flat_map(|node| [gist(&node.name), gist(node.value.as_deref().unwrap_or(""))]).collect();
+            messages.retain(|message| {
+                let is_new = !said.contains(&gist(message));
+                said += &gist(message);
+                is_new
+            });
+            messages.drain(..messages.len().saturating_sub(MAX_PASSING_MESSAGES));
+            messages.iter_mut().for_each(|message| secrets.mask_in_place(message));
+        }
+
+        let diff = baseline.and_then(|baseline| view::diff(&baseline, &tree.nodes, budget, &mut writer));
+        let is_snapshot = diff.is_none();
+        let (text, shown) = diff.map(|diff| (diff.text, diff.shown)).unwrap_or_else(|| {
+            let snapshot = view::snapshot(&tree.nodes, Selection::default(), budget, &mut writer);
+            (snapshot.text, snapshot.shown)
+        });
+        known.baseline = Some(Baseline::new(tree.nodes, &shown, &state.refs));
+        Changes { text, is_snapshot, passing_messages: messages, ..Changes::default() }
+    }
+}

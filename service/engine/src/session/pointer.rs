@@ -1,0 +1,194 @@
+//! Clicking and hovering.
+
+use std::time::Duration;
+
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{self, ClickRequest, ClickResponse, HoverRequest, HoverResponse, Space, position::At},
+};
+
+use super::{
+    Session,
+    call::{Attempt, Call, Setback},
+    resolve::blocked,
+};
+use crate::{
+    input::{Aim, Button, Delivery, Gesture, Guard, Input},
+    keys::{self, Key},
+    model::{NodeId, Point, Rect},
+    selector::Target,
+};
+
+/// A script may move an element for ever. After this it is aimed at all the same, and the guard catches a miss.
+const MOTION_PATIENCE: Duration = Duration::from_secs(3);
+
+/// A position that is known to be well formed.
+pub(super) enum Spot {
+    Element { target: Box<Target>, offset: Option<Point> },
+    Point(Point, Space),
+}
+
+pub(super) fn finite(name: &str, point: v1::Point) -> Result<Point> {
+    let is_finite = point.x.is_finite() && point.y.is_finite();
+    is_finite.then(|| point.into()).ok_or_else(|| Error::invalid(format!("{name} needs finite coordinates")))
+}
+
+impl Spot {
+    pub fn required(name: &str, position: Option<&v1::Position>) -> Result<Self> {
+        match position.and_then(|position| Some((position.at.as_ref()?, position))) {
+            Some((At::Locator(locator), position)) => Ok(Self::Element {
+                target: Target::required(Some(locator))?.into(),
+                offset: position.offset.map(|offset| finite("offset", offset)).transpose()?,
+            }),
+            Some((At::Point(point), position)) => Ok(Self::Point(finite(name, *point)?, position.space())),
+            None => Err(Error::invalid(format!("{name} needs a locator or a point"))),
+        }
+    }
+
+    pub fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Element { target, .. } => Some(target),
+            Self::Point(..) => None,
+        }
+    }
+}
+
+pub(super) struct Click {
+    button: Button,
+    count: u32,
+    modifiers: Vec<Key>,
+}
+
+pub(super) static PLAIN_CLICK: Click = Click { button: Button::Left, count: 1, modifiers: Vec::new() };
+
+impl Click {
+    fn inputs(&self, at: Point) -> Vec<Input> {
+        let button = self.button;
+        let clicks =
+            (1..=self.count).flat_map(|count| [Input::Press { button, count }, Input::Release { button, count }]);
+        keys::holding(&self.modifiers, [Input::Move(at)].into_iter().chain(clicks))
+    }
+}
+
+impl Session {
+    pub async fn click(&self, request: ClickRequest) -> Result<ClickResponse> {
+        let spot = Spot::required("position", request.position.as_ref())?;
+        if request.count > 3 {
+            return Err(Error::invalid("count is at most 3"));
+        }
+        let button = match request.button() {
+            v1::Button::Unspecified | v1::Button::Left => Button::Left,
+            v1::Button::Middle => Button::Middle,
+            v1::Button::Right => Button::Right,
+        };
+        let click = Click { button, count: request.count.max(1), modifiers: keys::modifiers(&request.modifiers)? };
+        let call = self.call(&request.tab_id, request.timeout)?;
+        let attempt = || async {
+            match &spot {
+                Spot::Element { target, offset } => {
+                    call.click(target, call.one(target).await?, *offset, &click).await?
+                }
+                Spot::Point(point, space) => {
+                    _ = call.send(&click.inputs(call.on_screen(*point, *space).await?), Guard::None).await?
+                }
+            }
+            Ok(String::new())
+        };
+        Ok(ClickResponse { outcome: call.act(request.observe, call.retry_on_any(spot.target(), attempt)).await? })
+    }
+
+    pub async fn hover(&self, request: HoverRequest) -> Result<HoverResponse> {
+        let spot = Spot::required("position", request.position.as_ref())?;
+        let call = self.call(&request.tab_id, request.timeout)?;
+        let attempt = || async {
+            let (point, id) = call.locate(&spot, Some(Gesture::Hover)).await?;
+            match (call.send(&[Input::Move(point)], id.map_or(Guard::None, Guard::Target)).await?, spot.target()) {
+                (Delivery::Swallowed { .. }, Some(target)) => Err(missed(target)),
+                _ => Ok(String::new()),
+            }
+        };
+        Ok(HoverResponse { outcome: call.act(request.observe, call.retry_on_any(spot.target(), attempt)).await? })
+    }
+}
+
+pub(super) fn missed(target: &Target) -> Setback {
+    Setback::Busy(Error::new(Reason::NotActionable, format!("{target} moves or gets covered as the pointer arrives")))
+}
+
+impl Call<'_> {
+    pub async fn click(&self, target: &Target, id: NodeId, offset: Option<Point>, click: &Click) -> Attempt<()> {
+        let gesture =
+            if click.count == 1 && click.button == Button::Left { Gesture::Click } else { Gesture::MultiClick };
+        for _ in 0..2 {
+            let point = self.aim(target, id, offset, Some(gesture)).await?;
+            match self.send(&click.inputs(point), Guard::Target(id)).await? {
+                Delivery::Landed | Delivery::Dropped => return Ok(()),
+                Delivery::Swallowed { .. } => return Err(missed(target)),
+                // Only this very element may get the rest of the click.
+                Delivery::Slipped if self.comes_to_rest(target, id).await => {}
+                Delivery::Slipped => break,
+            }
+        }
+        let message = format!("{target} moved away between the press and the release, so it got no click");
+        Err(Setback::Fail(Error::new(Reason::NoEffect, message)))
+    }
+
+    async fn comes_to_rest(&self, target: &Target, id: NodeId) -> bool {
+        self.retry(|| self.aim(target, id, None, None)).await.is_ok()
+    }
+
+    pub async fn aim(
+        &self,
+        target: &Target,
+        id: NodeId,
+        offset: Option<Point>,
+        gesture: Option<Gesture>,
+    ) -> Attempt<Point> {
+        let needs_enabled = gesture.is_some_and(|gesture| gesture != Gesture::Hover);
+        let aim = Aim { offset, needs_enabled, despite_motion: self.elapsed() >= MOTION_PATIENCE };
+        self.surface.aim(id, aim, gesture).await?.map_err(|obstacle| blocked(target, obstacle))
+    }
+
+    /// Where the pointer must go, and the element that the position named.
+    pub async fn locate(&self, spot: &Spot, gesture: Option<Gesture>) -> Attempt<(Point, Option<NodeId>)> {
+        match spot {
+            Spot::Element { target, offset } => {
+                let id = self.one(target).await?;
+                Ok((self.aim(target, id, *offset, gesture).await?, Some(id)))
+            }
+            Spot::Point(point, space) => Ok((self.on_screen(*point, *space).await?, None)),
+        }
+    }
+
+    /// A point in the viewport's coordinates, scrolled into view if its space allows that.
+    pub async fn on_screen(&self, point: Point, space: Space) -> Result<Point> {
+        let outside = |what: &str, Rect { width, height, .. }: Rect| {
+            Error::invalid(format!(
+                "({}, {}) is outside the {what}, which is {width:.0} x {height:.0}",
+                point.x, point.y
+            ))
+        };
+        let mut viewport = self.surface.viewport().await?;
+        let (in_page, scroll) = match (space, self.screenshot_frame()) {
+            (Space::Page, _) if viewport.page.contains(point) => (point, None),
+            (Space::Page, _) => return Err(outside("page", viewport.page)),
+            (Space::Screenshot, Some(frame)) => {
+                (frame.to_page(point).ok_or_else(|| outside("screenshot", frame.image()))?, frame.scroll)
+            }
+            _ if (Rect { x: 0.0, y: 0.0, ..viewport.visible }).contains(point) => return Ok(point),
+            _ => return Err(outside("viewport", viewport.visible)),
+        };
+        let visible = viewport.visible;
+        let centred = Point { x: in_page.x - visible.width / 2.0, y: in_page.y - visible.height / 2.0 };
+        // Fixed elements are where the screenshot shows them only at its own scroll position.
+        let scroll = scroll.filter(|scroll| (scroll.x, scroll.y) != (visible.x, visible.y));
+        if let Some(to) = scroll.or((!visible.contains(in_page)).then_some(centred)) {
+            self.surface.scroll_to(to).await?;
+            viewport = self.surface.viewport().await?;
+        }
+        if !viewport.visible.contains(in_page) {
+            return Err(Error::new(Reason::NotActionable, "the point cannot be scrolled into view"));
+        }
+        Ok(Point { x: in_page.x - viewport.visible.x, y: in_page.y - viewport.visible.y })
+    }
+}

@@ -1,0 +1,150 @@
+//! Snapshots, and reading elements.
+
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{Element, FindRequest, FindResponse, ReadRequest, ReadResponse, SnapshotRequest, SnapshotResponse, State},
+};
+
+use super::{
+    Session,
+    call::{Attempt, Call, LONG_WAIT, SHORT_WAIT, Setback},
+};
+use crate::{
+    driver::Landmark,
+    model::{Description, Flag, NodeId, Tree},
+    paging,
+    selector::Target,
+    view::{self, Baseline, Selection, Writer},
+};
+
+impl Session {
+    pub async fn snapshot(&self, request: SnapshotRequest) -> Result<SnapshotResponse> {
+        let budget = view::budget(request.max_chars)?;
+        let target = Target::optional(request.locator.as_ref())?;
+        let cursor = (!request.cursor.is_empty()).then(|| request.cursor.parse()).transpose();
+        let cursor =
+            cursor.map_err(|_| Error::invalid(format!("cursor {:?} is not from a snapshot", request.cursor)))?;
+        let selection = Selection { find: Some(request.find.trim()).filter(|find| !find.is_empty()), cursor };
+        let call = match target {
+            Some(_) => self.call(&request.tab_id, request.timeout)?,
+            None => self.patient_call(&request.tab_id, request.timeout, LONG_WAIT)?,
+        };
+        let tree: Tree = match &target {
+            Some(target) => {
+                call.run(call.retry_on(target, || async { Ok(call.subtree(Some(call.one(target).await?)).await?) }))
+                    .await?
+            }
+            None => call.run(call.retry(|| async { Ok(call.tree().await?) })).await?,
+        };
+        if let Some(cursor) = cursor.filter(|cursor| *cursor > tree.nodes.len()) {
+            return Err(Error::invalid(format!(
+                "cursor {cursor} is past the end: there are {} lines now",
+                tree.nodes.len()
+            )));
+        }
+        let tab = Some(self.describe_tab(&*call.surface).await);
+
+        let state = &mut *self.state.lock();
+        let mut writer = Writer { refs: &mut state.refs, secrets: &self.journal().secrets };
+        let snapshot = view::snapshot(&tree.nodes, selection, budget, &mut writer);
+        if target.is_none() && selection.find.is_none() && cursor.is_none() {
+            let known = state.views.entry(call.surface.id().to_owned()).or_default();
+            known.baseline = Some(Baseline::new(tree.nodes, &snapshot.shown, &state.refs));
+            known.url = call.surface.page().map(|page| page.url()).unwrap_or_default();
+        }
+        let next_cursor = snapshot.next_cursor.map(|line| line.to_string()).unwrap_or_default();
+        Ok(SnapshotResponse { text: snapshot.text, next_cursor, tab })
+    }
+
+    pub async fn find(&self, request: FindRequest) -> Result<FindResponse> {
+        let target = Target::required(request.locator.as_ref())?;
+        let call = self.patient_call(&request.tab_id, None, SHORT_WAIT)?;
+        let attempt = || async {
+            let found = call.matches(&target).await?;
+            let ids = (0..).zip(found.iter().map(|found| found.id));
+            let (ids, next_page_token) = paging::page(ids, request.page_size, &request.page_token)?;
+            let described = call.surface.describe(&ids, found.len() > 1).await?;
+            self.state.lock().refs.note_twins(described.iter().flatten().map(|description| &description.node));
+            let elements = described.iter().flatten().map(|description| self.element(description)).collect();
+            Ok(FindResponse { elements, next_page_token, count: found.len().try_into().unwrap_or(u32::MAX) })
+        };
+        call.run(call.retry(attempt)).await
+    }
+
+    pub async fn read(&self, request: ReadRequest) -> Result<ReadResponse> {
+        let target = Target::optional(request.locator.as_ref())?;
+        let call = self.call(&request.tab_id, request.timeout)?;
+        let attempt = || async {
+            let id = call.one_or(target.as_ref(), Landmark::Root).await?;
+            let (reading, description) =
+                tokio::try_join!(call.surface.read(id, &request.attribute, request.html), call.description(id))?;
+            reading.value.iter().filter(|_| reading.password).for_each(|value| self.journal().secrets.learn(value));
+            let element = Some(self.element(&description));
+            Ok(ReadResponse {
+                element,
+                text: reading.text,
+                value: reading.value,
+                attribute: reading.attribute,
+                html: reading.html,
+            })
+        };
+        call.run(call.retry_on_any(target.as_ref(), attempt)).await
+    }
+
+    fn element(&self, description: &Description) -> Element {
+        let (node, secrets) = (&description.node, &self.journal().secrets);
+        let mut writer = Writer { refs: &mut self.state.lock().refs, secrets };
+        Element {
+            line: writer.write(node),
+            r#ref: writer.refs.peek(node).map(|reference| reference.to_string()).unwrap_or_default(),
+            role: node.role.to_string(),
+            name: secrets.mask(&*node.name).into_owned(),
+            states: states(description).map(i32::from).collect(),
+            bounds: Some(description.bounds.into()),
+        }
+    }
+}
+
+pub(super) fn states(description: &Description) -> impl Iterator<Item = State> {
+    let has = |flag| description.node.has(flag);
+    let states = [
+        (State::Attached, true),
+        (State::Visible, description.visible),
+        (State::Enabled, !has(Flag::Disabled)),
+        (State::Editable, description.editable),
+        (State::Checked, has(Flag::Checked) || has(Flag::Pressed)),
+        (State::Focused, description.focused),
+        (State::Selected, has(Flag::Selected)),
+        (State::Expanded, has(Flag::Expanded)),
+    ];
+    states.into_iter().filter_map(|(state, holds)| holds.then_some(state))
+}
+
+impl Call<'_> {
+    pub async fn description(&self, id: NodeId) -> Result<Description> {
+        let description = self.surface.describe(&[id], false).await?.pop().flatten();
+        description.ok_or_else(|| Error::new(Reason::StaleRef, "the element was removed"))
+    }
+
+    /// The element that `target` names, or with none the landmark.
+    pub async fn one_or(&self, target: Option<&Target>, landmark: Landmark) -> Attempt<NodeId> {
+        match target {
+            Some(target) => self.one(target).await,
+            None => {
+                let empty = || Setback::Wait(Error::new(Reason::NotFound, "the document is empty"));
+                self.surface.landmark(landmark).await?.ok_or_else(empty)
+            }
+        }
+    }
+
+    pub async fn retry_on_any<T, A: Future<Output = Attempt<T>>>(
+        &self,
+        target: Option<&Target>,
+        attempt: impl FnMut() -> A,
+    ) -> Result<T> {
+        match target {
+            Some(target) => self.retry_on(target, attempt).await,
+            None => self.retry(attempt).await,
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! From a locator to elements, and the errors that help when there are none or too many.
+
+use futures::future::BoxFuture;
+use touchline_proto::{Error, Reason, Result};
+
+use super::call::{Attempt, Call, Setback};
+use crate::{
+    model::{Description, Field, Match, Node, NodeId, Obstacle, Tree},
+    query::{Query, Search},
+    selector::{Selector, Target},
+    view::{Ref, Writer, is_same, line},
+};
+
+const MAX_CANDIDATES: usize = 8;
+const MAX_SUGGESTIONS: usize = 3;
+
+pub(super) fn blocked(target: &Target, obstacle: Obstacle) -> Setback {
+    let error = Error::new(Reason::NotActionable, format!("{target} {obstacle}"));
+    if obstacle == Obstacle::Moving { Setback::Busy(error) } else { Setback::Wait(error) }
+}
+
+/// How much a name resembles what was looked for, from 0 to 1.
+fn resemblance(wanted: &str, name: &str) -> f64 {
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).take(80).collect::<String>().to_lowercase();
+    let (wanted, name) = (letters(wanted), letters(name));
+    if wanted.is_empty() || name.is_empty() {
+        return 0.0;
+    }
+    let contained = name.contains(&wanted) || (name.len() >= 3 && wanted.contains(&name));
+    let closeness = strsim::normalized_damerau_levenshtein(&wanted, &name);
+    if contained { 0.6 + 0.4 * closeness } else { closeness }
+}
+
+impl Call<'_> {
+    pub fn matches<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Attempt<Vec<Match>>> {
+        Box::pin(self.matches_in(target, None))
+    }
+
+    async fn matches_in(&self, target: &Target, mut within: Option<Vec<NodeId>>) -> Attempt<Vec<Match>> {
+        let query = match &target.selector {
+            Selector::Ref(reference) => return Ok(vec![self.dereference(*reference).await?]),
+            Selector::Query(query) => query,
+        };
+        for outer in target.frame.iter().chain(&target.within) {
+            within = Some(self.nested(outer, within).await?);
+        }
+        if within.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(Vec::new());
+        }
+        let mut search = Search { within, has_text: target.has_text.clone(), ..query.clone().into() };
+        let mut found = self.surface.find(&search).await?;
+        if let Some(unquoted) = query.unquoted().filter(|_| found.is_empty()) {
+            search.query = unquoted;
+            found = self.surface.find(&search).await?;
+        }
+        if let Some(inner) = target.has.as_ref().filter(|_| !found.is_empty()) {
+            search.containing = Some(self.nested(inner, Some(found.iter().map(|found| found.id).collect())).await?);
+            found = self.surface.find(&search).await?;
+        }
+        let Some(nth) = target.nth else { return Ok(found) };
+        let index = if nth < 0 { found.len().checked_sub(nth.unsigned_abs() as usize) } else { Some(nth as usize) };
+        Ok(index.and_then(|index| found.get(index)).copied().into_iter().collect())
+    }
+
+    fn nested<'a>(&'a self, target: &'a Target, within: Option<Vec<NodeId>>) -> BoxFuture<'a, Attempt<Vec<NodeId>>> {
+        Box::pin(async move { Ok(self.matches_in(target, within).await?.iter().map(|found| found.id).collect()) })
+    }
+
+    /// The only match, or else the only visible one.
+    pub async fn one(&self, target: &Target) -> Attempt<NodeId> {
+        let found = self.matches(target).await?;
+        let visible: Vec<_> = found.iter().filter(|found| found.visible).map(|found| found.id).collect();
+        match (&found[..], &visible[..]) {
+            ([], _) => Err(Setback::Wait(Error::new(Reason::NotFound, format!("nothing matches {target}")))),
+            ([only], _) => Ok(only.id),
+            (_, [only]) => Ok(*only),
+            (_, []) => {
+                let message = format!("all {} matches of {target} are hidden", found.len());
+                Err(Setback::Wait(Error::new(Reason::NotActionable, message)))
+            }
+            (_, several) => Err(Setback::Fail(self.ambiguous(target, several).await?)),
+        }
+    }
+
+    /// The control that `target` means, once it is visible and enabled.
+    pub async fn usable_field(&self, target: &Target) -> Attempt<Field> {
+        let field = self.surface.field(self.one(target).await?).await?;
+        match (field.visible, field.disabled) {
+            (false, _) => Err(blocked(target, Obstacle::Hidden)),
+            (_, true) => Err(blocked(target, Obstacle::Disabled)),
+            _ => Ok(field),
+        }
+    }
+
+    /// A field after input, which the page may have rendered anew. `STALE_REF` if it has gone.
+    pub async fn field_again(&self, id: NodeId, target: &Target) -> Result<Field> {
+        match self.surface.field(id).await {
+            Err(gone) if gone.reason == Reason::StaleRef => match self.one(target).await {
+                Ok(again) if again.document() == id.document() => self.surface.field(again).await,
+                _ => Err(gone),
+            },
+            result => result,
+        }
+    }
+
+    /// Retries `attempt`, and adds near matches to its error if `target` is never found.
+    pub async fn retry_on<T, A: Future<Output = Attempt<T>>>(
+        &self,
+        target: &Target,
+        attempt: impl FnMut() -> A,
+    ) -> Result<T> {
+        let mut result = self.retry(attempt).await;
+        if let (Err(error), Selector::Query(query)) = (&mut result, &target.selector)
+            && error.reason == Reason::NotFound
+            && self.matches(target).await.is_ok_and(|found| found.is_empty())
+            && let Ok(tree) = self.tree().await
+        {
+            error.message += &self.suggestions(query, &tree);
+        }
+        result
+    }
+
+    fn suggestions(&self, query: &Query, tree: &Tree) -> String {
+        let role = if let Query::Role(query) = query { query.role.as_str() } else { "" };
+        let score = |node: &Node| {
+            let names = [Some(&node.name), node.hint.as_ref(), node.near.as_ref().filter(|_| node.name.is_empty())];
+            let closest = names.into_iter().flatten().map(|name| resemblance(query.words(), name)).fold(0.0, f64::max);
+            closest + if *node.role == *role { 0.5 } else { 0.0 }
+        };
+        let mut scored: Vec<_> =
+            tree.nodes.iter().map(|node| (score(node), node)).filter(|(score, _)| *score >= 0.5).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let lines = self.list(scored.iter().take(MAX_SUGGESTIONS).map(|(_, node)| *node));
+        match tree.nodes.first().filter(|first| first.role.ends_with("dialog")) {
+            _ if !lines.is_empty() => format!(". Near matches:{lines}"),
+            Some(dialog) => format!(". In front of the page: {}", line(dialog, None)),
+            None => String::new(),
+        }
+    }
+
+    async fn ambiguous(&self, target: &Target, found: &[NodeId]) -> Result<Error> {
+        let described = self.surface.describe(&found[..found.len().min(MAX_CANDIDATES)], true).await?;
+        let nodes = || described.iter().flatten().map(|description| &description.node);
+        self.session.state.lock().refs.note_twins(nodes());
+        let more = found.len().checked_sub(MAX_CANDIDATES + 1).map(|more| format!("\n  and {} more", more + 1));
+        let message =
+            format!("{} elements match {target}:{}{}", found.len(), self.list(nodes()), more.unwrap_or_default());
+        Ok(Error::new(Reason::Ambiguous, message).with("count", found.len().to_string()))
+    }
+
+    fn list<'n>(&self, nodes: impl Iterator<Item = &'n Node>) -> String {
+        let mut writer = Writer { refs: &mut self.session.state.lock().refs, secrets: &self.session.journal().secrets };
+        nodes.map(|node| format!("\n  {}", crate::view::clip(&writer.write(node), 400))).collect()
+    }
+
+    async fn dereference(&self, reference: Ref) -> Attempt<Match> {
+        let stale = |why: String| Setback::Fail(Error::new(Reason::StaleRef, format!("{reference} {why}")));
+        let (mut then, mut now) = self.look_up(reference).await?;
+        if now.is_none() {
+            // Taking a tree lets the ref follow a re-render.
+            self.tree().await?;
+            (then, now) = self.look_up(reference).await?;
+        }
+        match (then.id, now) {
+            (Some(id), Some(now)) if is_same(&then, &now.node) => Ok(Match { id, visible: now.visible }),
+            (_, Some(now)) => {
+                let [then, now] = [then, now.node].map(|node| line(&Node { vague: true, ..node }, None));
+                Err(stale(format!("was {then}, but is now {now}")))
+            }
+            (_, None) => Err(stale(format!("({}) is no longer in this tab", line(&then, None)))),
+        }
+    }
+
+    /// A ref's element as it was last seen, and as it is now.
+    async fn look_up(&self, reference: Ref) -> Attempt<(Node, Option<Description>)> {
+        let then = {
+            let refs = &self.session.state.lock().refs;
+            let (reason, why) = match refs.was_issued(reference) {
+                true => (Reason::StaleRef, "is gone or was renamed"),
+                false => (Reason::NotFound, "is not a ref of this session"),
+            };
+            let unknown = || Setback::Fail(Error::new(reason, format!("{reference} {why}; take a snapshot")));
+            refs.node(reference).cloned().ok_or_else(unknown)?
+        };
+        let now = self.surface.describe(then.id.as_slice(), false).await?.pop().flatten();
+        Ok((then, now))
+    }
+
+    /// The whole tree, with the refs brought up to date.
+    pub async fn tree(&self) -> Result<Tree> {
+        let tree = self.subtree(None).await?;
+        let successions = {
+            let state = &mut *self.session.state.lock();
+            let view = state.views.entry(self.surface.id().to_owned()).or_default();
+            if view.document != tree.document {
+                state.refs.forget(&view.documents);
+                (view.document, view.baseline) = (tree.document, None);
+                view.documents.clear();
+            }
+            view.documents
+                .extend(tree.nodes.iter().filter_map(|node| Some(node.id?.document())).chain([tree.document]));
+            state.refs.update(&tree.nodes)
+        };
+        if !successions.is_empty() {
+            let olds: Vec<_> = successions.iter().map(|succession| succession.old).collect();
+            let remains = self.surface.describe(&olds, false).await?;
+            let refs = &mut self.session.state.lock().refs;
+            successions
+                .iter()
+                .zip(remains)
+                .filter(|(_, old)| old.is_none())
+                .for_each(|(succession, _)| refs.follow(succession));
+        }
+        Ok(tree)
+    }
+
+    pub async fn subtree(&self, root: Option<NodeId>) -> Result<Tree> {
+        let tree = self.surface.tree(root).await?;
+        tree.secrets.iter().for_each(|secret| self.session.journal().secrets.learn(secret));
+        Ok(tree)
+    }
+
+    /// The error for an element that is not the kind of control that the call needs.
+    pub async fn wrong_kind(&self, target: &Target, id: NodeId, needed: &str) -> Setback {
+        let description = self.surface.describe(&[id], false).await.ok().and_then(|mut found| found.pop().flatten());
+        let actual = description.map(|found| format!(": it is {}", line(&found.node, None))).unwrap_or_default();
+        Setback::Fail(Error::new(Reason::NotActionable, format!("{target} is not {needed}{actual}")))
+    }
+}

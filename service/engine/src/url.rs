@@ -1,0 +1,79 @@
+//! The URLs that callers may open.
+
+use touchline_proto::{Error, Reason, Result};
+use url::{Host, Url};
+
+use crate::{Access, view::quote};
+
+/// Completes and checks a URL as it was typed.
+pub(crate) fn destination(typed: &str, access: Access) -> Result<String> {
+    let typed = typed.trim();
+    let refuse = |why: &dyn std::fmt::Display| Error::invalid(format!("{} is not a URL: {why}", quote(typed)));
+    // In "localhost:3000", what looks like a scheme is a host.
+    let has_scheme = typed.split_once(':').is_some_and(|(scheme, rest)| {
+        let is_port = rest.split(['/', '?', '#']).next().is_some_and(|port| port.parse::<u16>().is_ok());
+        scheme.starts_with(|c: char| c.is_ascii_alphabetic()) && !scheme.contains('/') && !is_port
+    });
+    let url = if has_scheme {
+        Url::parse(typed).map_err(|error| refuse(&error))?
+    } else if typed.starts_with(['/', '.', '#', '?']) {
+        return Err(refuse(&"it has no host; a local file is file:///path"));
+    } else {
+        let plain = Url::parse(&format!("http://{typed}")).map_err(|error| refuse(&error))?;
+        match plain.host() {
+            Some(Host::Domain(name)) if name.contains('.') && !name.ends_with(".localhost") => {
+                Url::parse(&format!("https://{typed}")).map_err(|error| refuse(&error))?
+            }
+            Some(Host::Domain(name)) if !name.ends_with("localhost") && plain.port().is_none() => {
+                return Err(refuse(&"start it with http:// or https://"));
+            }
+            _ => plain,
+        }
+    };
+    match (url.scheme(), access) {
+        ("http" | "https" | "data", _) | ("file" | "chrome" | "about", Access::Private) => Ok(url.into()),
+        ("about", _) if url.path() == "blank" => Ok(url.into()),
+        (scheme @ ("file" | "chrome" | "about"), _) => {
+            Err(Error::new(Reason::PermissionDenied, format!("only a private service opens {scheme}: URLs")))
+        }
+        (scheme, _) => Err(refuse(&format!("{scheme}: cannot be opened; use http, https, file, data or about"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_missing_scheme_is_supplied() {
+        for (typed, url) in [
+            ("localhost:3000/a", "http://localhost:3000/a"),
+            ("127.0.0.1", "http://127.0.0.1/"),
+            ("[::1]:80", "http://[::1]/"),
+            ("web:8080", "http://web:8080/"),
+            (" example.com/a:b ", "https://example.com/a:b"),
+        ] {
+            assert_eq!(destination(typed, Access::Shared).unwrap(), url);
+        }
+    }
+
+    #[test]
+    fn what_is_no_page_is_refused() {
+        for typed in ["", "not a url", "login", "/login", "javascript:alert(1)", "http://", "htp://a.b"] {
+            assert_eq!(destination(typed, Access::Private).unwrap_err().reason, Reason::InvalidArgument, "{typed}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_shared_service_opens_no_local_file(typed in r"[ \t]?(view-source:)?(file|FILE|fi\tle)?:?[/\\a1:é]{0,8}") {
+            if let Ok(url) = destination(&typed, Access::Shared) {
+                prop_assert!(url.starts_with("http"), "{url}");
+            }
+        }
+    }
+}
