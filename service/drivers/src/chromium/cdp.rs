@@ -1,0 +1,187 @@
+//! The DevTools protocol: commands, replies and events on flat sessions. It knows nothing of pages.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use futures::{SinkExt, StreamExt};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use touchline_proto::{Error, Reason, Result};
+
+use super::transport::Transport;
+use crate::json::Fields;
+
+/// The session of the browser itself.
+pub(super) const ROOT: &str = "";
+
+/// Hears a session's events, in order and before any later reply. It must not wait.
+pub(super) trait Listener: Send + Sync {
+    fn on_event(self: Arc<Self>, session: &str, method: &str, params: &Value);
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct Message {
+    id: Option<u64>,
+    session_id: String,
+    method: String,
+    params: Value,
+    result: Value,
+    error: Option<Value>,
+}
+
+#[derive(Default)]
+struct State {
+    last_id: u64,
+    waiting: HashMap<u64, (String, oneshot::Sender<Result<Value>>)>,
+    listeners: HashMap<String, Weak<dyn Listener>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Connection {
+    outgoing: mpsc::UnboundedSender<String>,
+    state: Arc<Mutex<State>>,
+    closed: CancellationToken,
+}
+
+/// Forgets a command whose reply nobody waits for any more.
+struct Waiting(Arc<Mutex<State>>, u64);
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.lock().waiting.remove(&self.1);
+    }
+}
+
+pub(super) fn browser_gone() -> Error {
+    Error::new(Reason::SessionGone, "the browser has exited")
+}
+
+fn target_gone() -> Error {
+    Error::new(Reason::StaleRef, "the document has gone")
+}
+
+/// The protocol has one code for most errors, so only their text tells that something went away.
+fn refusal(error: &Value) -> Error {
+    const GONE: [&str; 10] = [
+        "Cannot find context",
+        "uniqueContextId not found",
+        "context was destroyed",
+        "navigated or closed",
+        "Session with given id not found",
+        "Could not find object",
+        "No node",
+        "does not belong to the document",
+        "Frame with the given id",
+        "Not attached to an active page",
+    ];
+    let message = format!("{} {}", error.text("message"), error.text("data"));
+    if GONE.iter().any(|sign| message.contains(sign)) { target_gone() } else { Error::internal(message.trim()) }
+}
+
+impl Connection {
+    pub fn new(Transport { mut sink, mut stream }: Transport) -> Self {
+        let (outgoing, mut queue) = mpsc::unbounded_channel();
+        let connection = Self { outgoing, state: Arc::default(), closed: CancellationToken::new() };
+        let this = connection.clone();
+        tokio::spawn(async move {
+            let write = async {
+                while let Some(message) = queue.recv().await {
+                    if sink.send(message).await.is_err() {
+                        break;
+                    }
+                }
+            };
+            let read = async {
+                while let Some(bytes) = stream.next().await {
+                    this.receive(&bytes);
+                }
+            };
+            tokio::select! { () = write => {}, () = read => {}, () = this.closed.cancelled() => {} }
+            this.close();
+        });
+        connection
+    }
+
+    /// Sends a command at once. Its reply may be awaited, or dropped.
+    pub fn send(
+        &self,
+        session: &str,
+        method: &str,
+        params: Value,
+    ) -> impl Future<Output = Result<Value>> + Send + use<> {
+        let (sender, reply) = oneshot::channel();
+        let mut state = self.state.lock();
+        state.last_id += 1;
+        let id = state.last_id;
+        let mut message = json!({ "id": id, "method": method });
+        message["params"] = params;
+        if session != ROOT {
+            message["sessionId"] = session.into();
+        }
+        if !self.closed.is_cancelled() && self.outgoing.send(message.to_string()).is_ok() {
+            state.waiting.insert(id, (session.to_owned(), sender));
+        }
+        let waiting = Waiting(self.state.clone(), id);
+        async move {
+            let _waiting = waiting;
+            reply.await.map_err(|_| browser_gone())?
+        }
+    }
+
+    /// Sends a command whose reply does not matter.
+    pub fn post(&self, session: &str, method: &str, params: Value) {
+        drop(self.send(session, method, params));
+    }
+
+    pub fn listen(&self, session: &str, listener: Weak<dyn Listener>) {
+        self.state.lock().listeners.insert(session.to_owned(), listener);
+    }
+
+    /// The browser never answers what a detached session was asked, so that fails here.
+    pub fn forget(&self, session: &str) {
+        let mut state = self.state.lock();
+        state.listeners.remove(session);
+        for (_, (_, sender)) in state.waiting.extract_if(|_, (asked, _)| asked == session) {
+            let _ = sender.send(Err(target_gone()));
+        }
+    }
+
+    pub fn close(&self) {
+        self.closed.cancel();
+        self.state.lock().waiting.clear();
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.closed.is_cancelled()
+    }
+
+    pub async fn closed(&self) {
+        self.closed.cancelled().await;
+    }
+
+    fn receive(&self, bytes: &[u8]) {
+        let message: Message = match crate::json::parse(bytes) {
+            Ok(message) => message,
+            Err(error) => return tracing::warn!(%error, "the browser sent a malformed message"),
+        };
+        if let Some(id) = message.id {
+            if let Some((_, sender)) = self.state.lock().waiting.remove(&id) {
+                let _ = sender.send(message.error.map_or(Ok(message.result), |error| Err(refusal(&error))));
+            }
+            return;
+        }
+        let listener = self.state.lock().listeners.get(&message.session_id).and_then(Weak::upgrade);
+        if let Some(listener) = listener {
+            listener.on_event(&message.session_id, &message.method, &message.params);
+        }
+        if message.method == "Target.detachedFromTarget" {
+            self.forget(message.params.text("sessionId"));
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! A surface made of web documents, each of which runs the page script. Any browser that can call it is a [`Host`].
+
+mod frames;
+mod guarded;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures::future::{BoxFuture, join_all};
+use parking_lot::Mutex;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use touchline_engine::{
+    driver::{Capture, Landmark, Page, Scrolled, Surface},
+    input::{Aim, Caret, Delivery, Gesture, Guard, Input},
+    model::{Description, DocumentId, Field, Match, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    query::{Query, Search},
+};
+use touchline_proto::{Error, Reason, Result};
+
+/// For each document's isolated world, before the page's own scripts.
+pub(crate) const MAIN: &str = include_str!("../../page/dist/main.js");
+/// For the page's own world, right after that.
+pub(crate) const HOOK: &str = include_str!("../../page/dist/hook.js");
+/// Sets `exchange.answer` from `exchange.result` and `exchange.args`.
+pub(crate) const SERIALIZE: &str = include_str!("../../page/dist/serialize.js");
+
+/// One frame that hangs must not hold up the page around it.
+const FRAME_PATIENCE: Duration = Duration::from_millis(900);
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Document {
+    pub id: DocumentId,
+    pub parent: Option<DocumentId>,
+    /// Its origin is not the top document's.
+    pub foreign: bool,
+}
+
+#[async_trait]
+pub(crate) trait Host: Page {
+    fn id(&self) -> &str;
+    /// The top document first, and parents before their frames. `STALE_REF` between two top documents.
+    fn documents(&self) -> Result<Vec<Document>>;
+    /// Calls the page script. The call is on its way when this returns, whether or not the answer is awaited.
+    fn call(&self, document: DocumentId, method: &str, args: Value) -> BoxFuture<'_, Result<String>>;
+    /// The frame element that shows the document.
+    async fn owner(&self, document: DocumentId) -> Result<NodeId>;
+    /// Tells the script of the closed shadow roots that the hook could not see. Returns whether there were any.
+    async fn reveal_closed_roots(&self, document: DocumentId) -> bool;
+    async fn dispatch(&self, inputs: &[Input]) -> Result<()>;
+    fn release(&self);
+    /// Whether a worker or a socket could change the page at any time.
+    fn has_outside_work(&self) -> bool;
+    async fn viewport(&self) -> Result<Viewport>;
+    async fn capture(&self, capture: Capture) -> Result<Vec<u8>>;
+    async fn recover(&self) -> Option<&'static str>;
+}
+
+pub(crate) struct ScriptSurface<H> {
+    pub host: Arc<H>,
+    guards: Mutex<guarded::Guards>,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    reason: String,
+    message: String,
+}
+
+fn gone() -> Error {
+    Error::new(Reason::StaleRef, "the element's document has gone")
+}
+
+impl<H: Host> ScriptSurface<H> {
+    pub fn new(host: Arc<H>) -> Self {
+        Self { host, guards: Mutex::default() }
+    }
+
+    fn call<T: DeserializeOwned>(
+        &self,
+        document: DocumentId,
+        method: &'static str,
+        args: Value,
+    ) -> impl Future<Output = Result<T>> + Send {
+        let answer = self.host.call(document, method, args);
+        async move {
+            let answer: Result<T, Refusal> = crate::json::parse(answer.await?.as_bytes()).map_err(|error| {
+                Error::internal(format!("the page script's answer to {method} is malformed: {error}"))
+            })?;
+            answer.map_err(|Refusal { reason, message }| {
+                Error::new(Reason::from_str_name(&format!("REASON_{reason}")).unwrap_or(Reason::Internal), message)
+            })
+        }
+    }
+
+    fn top(&self) -> Result<DocumentId> {
+        self.host.documents()?.first().map(|top| top.id).ok_or_else(gone)
+    }
+
+    /// Asks every document. The top one has to answer; a frame that does not is left out.
+    async fn call_all<T: DeserializeOwned + Send>(&self, method: &'static str, args: Value) -> Result<Vec<T>> {
+        let documents = self.host.documents()?;
+        let calls: Vec<_> =
+            documents.iter().map(|document| lenient(*document, self.call(document.id, method, args.clone()))).collect();
+        join_all(calls).await.into_iter().filter_map(Result::transpose).collect()
+    }
+}
+
+/// `None` for a frame that has gone or does not answer.
+async fn lenient<T>(document: Document, answer: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    if document.parent.is_none() {
+        return answer.await.map(Some);
+    }
+    match timeout(FRAME_PATIENCE, answer).await {
+        Ok(Err(error)) if error.reason != Reason::StaleRef => Err(error),
+        answer => Ok(answer.ok().and_then(Result::ok)),
+    }
+}
+
+#[async_trait]
+impl<H: Host> Surface for ScriptSurface<H> {
+    fn id(&self) -> &str {
+        self.host.id()
+    }
+
+    fn page(&self) -> Option<&dyn Page> {
+        Some(&*self.host)
+    }
+
+    async fn find(&self, search: &Search) -> Result<Vec<Match>> {
+        if let Query::Native { strategy, .. } = search.query {
+            let message = format!("web pages have no {strategy} selectors; use CSS, role=, label= or text=");
+            return Err(Error::new(Reason::Unsupported, message));
+        }
+        let found = self.find_in_frames(search).await?;
+        if found.is_empty() && self.reveal_closed_roots().await? {
+            self.find_in_frames(search).await
+        } else {
+            Ok(found)
+        }
+    }
+
+    async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>> {
+        match landmark {
+            Landmark::Root => self.call(self.top()?, "root", json!([])).await,
+            Landmark::At(point) => self.element_at(point).await,
+            Landmark::PopupOf(node) => self.call(node.document(), "popup", json!([node])).await,
+            Landmark::Focused => {
+                let mut document = self.top()?;
+                loop {
+                    let focused: Option<NodeId> = self.call(document, "focused", json!([])).await?;
+                    match self.content_of(focused).await? {
+                        Some(inner) => document = inner.id,
+                        None => return Ok(focused),
+                    }
+                }
+            }
+        }
+    }
+
+    async fn tree(&self, root: Option<NodeId>) -> Result<Tree> {
+        self.reveal_closed_roots().await?;
+        self.tree_with_frames(root.map_or_else(|| self.top(), |root| Ok(root.document()))?, root).await
+    }
+
+    async fn describe(&self, nodes: &[NodeId], vague: bool) -> Result<Vec<Option<Description>>> {
+        let mut descriptions = Vec::with_capacity(nodes.len());
+        for group in nodes.chunk_by(|a, b| a.document() == b.document()) {
+            match self.call::<Vec<_>>(group[0].document(), "describe", json!([group, vague])).await {
+                Err(error) if error.reason == Reason::StaleRef => descriptions.extend(group.iter().map(|_| None)),
+                answer => descriptions.extend(answer?),
+            }
+        }
+        Ok(descriptions)
+    }
+
+    async fn read(&self, node: NodeId, attribute: &str, html: bool) -> Result<Reading> {
+        self.call(node.document(), "read", json!([node, attribute, html])).await
+    }
+
+    async fn field(&self, node: NodeId) -> Result<Field> {
+        self.call(node.document(), "field", json!([node])).await
+    }
+
+    async fn bounds(&self, node: NodeId) -> Result<Rect> {
+        self.bounds_in_top(node).await
+    }
+
+    async fn layout_print(&self, node: NodeId) -> Result<Option<String>> {
+        self.call(node.document(), "layoutPrint", json!([node])).await
+    }
+
+    fn is_foreign(&self, node: NodeId) -> bool {
+        self.host
+            .documents()
+            .is_ok_and(|documents| documents.iter().any(|each| each.id == node.document() && each.foreign))
+    }
+
+    async fn aim(&self, node: NodeId, aim: Aim, gesture: Option<Gesture>) -> Result<Readiness<Point>> {
+        self.aim_through_frames(node, aim, gesture).await
+    }
+
+    async fn focus(&self, node: NodeId, caret: Caret) -> Result<Readiness<()>> {
+        if let Err(obstacle) = self.check_frames(node).await? {
+            return Ok(Err(obstacle));
+        }
+        self.may_arm(node.document());
+        let focused: Readiness<bool> = self.call(node.document(), "focus", json!([node, caret])).await?;
+        Ok(focused.map(|guarded| self.note_armed(node, guarded)))
+    }
+
+    async fn perform(&self, inputs: &[Input], guard: Guard) -> Result<Delivery> {
+        self.perform_guarded(inputs, guard).await
+    }
+
+    fn release(&self) {
+        self.host.release();
+        drop(self.disarm());
+    }
+
+    async fn set_value(&self, node: NodeId, value: &str) -> Result<String> {
+        self.call(node.document(), "setValue", json!([node, value])).await
+    }
+
+    async fn set_selected(&self, node: NodeId, options: &[usize]) -> Result<()> {
+        self.call(node.document(), "setSelected", json!([node, options])).await
+    }
+
+    async fn scroll(&self, from: Option<NodeId>, direction: Point, distance: u32) -> Result<Scrolled> {
+        let (document, from) = match (self.content_of(from).await?, from) {
+            (Some(inner), _) => (inner.id, None),
+            (None, Some(node)) => (node.document(), from),
+            (None, None) => (self.top()?, None),
+        };
+        self.call(document, "scroll", json!([from, direction, distance])).await
+    }
+
+    async fn reveal(&self, node: NodeId) -> Result<()> {
+        self.call(node.document(), "reveal", json!([node])).await
+    }
+
+    async fn scroll_to(&self, page_point: Point) -> Result<()> {
+        self.call(self.top()?, "scrollTo", json!([page_point])).await
+    }
+
+    async fn viewport(&self) -> Result<Viewport> {
+        self.host.viewport().await
+    }
+
+    async fn capture(&self, capture: Capture) -> Result<Vec<u8>> {
+        self.host.capture(capture).await
+    }
+
+    async fn watch(&self) -> Result<()> {
+        self.call_all::<()>("watch", json!([])).await.map(drop)
+    }
+
+    async fn pending_work(&self) -> Result<Vec<String>> {
+        let mut work = self.call_all::<Vec<String>>("pendingWork", json!([])).await?.concat();
+        work.sort();
+        work.dedup();
+        Ok(work)
+    }
+
+    async fn is_idle_for(&self, time: Duration) -> Result<bool> {
+        let busy = self.host.has_outside_work() || self.host.awaited_url().is_some();
+        Ok(!busy && !self.call_all::<bool>("isIdleFor", json!([time.as_secs_f64() * 1000.0])).await?.contains(&false))
+    }
+
+    async fn is_animating(&self) -> Result<bool> {
+        Ok(self.call_all::<bool>("isAnimating", json!([])).await?.contains(&true))
+    }
+
+    async fn take_messages(&self) -> Result<Vec<String>> {
+        Ok(self.call_all::<Vec<String>>("takeMessages", json!([])).await?.concat())
+    }
+
+    async fn recover(&self) -> Option<&'static str> {
+        self.host.recover().await
+    }
+}
