@@ -2,13 +2,16 @@ use std::{env, error::Error, fs, path::PathBuf};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=touchline");
-    let mut files = fs::read_dir("touchline/v1")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    let mut files =
+        fs::read_dir("touchline/v1")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     files.sort();
 
     let mut compiler = protox::Compiler::new(["."])?;
     compiler.include_imports(true).include_source_info(true).open_files(files)?;
     // Only the encoded form keeps custom options.
-    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.binpb"), compiler.encode_file_descriptor_set())?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("descriptors.binpb"), compiler.encode_file_descriptor_set())?;
+    fs::write(out.join("requests.rs"), request_impls(&compiler.descriptor_pool()))?;
 
     let mut config = tonic_prost_build::Config::new();
     config.enable_type_names();
@@ -17,4 +20,30 @@ fn main() -> Result<(), Box<dyn Error>> {
         .codec_path("crate::codec::StrictCodec")
         .compile_fds_with_config(compiler.file_descriptor_set(), config)?;
     Ok(())
+}
+
+/// Ties each request to its RPC, so that a client needs no code for a new one.
+fn request_impls(pool: &protox::prost_reflect::DescriptorPool) -> String {
+    let mut code = String::new();
+    for method in pool.services().flat_map(|service| service.methods().collect::<Vec<_>>()) {
+        let (input, output) = (method.input(), method.output());
+        let (request, response) = (input.name(), output.name());
+        let path = format!("/{}/{}", method.parent_service().full_name(), method.name());
+        let timeout = input.get_field_by_name("timeout").map_or("None", |_| "self.timeout");
+        code += &format!(
+            "impl Rpc for v1::{request} {{ type Response = v1::{response}; const PATH: &str = {path:?}; \
+             fn timeout(&self) -> Option<ProtoDuration> {{ {timeout} }} }}\n"
+        );
+        match (method.is_client_streaming(), method.is_server_streaming()) {
+            (false, false) => code += &format!("impl Unary for v1::{request} {{}}\n"),
+            (false, true) => code += &format!("impl ServerStreaming for v1::{request} {{}}\n"),
+            _ => {}
+        }
+        if input.get_field_by_name("session_id").is_some() {
+            code += &format!(
+                "impl InSession for v1::{request} {{ fn session_id(&mut self) -> &mut String {{ &mut self.session_id }} }}\n"
+            );
+        }
+    }
+    code
 }

@@ -96,8 +96,12 @@ fn trimmed(mut text: String, max_bytes: usize) -> String {
 impl From<Error> for Status {
     fn from(error: Error) -> Self {
         let fixed = [("log".to_owned(), error.log.join("\n")), ("input_sent".to_owned(), error.input_sent.to_string())];
-        let metadata: HashMap<_, _> =
-            error.metadata.into_iter().chain(fixed).map(|(key, value)| (key, trimmed(value, MAX_METADATA_BYTES))).collect();
+        let metadata: HashMap<_, _> = error
+            .metadata
+            .into_iter()
+            .chain(fixed)
+            .map(|(key, value)| (key, trimmed(value, MAX_METADATA_BYTES)))
+            .collect();
         let details = ErrorDetails::with_error_info(error.reason.name(), DOMAIN, metadata);
         Self::with_error_details(error.reason.code(), trimmed(error.message, MAX_MESSAGE_BYTES), details)
     }

@@ -3,11 +3,14 @@
 mod codec;
 mod error;
 mod locator;
+mod rpc;
 
 use std::{sync::LazyLock, time::Duration};
 
+pub use codec::StrictCodec;
 pub use error::{Error, Result};
 pub use prost_types::{Duration as ProtoDuration, Timestamp};
+pub use rpc::{InSession, Rpc, ServerStreaming, Unary};
 pub use v1::Reason;
 
 /// The generated code of `touchline.v1`.
@@ -59,7 +62,8 @@ mod tests {
         let traits = descriptors().get_extension_by_name("touchline.v1.method").unwrap();
         for method in descriptors().services().flat_map(|service| service.methods().collect::<Vec<_>>()) {
             let options = method.options();
-            let title = options.get_extension(&traits).as_message().unwrap().get_field_by_name("title").unwrap().into_owned();
+            let title =
+                options.get_extension(&traits).as_message().unwrap().get_field_by_name("title").unwrap().into_owned();
             assert_ne!(title.as_str(), Some(""), "{}", method.name());
             if !["CreateSession", "ListSessions"].contains(&method.name()) {
                 assert_eq!(method.input().get_field(1).unwrap().name(), "session_id", "{}", method.name());

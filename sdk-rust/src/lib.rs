@@ -1,0 +1,50 @@
+//! The Rust client of Touchline.
+//!
+//! ```no_run
+//! use touchline_sdk::{Client, v1};
+//!
+//! # async fn example() -> touchline_sdk::Result<()> {
+//! let client = Client::connect().await?;
+//! let page = client.open(v1::CreateSessionRequest::default()).await?;
+//! let to = Some(v1::navigate_request::To::Url("localhost:3000".into()));
+//! page.call(v1::NavigateRequest { to, ..Default::default() }).await?;
+//! page.call(v1::ClickRequest { position: Some("text=Sign in".into()), ..Default::default() }).await?;
+//! page.close().await
+//! # }
+//! ```
+
+mod client;
+mod files;
+pub mod login;
+mod private;
+mod session;
+pub mod token;
+
+use std::{env, path::PathBuf};
+
+pub use client::{Client, Options};
+pub use files::write_file;
+pub use session::Session;
+pub use touchline_proto::{Error, Reason, Result, to_wire, v1};
+
+/// Where the token and named profiles are kept: `TOUCHLINE_DATA_DIR`, or the user's folder for application data.
+pub fn data_dir() -> Result<PathBuf> {
+    let named = env::var_os("TOUCHLINE_DATA_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    named
+        .or_else(|| Some(directories::BaseDirs::new()?.data_local_dir().join("touchline")))
+        .ok_or_else(|| Error::invalid("this user has no home folder; set TOUCHLINE_DATA_DIR"))
+}
+
+/// Resolves on Ctrl-C or SIGTERM, so that a program can close its sessions first.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        Ok(
+            async move { _ = tokio::select! { signal = interrupt.recv() => signal, signal = terminate.recv() => signal } },
+        )
+    }
+    #[cfg(not(unix))]
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}

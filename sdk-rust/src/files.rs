@@ -1,0 +1,75 @@
+//! Local files to and from a session.
+
+use std::{
+    io,
+    path::Path,
+    pin::pin,
+    sync::{Arc, OnceLock},
+};
+
+use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
+use tokio::{fs, io::AsyncWriteExt};
+use tokio_util::io::ReaderStream;
+use touchline_proto::{
+    CHUNK_BYTES, Error, Result,
+    v1::{Download, PrintPdfRequest, ReadDownloadRequest, StageFileRequest},
+};
+
+use crate::Session;
+
+pub(crate) fn file_error(verb: &str, path: &Path, error: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("cannot {verb} {}: {error}", path.display()))
+}
+
+/// Writes a file that only its user can read, whole or not at all. Missing folders are made.
+pub async fn write_file(path: &Path, chunks: impl Stream<Item = Result<Vec<u8>>>) -> Result<()> {
+    let unwritten = |error: io::Error| file_error("write", path, error);
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).await.map_err(unwritten)?;
+    let (file, draft) = tempfile::NamedTempFile::new_in(folder).map_err(unwritten)?.into_parts();
+    let (mut file, mut chunks) = (fs::File::from_std(file), pin!(chunks));
+    while let Some(chunk) = chunks.try_next().await? {
+        file.write_all(&chunk).await.map_err(unwritten)?;
+    }
+    file.flush().await.map_err(unwritten)?;
+    draft.persist(path).map_err(|failure| unwritten(failure.error))
+}
+
+impl Session {
+    /// Sends a file to the service, and returns its id for an upload.
+    pub async fn stage_file(&self, path: &Path) -> Result<String> {
+        let file = fs::File::open(path).await.map_err(|error| file_error("read", path, error))?;
+        if !file.metadata().await.is_ok_and(|metadata| metadata.is_file()) {
+            return Err(file_error("read", path, "it is not a file"));
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let first = self.address(StageFileRequest { name, ..StageFileRequest::default() });
+        let failure = Arc::new(OnceLock::new());
+        let noted = failure.clone();
+        let chunks = ReaderStream::with_capacity(file, CHUNK_BYTES).filter_map(move |chunk| {
+            ready(
+                chunk
+                    .map_err(|error| noted.set(error))
+                    .ok()
+                    .map(|chunk| StageFileRequest { chunk: chunk.into(), ..Default::default() }),
+            )
+        });
+        let staged = self.client.send_all(stream::iter([first]).chain(chunks)).await?;
+        failure.get().map_or(Ok(staged.file_id), |error| Err(file_error("read", path, error)))
+    }
+
+    /// Waits for a download to complete, and saves it.
+    pub async fn save_download(&self, request: ReadDownloadRequest, path: &Path) -> Result<Download> {
+        let mut download = None;
+        let chunks = self.stream(request).await?.map_ok(|message| {
+            download = download.take().or(message.download);
+            message.chunk
+        });
+        write_file(path, chunks).await?;
+        Ok(download.unwrap_or_default())
+    }
+
+    pub async fn save_pdf(&self, request: PrintPdfRequest, path: &Path) -> Result<()> {
+        write_file(path, self.stream(request).await?.map_ok(|message| message.chunk)).await
+    }
+}

@@ -1,0 +1,7 @@
+//! One module for each command.
+
+pub mod doctor;
+pub mod serve;
+pub mod sessions;
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";

@@ -1,0 +1,107 @@
+//! `touchline doctor`: tries each part for real, and gives the command that mends what fails.
+
+use std::{env, path::Path, sync::Arc};
+
+use anyhow::{Result, bail};
+use touchline_drivers::{
+    Scratch,
+    chromium::{Chromium, INSTALL_COMMAND, find_executable},
+};
+use touchline_engine::{Access, Session, driver::Driver};
+use touchline_sdk::{
+    Client, Options, Reason,
+    v1::{CreateSessionRequest, ListSessionsRequest},
+};
+
+enum Finding {
+    Fine(String),
+    /// Touchline works without it.
+    Optional(String, String),
+    Broken(String, String),
+}
+
+pub async fn run() -> Result<()> {
+    let mut findings = vec![
+        ("browser", browser().await),
+        ("full browser", full_browser()),
+        ("display", display()),
+        ("data folder", data_folder()),
+    ];
+    if let Some(url) = Options::from_env().url {
+        findings.push(("service", service(&url).await));
+    }
+    for (subject, finding) in &findings {
+        match finding {
+            Finding::Fine(what) => println!("ok       {subject}: {what}"),
+            Finding::Optional(what, fix) => println!("optional {subject}: {what}\n         fix: {fix}"),
+            Finding::Broken(what, fix) => println!("MISSING  {subject}: {what}\n         fix: {fix}"),
+        }
+    }
+    if findings.iter().any(|(_, finding)| matches!(finding, Finding::Broken(..))) {
+        bail!("something that is needed is missing");
+    }
+    Ok(())
+}
+
+async fn browser() -> Finding {
+    let start = async {
+        let executable = find_executable("", true)?;
+        let scratch = Arc::new(Scratch::create()?);
+        let driver = Chromium::new(scratch.clone(), scratch.path().to_owned(), 0);
+        let opened = Session::open(&driver, &CreateSessionRequest::default(), Access::Private).await;
+        if let Ok(session) = &opened {
+            session.close().await;
+        }
+        driver.shut_down().await;
+        anyhow::Ok(format!("{} starts from {}", opened?.product(), executable.display()))
+    };
+    let fix = if env::var_os("TOUCHLINE_CHROMIUM").is_some() {
+        "unset TOUCHLINE_CHROMIUM, or point it at a browser"
+    } else {
+        INSTALL_COMMAND
+    };
+    start.await.map_or_else(|error| Finding::Broken(error.to_string(), fix.into()), Finding::Fine)
+}
+
+fn full_browser() -> Finding {
+    match find_executable("", false) {
+        Ok(executable) => Finding::Fine(executable.display().to_string()),
+        Err(_) => Finding::Optional("none; windows and profiles need one".into(), INSTALL_COMMAND.into()),
+    }
+}
+
+fn display() -> Finding {
+    match ["DISPLAY", "WAYLAND_DISPLAY"].iter().find_map(|name| env::var(name).ok()) {
+        Some(display) => Finding::Fine(display),
+        None if cfg!(target_os = "linux") => Finding::Optional(
+            "none, so browsers run headless".into(),
+            "sudo apt-get install xvfb; Xvfb :99 & export DISPLAY=:99".into(),
+        ),
+        None => Finding::Fine("the desktop".into()),
+    }
+}
+
+fn data_folder() -> Finding {
+    let try_writing = |folder: &Path| {
+        let probe = folder.join(format!(".doctor-{}", std::process::id()));
+        std::fs::create_dir_all(folder)
+            .and_then(|()| std::fs::write(&probe, ""))
+            .and_then(|()| std::fs::remove_file(probe))
+    };
+    let fix = "export TOUCHLINE_DATA_DIR=<a folder that you can write>".to_owned();
+    match touchline_sdk::data_dir().map(|folder| (try_writing(&folder), folder)) {
+        Ok((Ok(()), folder)) => Finding::Fine(folder.display().to_string()),
+        Ok((Err(error), folder)) => Finding::Broken(format!("{}: {error}", folder.display()), fix),
+        Err(error) => Finding::Broken(error.message, fix),
+    }
+}
+
+async fn service(url: &str) -> Finding {
+    match async { Client::connect().await?.call(ListSessionsRequest::default()).await }.await {
+        Ok(_) => Finding::Fine(format!("{url} answers")),
+        Err(error) if error.reason == Reason::Unauthenticated => {
+            Finding::Broken(error.message, "export TOUCHLINE_TOKEN=<its token>".into())
+        }
+        Err(error) => Finding::Broken(error.message, "run `touchline serve` there, or unset TOUCHLINE_URL".into()),
+    }
+}

@@ -1,0 +1,173 @@
+//! The gRPC services. A handler finds the session and hands the request to the engine.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use tokio_util::io::ReaderStream;
+use tonic::{Request, Response, Status, Streaming, service::Routes};
+use touchline_proto::{
+    CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES,
+    v1::{
+        element_service_server::{ElementService, ElementServiceServer},
+        gesture_service_server::{GestureService, GestureServiceServer},
+        page_service_server::{PageService, PageServiceServer},
+        session_service_server::{SessionService, SessionServiceServer},
+        *,
+    },
+};
+
+use crate::registry::Registry;
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = BoxStream<'static, Result<T, Status>>;
+
+#[derive(Clone)]
+struct Handlers(Arc<Registry>);
+
+pub async fn routes(registry: Arc<Registry>) -> anyhow::Result<Routes> {
+    let (health, health_service) = tonic_health::server::health_reporter();
+    for service in touchline_proto::descriptors().services() {
+        health.set_service_status(service.full_name(), tonic_health::ServingStatus::Serving).await;
+    }
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let handlers = Handlers(registry);
+    Ok(Routes::new(health_service)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?)
+        .add_service(SessionServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .add_service(ElementServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .add_service(GestureServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .add_service(PageServiceServer::new(handlers).max_decoding_message_size(MAX_MESSAGE_BYTES)))
+}
+
+/// Implements a service whose listed RPCs are the engine's methods of the same name.
+macro_rules! service {
+    ($service:ident { $($method:ident($request:ty)),* $(,)? } $($by_hand:tt)*) => {
+        #[tonic::async_trait]
+        impl $service for Handlers {
+            $(async fn $method(&self, request: Request<$request>) -> Reply<<$request as touchline_proto::Rpc>::Response> {
+                let lease = self.0.lease(&request.get_ref().session_id)?;
+                Ok(Response::new(lease.session.$method(request.into_inner()).await?))
+            })*
+            $($by_hand)*
+        }
+    };
+}
+
+#[tonic::async_trait]
+impl SessionService for Handlers {
+    async fn create_session(&self, request: Request<CreateSessionRequest>) -> Reply<CreateSessionResponse> {
+        Ok(Response::new(CreateSessionResponse { session: Some(self.0.clone().create(request.into_inner()).await?) }))
+    }
+
+    async fn get_session(&self, request: Request<GetSessionRequest>) -> Reply<GetSessionResponse> {
+        Ok(Response::new(GetSessionResponse { session: Some(self.0.lease(&request.get_ref().session_id)?.describe()) }))
+    }
+
+    async fn list_sessions(&self, request: Request<ListSessionsRequest>) -> Reply<ListSessionsResponse> {
+        Ok(Response::new(self.0.list(request.get_ref())?))
+    }
+
+    async fn keep_alive(&self, request: Request<KeepAliveRequest>) -> Reply<KeepAliveResponse> {
+        self.0.lease(&request.get_ref().session_id)?;
+        Ok(Response::new(KeepAliveResponse {}))
+    }
+
+    async fn close_session(&self, request: Request<CloseSessionRequest>) -> Reply<CloseSessionResponse> {
+        self.0.lease(&request.get_ref().session_id)?.close("the session was closed").await;
+        Ok(Response::new(CloseSessionResponse {}))
+    }
+
+    type WatchEventsStream = Replies<WatchEventsResponse>;
+
+    async fn watch_events(&self, request: Request<WatchEventsRequest>) -> Reply<Self::WatchEventsStream> {
+        let events = self.0.lease(&request.get_ref().session_id)?.session.clone().events();
+        Ok(Response::new(events.map_ok(|event| WatchEventsResponse { event: Some(event) }).err_into().boxed()))
+    }
+}
+
+service! {
+    GestureService {
+        click(ClickRequest),
+        hover(HoverRequest),
+        drag(DragRequest),
+        scroll(ScrollRequest),
+        r#type(TypeRequest),
+        press(PressRequest),
+    }
+}
+
+service! {
+    ElementService {
+        snapshot(SnapshotRequest),
+        get_changes(GetChangesRequest),
+        find(FindRequest),
+        read(ReadRequest),
+        expect(ExpectRequest),
+        fill(FillRequest),
+        select(SelectRequest),
+        check(CheckRequest),
+        upload(UploadRequest),
+    }
+
+    async fn stage_file(&self, request: Request<Streaming<StageFileRequest>>) -> Reply<StageFileResponse> {
+        let mut messages = request.into_inner();
+        let first = messages.message().await?.ok_or_else(|| Error::invalid("the stream is empty"))?;
+        let lease = self.0.lease(&first.session_id)?;
+        let mut file = lease.session.stage_file(&first.name).await?;
+        file.append(&first.chunk).await?;
+        while let Some(message) = messages.message().await? {
+            file.append(&message.chunk).await?;
+        }
+        Ok(Response::new(StageFileResponse { file_id: file.finish().await? }))
+    }
+}
+
+service! {
+    PageService {
+        navigate(NavigateRequest),
+        list_tabs(ListTabsRequest),
+        open_tab(OpenTabRequest),
+        select_tab(SelectTabRequest),
+        close_tab(CloseTabRequest),
+        answer_dialog(AnswerDialogRequest),
+        evaluate(EvaluateRequest),
+        screenshot(ScreenshotRequest),
+        list_downloads(ListDownloadsRequest),
+        get_storage_state(GetStorageStateRequest),
+        set_storage_state(SetStorageStateRequest),
+        list_console_messages(ListConsoleMessagesRequest),
+        list_requests(ListRequestsRequest),
+        get_request(GetRequestRequest),
+        add_route(AddRouteRequest),
+        remove_routes(RemoveRoutesRequest),
+        emulate(EmulateRequest),
+    }
+
+    type PrintPdfStream = Replies<PrintPdfResponse>;
+
+    async fn print_pdf(&self, request: Request<PrintPdfRequest>) -> Reply<Self::PrintPdfStream> {
+        let lease = self.0.lease(&request.get_ref().session_id)?;
+        let pdf = std::io::Cursor::new(lease.session.print_pdf(request.into_inner()).await?);
+        Ok(Response::new(chunks(pdf).map_ok(|chunk| PrintPdfResponse { chunk }).boxed()))
+    }
+
+    type ReadDownloadStream = Replies<ReadDownloadResponse>;
+
+    async fn read_download(&self, request: Request<ReadDownloadRequest>) -> Reply<Self::ReadDownloadStream> {
+        let lease = self.0.lease(&request.get_ref().session_id)?;
+        let (download, file) = lease.session.read_download(request.into_inner()).await?;
+        let first = ReadDownloadResponse { download: Some(download), chunk: Vec::new() };
+        let rest = chunks(file).map_ok(|chunk| ReadDownloadResponse { download: None, chunk });
+        Ok(Response::new(stream::iter([Ok(first)]).chain(rest).boxed()))
+    }
+}
+
+fn chunks(source: impl tokio::io::AsyncRead + Send + 'static) -> Replies<Vec<u8>> {
+    let unread = |error| Error::internal(format!("the file cannot be read: {error}")).into();
+    ReaderStream::with_capacity(source, CHUNK_BYTES).map_ok(Vec::from).map_err(unread).boxed()
+}
