@@ -1,1 +1,95 @@
-fn main() {}
+//! `touchline-mcp`: turns MCP tool calls into gRPC calls, and their answers into text. It holds no automation logic.
+
+mod connection;
+mod context;
+mod http;
+mod report;
+mod schema;
+mod server;
+mod tools;
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
+use rmcp::ServiceExt;
+
+use crate::{
+    connection::{Connection, Files, Gateway},
+    server::Server,
+};
+
+#[derive(Parser)]
+#[command(name = "touchline-mcp", version, about)]
+#[command(after_help = "It uses the service at TOUCHLINE_URL, or else starts a private one.")]
+struct Arguments {
+    /// Serve Streamable HTTP at ADDR/mcp instead of stdio; clients need the token
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
+    /// With --http: also accept requests from pages of this origin
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    allow_origin: Vec<String>,
+    /// Keep the files that tools read and write inside DIR [default: anywhere on stdio, nowhere over HTTP]
+    #[arg(long, value_name = "DIR")]
+    files: Option<PathBuf>,
+    /// Show browsers' windows, unless a session asks otherwise
+    #[arg(long)]
+    headed: bool,
+    /// Which tools to list; all of today's are in the default set
+    #[arg(long, value_enum, default_value = "default")]
+    tools: ToolSet,
+}
+
+#[derive(Clone, ValueEnum)]
+enum ToolSet {
+    Default,
+    All,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
+            let outcome = runtime.block_on(run(arguments));
+            // A read of standard input may still be blocking a thread.
+            runtime.shutdown_background();
+            outcome
+        });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("touchline-mcp: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(arguments: Arguments) -> Result<()> {
+    let is_remote = arguments.http.is_some();
+    let files = match &arguments.files {
+        Some(folder) => Files::Within(folder.canonicalize().with_context(|| format!("--files {}", folder.display()))?),
+        None if is_remote => Files::Nowhere,
+        None => Files::Anywhere,
+    };
+    let options = touchline_sdk::Options { restricted: is_remote, ..touchline_sdk::Options::from_env() };
+    let gateway = Arc::new(Gateway::new(options, files, arguments.headed));
+    let stop = touchline_sdk::stop_signal()?;
+    // It outlives the transport, so that its sessions are closed before the program ends.
+    let connection = Arc::new(Connection::new(gateway.clone()));
+    let serve = async {
+        match &arguments.http {
+            Some(address) => http::serve(gateway.clone(), address, &arguments.allow_origin).await,
+            None => {
+                let server = Server { connection: connection.clone(), over_http: false };
+                server.serve(rmcp::transport::stdio()).await?.waiting().await?;
+                Ok(())
+            }
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = serve => outcome,
+        () = stop => Ok(()),
+    };
+    gateway.shut_down().await;
+    outcome
+}

@@ -1,0 +1,141 @@
+//! What the gateway holds: one client of the service, and each MCP connection's own sessions.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    sync::{Arc, Weak},
+};
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use touchline_sdk::{Client, Error, Options, Reason, Result, Session, v1::CreateSessionRequest};
+
+/// Where tools may read and write.
+pub enum Files {
+    Anywhere,
+    Within(PathBuf),
+    Nowhere,
+}
+
+impl Files {
+    pub fn resolve(&self, path: &str) -> Result<PathBuf> {
+        let denied = |message: String| Error::new(Reason::PermissionDenied, message);
+        match self {
+            _ if path.is_empty() => Err(Error::invalid("the path is empty")),
+            Self::Anywhere => std::path::absolute(path).map_err(|error| Error::invalid(format!("{path}: {error}"))),
+            Self::Nowhere => Err(denied("over HTTP, files need a gateway that was started with --files DIR".into())),
+            Self::Within(root) => {
+                let full = root.join(path);
+                // The part that exists is where links could lead outside.
+                let existing = full
+                    .ancestors()
+                    .find(|part| part.symlink_metadata().is_ok())
+                    .and_then(|part| part.canonicalize().ok());
+                let climbs = Path::new(path).components().any(|part| part == Component::ParentDir);
+                let is_inside = !climbs && existing.is_some_and(|real| real.starts_with(root));
+                is_inside.then_some(full).ok_or_else(|| denied(format!("{path} is outside {}", root.display())))
+            }
+        }
+    }
+}
+
+pub struct Gateway {
+    pub files: Files,
+    pub headed: bool,
+    options: Options,
+    client: tokio::sync::Mutex<Option<Client>>,
+    /// Of all connections, to close at the end.
+    sessions: Mutex<Vec<Weak<Open>>>,
+}
+
+impl Gateway {
+    pub fn new(options: Options, files: Files, headed: bool) -> Self {
+        Self { files, headed, options, client: tokio::sync::Mutex::default(), sessions: Mutex::default() }
+    }
+
+    /// Connects on first use, and replaces a private service that has died.
+    async fn client(&self) -> Result<Client> {
+        let mut held = self.client.lock().await;
+        match held.clone().filter(|client| self.options.url.is_some() || client.private_process().is_some()) {
+            Some(client) => Ok(client),
+            None => Ok(held.insert(Client::connect_with(self.options.clone()).await?).clone()),
+        }
+    }
+
+    pub async fn shut_down(&self) {
+        let sessions: Vec<_> = self.sessions.lock().iter().filter_map(Weak::upgrade).collect();
+        let closing = join_all(sessions.iter().map(|open| open.session.close()));
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(10), closing).await;
+        if let Some(client) = self.client.lock().await.take() {
+            client.close().await;
+        }
+    }
+}
+
+/// A session under the short name that the agent knows it by.
+pub struct Open {
+    pub name: String,
+    pub session: Session,
+    pub attached: bool,
+}
+
+pub struct Connection {
+    pub gateway: Arc<Gateway>,
+    /// The last one is where calls go that name none.
+    sessions: Mutex<Vec<Arc<Open>>>,
+    /// How many sessions have been opened. Held while one is, so that two calls do not each open a default one.
+    opened: tokio::sync::Mutex<u64>,
+}
+
+impl Connection {
+    pub fn new(gateway: Arc<Gateway>) -> Self {
+        Self { gateway, sessions: Mutex::default(), opened: tokio::sync::Mutex::default() }
+    }
+
+    pub async fn open(&self, request: CreateSessionRequest) -> Result<Arc<Open>> {
+        self.add(&mut *self.opened.lock().await, request).await
+    }
+
+    pub async fn current_or_open(&self) -> Result<Arc<Open>> {
+        let mut opened = self.opened.lock().await;
+        match self.find(None) {
+            Ok(open) => Ok(open),
+            Err(_) => self.add(&mut opened, CreateSessionRequest::default()).await,
+        }
+    }
+
+    async fn add(&self, opened: &mut u64, mut request: CreateSessionRequest) -> Result<Arc<Open>> {
+        let browser = request.browser.get_or_insert_default();
+        browser.headless = browser.headless.or(self.gateway.headed.then_some(false));
+        let attached = !browser.attach_url.is_empty();
+        let session = self.gateway.client().await?.open(request).await?;
+        *opened += 1;
+        let open = Arc::new(Open { name: format!("s{opened}"), session, attached });
+        self.sessions.lock().push(open.clone());
+        let mut all = self.gateway.sessions.lock();
+        all.retain(|open| open.strong_count() > 0);
+        all.push(Arc::downgrade(&open));
+        Ok(open)
+    }
+
+    pub fn find(&self, name: Option<&str>) -> Result<Arc<Open>> {
+        let sessions = self.sessions.lock();
+        sessions.iter().rfind(|open| name.is_none_or(|name| open.name == name)).cloned().ok_or_else(|| {
+            let names: Vec<_> = sessions.iter().map(|open| open.name.as_str()).collect();
+            let message = match name {
+                Some(name) if !names.is_empty() => {
+                    format!("there is no session {name:?}; open are {}", names.join(", "))
+                }
+                _ => "no session is open; navigate or open_session opens one".to_owned(),
+            };
+            Error::new(Reason::SessionGone, message)
+        })
+    }
+
+    pub fn all(&self) -> Vec<Arc<Open>> {
+        self.sessions.lock().clone()
+    }
+
+    pub fn forget(&self, name: &str) {
+        self.sessions.lock().retain(|open| open.name != name);
+    }
+}

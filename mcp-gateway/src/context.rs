@@ -1,0 +1,74 @@
+//! What a tool has to work with during one call.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use touchline_proto::{InSession, ProtoDuration, Unary};
+use touchline_sdk::{
+    Reason, Result, to_wire,
+    v1::{GetChangesRequest, Observe, Outcome},
+};
+
+use crate::{
+    connection::{Connection, Open},
+    report::{self, Reply},
+};
+
+/// The design's budget, less room for the line that names the page.
+pub const SNAPSHOT_CHARS: u32 = 12_000 - report::PAGE_LINE_CHARS;
+
+#[derive(Clone)]
+pub struct Context {
+    pub connection: Arc<Connection>,
+    pub session_name: Option<String>,
+    pub timeout_ms: Option<u64>,
+    /// A step of a batch, which reports the changes of all its steps at its end.
+    pub in_batch: bool,
+}
+
+impl Context {
+    pub fn open(&self) -> Result<Arc<Open>> {
+        self.connection.find(self.session_name.as_deref())
+    }
+
+    /// The same context, held to that session.
+    pub fn on(&self, open: &Open) -> Self {
+        Self { session_name: Some(open.name.clone()), ..self.clone() }
+    }
+
+    pub fn timeout(&self) -> Option<ProtoDuration> {
+        self.timeout_ms.map(|milliseconds| to_wire(Duration::from_millis(milliseconds)))
+    }
+
+    pub fn observe(&self) -> Option<Observe> {
+        Some(Observe { max_chars: Some(SNAPSHOT_CHARS), wait_only: self.in_batch })
+    }
+
+    pub fn path(&self, path: &str) -> Result<PathBuf> {
+        self.connection.gateway.files.resolve(path)
+    }
+
+    pub async fn call<R: Unary + InSession>(&self, request: R) -> Result<R::Response> {
+        let mut result = self.open()?.session.call(request).await;
+        if let Err(error) = &mut result
+            && error.reason == Reason::NoEffect
+            && error.input_sent
+            && !self.in_batch
+        {
+            // What the page did instead is often the explanation.
+            error.metadata.insert(report::AFTERMATH.to_owned(), self.changes().await);
+        }
+        result
+    }
+
+    /// What changed since the last reply, or nothing if that cannot be told.
+    pub async fn changes(&self) -> String {
+        let request = GetChangesRequest { max_chars: Some(SNAPSHOT_CHARS), ..GetChangesRequest::default() };
+        let response = async { self.open()?.session.call(request).await }.await;
+        response.ok().and_then(|response| response.changes).map(|changes| report::changes(&changes)).unwrap_or_default()
+    }
+
+    pub fn reply(&self, outcome: Option<Outcome>) -> Reply {
+        let text = report::outcome(outcome);
+        if text.is_empty() && !self.in_batch { report::UNCHANGED.into() } else { text.into() }
+    }
+}
