@@ -7,6 +7,22 @@ import { build } from "esbuild";
 
 const banner = "// Generated from service/page/src by `make page`. NOTICE credits the bundled code.";
 
+// See src/aliases.ts.
+const aliased = JSON.parse(await readFile(new URL("src/aliases.json", import.meta.url), "utf8"));
+const renaming = {
+  mangleProps: new RegExp(`^(${aliased.join("|")})$`),
+  mangleCache: Object.fromEntries(aliased.map((name) => [name, `$${name}`])),
+};
+
+// Two static fields keep ivya's whole selector engine in the bundle, and every document would pay to parse it.
+const withoutIvyasEngine = {
+  name: "without-ivyas-engine",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /ivya.dist.src-/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replace(/^_defineProperty\(Ivya,/gm, "/* @__PURE__ */ $&"),
+    })),
+};
+
 for (const name of ["main", "hook", "serialize"]) {
   const { outputFiles } = await build({
     absWorkingDir: fileURLToPath(new URL(".", import.meta.url)),
@@ -17,6 +33,8 @@ for (const name of ["main", "hook", "serialize"]) {
     legalComments: "none",
     banner: { js: banner },
     write: false,
+    plugins: [withoutIvyasEngine],
+    ...(name === "main" && renaming),
   });
   const [{ text }] = outputFiles;
   const path = new URL(`dist/${name}.js`, import.meta.url);

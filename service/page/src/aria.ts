@@ -1,7 +1,7 @@
 // Roles, names and states: ivya's, corrected where it differs from Chromium's own answer.
 
 import * as ivya from "ivya/utils";
-import { closest, lineage } from "./dom.ts";
+import { closest, labelsOf, lineage } from "./dom.ts";
 import type { Flag } from "./protocol.ts";
 import { normalize, shownText } from "./text.ts";
 
@@ -24,8 +24,8 @@ export function withAriaCaches<T>(work: () => T): T {
 }
 
 export function isEditingHost(element: Element): boolean {
+  if (element instanceof HTMLBodyElement && document.designMode === "on") return true;
   if (!(element instanceof HTMLElement)) return false;
-  if (element === document.body && document.designMode === "on") return true;
   return (
     element.hasAttribute("contenteditable") && element.isContentEditable && !element.parentElement?.isContentEditable
   );
@@ -43,6 +43,8 @@ export function roleOf(element: Element): string {
       case "div":
       case "span":
         return "";
+      case "a":
+        return element.hasAttribute("href") ? "link" : "";
       case "search":
         return "search";
       case "summary":
@@ -79,9 +81,9 @@ export function nameOf(element: Element): string {
 }
 
 function passwordsNear(element: Element): string[] {
-  const sources = [element, ...((element as HTMLInputElement).labels ?? []), ...labellersOf(element)];
+  const sources = [element, ...labelsOf(element), ...labellersOf(element)];
   return sources
-    .flatMap((source) => (source instanceof Element ? [source, ...source.querySelectorAll("input")] : []))
+    .flatMap((source) => [source, ...source.querySelectorAll("input")])
     .flatMap((field) => (field !== element && isPassword(field) && field.value ? [field.value] : []));
 }
 
@@ -134,6 +136,7 @@ export function enclosingControl(element: Element): Element | undefined {
 
 export function flagsOf(element: Element, role: string): Flag[] {
   const flags: Flag[] = [];
+  if (role === "link" && !element.getAttributeNames().some((name) => /^(aria-|draggable)/.test(name))) return flags;
   const declares = (name: string) => !["false", "", null].includes(element.getAttribute(name));
   if (declares("aria-current")) flags.push("current");
   const expanded = expandedState(element);

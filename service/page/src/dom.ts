@@ -78,7 +78,8 @@ export function elementAt({ x, y }: Point): Element | null {
     const root: ShadowRoot = hit.shadowRoot;
     let inner = root.elementFromPoint(x, y);
     // Slotted text counts as a hit on the host, and hides the element that it is drawn in.
-    if (inner === hit) inner = root.elementsFromPoint(x, y).find((under) => under.getRootNode() === root) ?? null;
+    if (inner?.getRootNode() !== root)
+      inner = root.elementsFromPoint(x, y).find((under) => under.getRootNode() === root) ?? null;
     if (!inner) break;
     hit = inner;
   }
@@ -96,6 +97,5 @@ export function isFrame(element: Element): boolean {
 }
 
 export function labelsOf(element: Element): HTMLLabelElement[] {
-  const { labels } = element as HTMLInputElement;
-  return labels instanceof NodeList ? [...labels] : [];
+  return element instanceof HTMLFormElement ? [] : [...((element as HTMLInputElement).labels ?? [])];
 }

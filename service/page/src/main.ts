@@ -2,6 +2,7 @@
 
 import * as activity from "./activity.ts";
 import { type Aim, aimAt, liftPoint, pointInParent } from "./aim.ts";
+import { defineAliases } from "./aliases.ts";
 import { withAriaCaches } from "./aria.ts";
 import { contains, elementAt, focusedElement, isFrame, openClosedRoots } from "./dom.ts";
 import { fieldOf, popupOf, setSelected, setValue } from "./field.ts";
@@ -147,6 +148,7 @@ function hearHook(handshake: Event): void {
 }
 
 openClosedRoots();
+defineAliases();
 whenRootIsFound(observe);
 listen();
 addEventListener(HANDSHAKE, hearHook, { once: true });

@@ -17,19 +17,16 @@ const POINTING_CURSORS = /^(pointer|grab|move|[a-z]+-resize)$/;
 /** Their surroundings stay part of their identity, even when their namesakes have gone. */
 const onceVague = new WeakSet<Element>();
 
-export function pointsAtItself(style: CSSStyleDeclaration, parentCursor: string): boolean {
-  const { cursor } = style;
+export function pointsAtItself(cursor: string, parentCursor: string): boolean {
   return cursor !== parentCursor && POINTING_CURSORS.test(cursor);
 }
 
 /** Whether something other than the cursor says that an element with no control role takes input. */
 export function takesInput(element: Element): boolean {
-  if (element === document.body || element === document.documentElement) return false;
-  return (
-    listensFor("pointer", element) ||
-    element.getAttribute("draggable") === "true" ||
-    (element.hasAttribute("tabindex") && (element as HTMLElement).tabIndex >= 0)
-  );
+  const declared =
+    element.hasAttributes() &&
+    (element.getAttribute("draggable") === "true" || Number.parseInt(element.getAttribute("tabindex") ?? "", 10) >= 0);
+  return (declared || listensFor("pointer", element)) && !element.matches("html, body");
 }
 
 /** The role that a snapshot shows. */
@@ -40,7 +37,8 @@ export function shownRole(element: Element): string {
   if (element instanceof HTMLCanvasElement) return "canvas";
   const parent = parentOf(element);
   const clickable =
-    takesInput(element) || pointsAtItself(getComputedStyle(element), parent ? getComputedStyle(parent).cursor : "");
+    takesInput(element) ||
+    pointsAtItself(getComputedStyle(element).cursor, parent ? getComputedStyle(parent).cursor : "");
   return clickable && !["row", "cell", "gridcell", "columnheader", "img"].includes(role)
     ? "clickable"
     : role || "generic";

@@ -122,7 +122,7 @@ function innermost(
   mayHold: (element: Element) => boolean,
   test: (element: Element) => boolean,
 ): Element[] {
-  if (holdsNoText(root) || !mayHold(root)) return [];
+  if (holdsNoText(root.localName) || !mayHold(root)) return [];
   const inner = childrenOf(root).flatMap((child) => (child instanceof Element ? innermost(child, mayHold, test) : []));
   return inner.length > 0 || root instanceof HTMLSlotElement || !test(root) ? inner : [root];
 }

@@ -7,6 +7,7 @@ const UNRENDERED = new Set(["script", "style", "noscript", "template", "head"]);
 
 /** Collapses white space, and drops what shows nothing readable: soft hyphens, zero-width spaces, icon glyphs. */
 export function normalize(text: string): string {
+  if (/^[!-~]+( [!-~]+)*$/.test(text)) return text;
   return text
     .replace(/[\u00ad\u200b\ue000-\uf8ff]/g, "")
     .replace(/\s+/g, " ")
@@ -23,8 +24,8 @@ export function shorten(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
-export function holdsNoText(element: Element): boolean {
-  return UNRENDERED.has(element.localName);
+export function holdsNoText(tag: string): boolean {
+  return UNRENDERED.has(tag);
 }
 
 function buttonCaption(element: Element): string | undefined {
@@ -37,7 +38,7 @@ export function sourceText(element: Element, cache?: Map<Element, string>): stri
   let text = cache?.get(element) ?? (element.localName === "br" ? " " : buttonCaption(element));
   if (text !== undefined) return text;
   text = "";
-  for (const child of holdsNoText(element) ? [] : childrenOf(element)) {
+  for (const child of holdsNoText(element.localName) ? [] : childrenOf(element)) {
     if (child instanceof Text) text += child.data;
     else if (child instanceof Element) text += sourceText(child, cache);
   }
@@ -49,7 +50,7 @@ export function sourceText(element: Element, cache?: Map<Element, string>): stri
 export function shownText(root: Element, skip?: (element: Element) => boolean): string {
   const collect = (element: Element): string => {
     const style = getComputedStyle(element);
-    const hidden = style.display === "none" || holdsNoText(element) || element instanceof HTMLTextAreaElement;
+    const hidden = style.display === "none" || holdsNoText(element.localName) || element instanceof HTMLTextAreaElement;
     if (hidden || (element !== root && skip?.(element))) return hidden ? "" : "\n";
     if (element.localName === "br") return "\n";
     const folded = element instanceof HTMLDetailsElement && !element.open;

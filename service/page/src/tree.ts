@@ -1,7 +1,7 @@
 // The page as a flat list of snapshot lines, in reading order.
 
 import { CONTROL_ROLES, isEditingHost, isPassword, nameOf, roleOf } from "./aria.ts";
-import { childrenOf, closest, isFrame } from "./dom.ts";
+import { childrenOf, closest } from "./dom.ts";
 import { controlNode, heldValue, markVague, pointsAtItself, scrolls, shownRole, takesInput } from "./node.ts";
 import type { UiNode } from "./protocol.ts";
 import { activeModal, isCollapsed, isInFront, isShown, isWithheld, standInFor } from "./reach.ts";
@@ -9,6 +9,8 @@ import { noteRoot } from "./roots.ts";
 import { holdsNoText, isInline, normalize } from "./text.ts";
 
 const MAX_LINE = 1000;
+/** Beyond this, links of the same name are told apart by their addresses, which cost nothing to read. */
+const MAX_CONTROLS_WITH_CAPTIONS = 1000;
 const GROUP_ROLES = new Set(
   (
     "alert alertdialog banner complementary contentinfo dialog grid heading log main menu menubar navigation " +
@@ -17,6 +19,9 @@ const GROUP_ROLES = new Set(
 );
 const GROUP_ROLES_IF_NAMED = new Set(["form", "group", "region"]);
 const CELL_ROLES = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
+const PLAIN_TAGS = new Set(["div", "span", "li", "ul", "ol", "p", "code", "em", "strong", "b", "i", "dl", "dt", "dd"]);
+/** They take input, and what they show is not in this document. */
+const FOREIGN_TAGS = new Set(["iframe", "frame", "canvas"]);
 const LEAF_TAGS = new Set(["input", "select", "textarea", "iframe", "frame", "canvas", "img", "video", "audio"]);
 
 /** What an element passes on to its children. */
@@ -27,6 +32,9 @@ interface Context {
   top: number;
   bottom: number;
   pinned: boolean;
+  place: UiNode["place"];
+  /** So far below the viewport that nothing inside needs measuring. */
+  isFar: boolean;
   inFront: boolean;
   /** Text here is already in a control's name, or does not show. */
   mute: boolean;
@@ -55,106 +63,115 @@ class TreeBuilder {
   build(root: Element): Tree {
     const modal = this.#modal;
     const inFront = !modal || closest(root, (ancestor) => isInFront(ancestor, modal)) !== undefined;
-    this.#visit(root, { depth: 0, cursor: "", top: 0, bottom: this.#height, pinned: false, inFront, mute: false });
+    const screen = { top: 0, bottom: this.#height, pinned: false, place: "screen", isFar: false } as const;
+    this.#visit(root, { ...screen, depth: 0, cursor: "", inFront, mute: false });
     this.#flush(0);
     this.#markRepeats();
     return { nodes: this.#nodes, secrets: this.#secrets };
   }
 
+  // This runs for every element of the page, and each read of a style or a box is a call into the browser.
   #visit(element: Element, outer: Context): void {
-    if (holdsNoText(element) || isWithheld(element)) return;
-    if (element.localName === "br") {
+    const tag = element.localName;
+    const isBare = !element.hasAttributes();
+    if (holdsNoText(tag) || (!isBare && isWithheld(element))) return;
+    if (tag === "br") {
       this.#flush(outer.depth);
       return;
     }
     const style = getComputedStyle(element);
-    const { display, position } = style;
-    if (display === "none" && !standInFor(element)) return;
-    const box = element.getBoundingClientRect();
-    const isPage = element === document.body || element === document.documentElement;
-    if (!isPage && this.#isOutOfReach(box, style, position) && !standInFor(element)) return;
-
-    const context = { ...outer, cursor: style.cursor };
-    if (position === "fixed" || position === "absolute") [context.top, context.bottom] = [0, this.#height];
-    context.pinned ||= position === "fixed" || position === "sticky";
+    const { display, cursor } = style;
+    const hasStandIn = tag === "input" && !!standInFor(element);
+    if (display === "none" && !hasStandIn) return;
+    const clips = display !== "inline" && tag !== "body" && tag !== "html" && style.overflowY !== "visible";
+    const context = { ...outer, cursor };
+    const scrollable = clips && scrolls(element, style);
+    if (!this.#locate(element, style, context, { clips, scrollable }) && !hasStandIn) return;
+    const { place } = context;
     context.inFront ||= !!this.#modal && isInFront(element, this.#modal);
-    const onScreen =
-      display === "contents" ||
-      (box.bottom >= context.top && box.top < context.bottom && box.right >= 0 && box.left < this.#width);
-    const place = onScreen ? (context.pinned ? "pinned" : "screen") : undefined;
     // Off screen, it may be waiting to fade in on scrolling.
-    if (onScreen && style.opacity === "0" && element.getAnimations().length === 0) {
-      if (style.pointerEvents === "none" && !standInFor(element)) return;
+    if (place && style.opacity === "0" && element.getAnimations().length === 0) {
+      if (style.pointerEvents === "none" && !hasStandIn) return;
       context.mute = true;
     }
-    const scrollable = !isPage && scrolls(element, style);
-    if (scrollable)
-      [context.top, context.bottom] = [Math.max(context.top, box.top), Math.min(context.bottom, box.bottom)];
 
-    const shows = context.inFront && (style.visibility === "visible" || !!standInFor(element));
-    const block = !isInline(display);
-    const role = roleOf(element);
-    if (block && !CELL_ROLES.has(role)) this.#flush(outer.depth);
-    else if (display !== "inline" && display !== "contents") this.#text += block && this.#text.trim() ? " | " : " ";
+    const shows = context.inFront && (hasStandIn || style.visibility === "visible");
+    const role = isBare && PLAIN_TAGS.has(tag) ? "" : roleOf(element);
+    const isBlock = !isInline(display);
+    const breaks = isBlock && !CELL_ROLES.has(role);
+    if (breaks) this.#flush(outer.depth);
+    else if (display !== "inline" && display !== "contents") this.#text += isBlock && this.#text.trim() ? " | " : " ";
 
-    const inside = (inner: Context) => this.#visitChildren(element, style, inner, shows, place);
-    const standsForControl = element instanceof HTMLLabelElement && !!element.control && isShown(element.control);
-    if (!shows) inside(context);
-    else if (standsForControl) inside({ ...context, mute: context.mute || this.#namesItsControl(element) });
-    else if (CONTROL_ROLES.has(role) || isFrame(element) || element.localName === "canvas") {
-      this.#control(element, role, context, place, inside);
-    } else if (scrollable || pointsAtItself(style, outer.cursor) || takesInput(element)) {
-      this.#widget(element, role, context, place, inside, scrollable, pointsAtItself(style, outer.cursor));
-    } else this.#content(element, role, context, place, inside);
-
-    if (block && !CELL_ROLES.has(role)) this.#flush(outer.depth);
+    const isOpaque = LEAF_TAGS.has(tag) || (isBlock && !isBare && style.contentVisibility === "hidden");
+    const inside: Inside = (inner) => isOpaque || this.#visitChildren(element, style, inner, shows);
+    const pointedAt = pointsAtItself(cursor, outer.cursor);
+    const control = tag === "label" ? (element as HTMLLabelElement).control : null;
+    if (!shows) {
+      inside(context);
+    } else if (control && isShown(control)) {
+      inside({ ...context, mute: context.mute || !control.matches("[aria-label], [aria-labelledby]") });
+    } else if (CONTROL_ROLES.has(role) || FOREIGN_TAGS.has(tag)) {
+      this.#control(element, role, context, inside);
+    } else if (scrollable || pointedAt || takesInput(element)) {
+      this.#widget(element, role, context, inside, { scrollable, pointedAt });
+    } else {
+      this.#content(element, role, context, inside);
+    }
+    if (breaks) this.#flush(outer.depth);
   }
 
-  #isOutOfReach(box: DOMRect, style: CSSStyleDeclaration, position: string): boolean {
-    if (isCollapsed(box, style)) return true;
-    // A drawer that waits outside the viewport: no scrolling brings it in.
-    const outside = box.right <= 0 || box.left >= this.#width || box.bottom <= 0 || box.top >= this.#height;
-    return position === "fixed" && outside && box.width > 0 && box.height > 0;
-  }
-
-  #namesItsControl(label: HTMLLabelElement): boolean {
-    return !label.control?.matches("[aria-label], [aria-labelledby]");
-  }
-
-  #visitChildren(
+  /** Writes into `context` where the element is. Returns whether a person can get there. */
+  #locate(
     element: Element,
     style: CSSStyleDeclaration,
     context: Context,
-    shows: boolean,
-    place: UiNode["place"],
-  ): void {
-    if (LEAF_TAGS.has(element.localName) || style.contentVisibility === "hidden") return;
-    if (element.shadowRoot) noteRoot(element.shadowRoot);
+    { clips, scrollable }: { clips: boolean; scrollable: boolean },
+  ): boolean {
+    const { position } = style;
+    if (position === "fixed" || position === "absolute") {
+      [context.top, context.bottom, context.isFar] = [0, this.#height, false];
+    }
+    context.pinned ||= position === "fixed" || position === "sticky";
+    if (context.isFar && !clips) return true;
+
+    const box = element.getBoundingClientRect();
+    const { top, bottom, left, right, width, height } = box;
+    if (clips && isCollapsed(box, style)) return false;
+    // With no box of its own, it is where its parent is.
+    if (width === 0 && height === 0) return true;
+    const onScreen = bottom >= context.top && top < context.bottom && right > 0 && left < this.#width;
+    context.place = onScreen ? (context.pinned ? "pinned" : "screen") : undefined;
+    context.isFar = top > 2 * this.#height;
+    if (scrollable) [context.top, context.bottom] = [Math.max(context.top, top), Math.min(context.bottom, bottom)];
+    // A drawer that waits outside the viewport: no scrolling brings it in.
+    return position !== "fixed" || (onScreen && bottom > 0) || width === 0 || height === 0;
+  }
+
+  #visitChildren(element: Element, style: CSSStyleDeclaration, context: Context, shows: boolean): void {
+    const { shadowRoot } = element;
+    if (shadowRoot) noteRoot(shadowRoot);
     const folded = element instanceof HTMLDetailsElement && !element.open;
     for (const child of childrenOf(element)) {
       if (folded && child.nodeName !== "SUMMARY") continue;
-      if (child.nodeType === Node.ELEMENT_NODE) {
-        this.#visit(child as Element, context);
-      } else if (child.nodeType === Node.TEXT_NODE && shows && !context.mute) {
-        const { data } = child as Text;
-        if (data.trim()) this.#textPlace ??= place;
-        if (data.includes("\n") && style.whiteSpaceCollapse !== "collapse") this.#addLines(data, context.depth, place);
-        else this.#text += data;
-      }
+      if (child instanceof Element) this.#visit(child, context);
+      else if (shows && !context.mute && child instanceof Text) this.#addText(child.data, style, context);
     }
   }
 
-  #addLines(text: string, depth: number, place: UiNode["place"]): void {
-    for (const [index, line] of text.split("\n").entries()) {
+  #addText(text: string, style: CSSStyleDeclaration, { depth, place }: Context): void {
+    const isBlank = !text.trim();
+    if (isBlank && !this.#text) return;
+    const keepsLines = text.includes("\n") && style.whiteSpaceCollapse !== "collapse";
+    for (const [index, line] of (keepsLines ? text.split("\n") : [text]).entries()) {
       if (index > 0) this.#flush(depth);
       this.#text += line;
-      this.#textPlace ??= place;
+      if (!isBlank) this.#textPlace ??= place;
     }
   }
 
-  #control(element: Element, role: string, context: Context, place: UiNode["place"], inside: Inside): void {
-    const node = this.#addControl(element, CONTROL_ROLES.has(role) ? role : shownRole(element), context, place);
-    if (isPassword(element) && element.value) this.#secrets.push(element.value);
+  #control(element: Element, role: string, context: Context, inside: Inside): void {
+    const node = this.#addControl(element, CONTROL_ROLES.has(role) ? role : shownRole(element), context);
+    if (role === "textbox" && isPassword(element) && element.value) this.#secrets.push(element.value);
     if (element.childElementCount === 0 && !element.shadowRoot && !element.hasAttribute("aria-label")) return;
     if (isEditingHost(element) && !node.value?.endsWith("…")) return;
     const start = this.#nodes.length;
@@ -168,14 +185,12 @@ class TreeBuilder {
     element: Element,
     role: string,
     context: Context,
-    place: UiNode["place"],
     inside: Inside,
-    scrollable: boolean,
-    pointedAt: boolean,
+    { scrollable, pointedAt }: { scrollable: boolean; pointedAt: boolean },
   ): void {
     this.#flush(context.depth);
     const start = this.#nodes.length;
-    this.#content(element, role, context, place, inside);
+    this.#content(element, role, context, inside);
     this.#flush(context.depth);
     // A listener around other controls is there to hear their events.
     const delegates = !pointedAt && this.#nodes.slice(start).some((node) => node.id !== undefined);
@@ -184,7 +199,7 @@ class TreeBuilder {
     const content = this.#nodes.splice(start);
     const [first] = content;
     const isOwnLine = first?.role === role && first.id === undefined && first.depth === context.depth;
-    const node = this.#addControl(element, shownRole(element), context, place);
+    const node = this.#addControl(element, shownRole(element), context);
     if (scrollable) node.flags = [...(node.flags ?? []), "scrollable"];
     if (isOwnLine && (content.length > 1 || node.name === first.name)) content.shift();
     else for (const inner of content) inner.depth++;
@@ -192,8 +207,8 @@ class TreeBuilder {
     this.#dropEchoes(start + 1, node.name);
   }
 
-  #content(element: Element, role: string, context: Context, place: UiNode["place"], inside: Inside): void {
-    const { depth } = context;
+  #content(element: Element, role: string, context: Context, inside: Inside): void {
+    const { depth, place } = context;
     if (role === "img" || role === "progressbar" || role === "meter") {
       const [name, value] = [nameOf(element), heldValue(element)];
       if (context.mute || (role === "img" && !name)) {
@@ -224,10 +239,10 @@ class TreeBuilder {
     } else this.#dropEchoes(start, node.name);
   }
 
-  #addControl(element: Element, role: string, context: Context, place: UiNode["place"]): UiNode {
+  #addControl(element: Element, role: string, context: Context): UiNode {
     this.#flush(context.depth);
     const node = controlNode(element, role, context.depth);
-    node.place = place;
+    node.place = context.place;
     this.#nodes.push(node);
     this.#controls.set(node, element);
     return node;
@@ -248,7 +263,8 @@ class TreeBuilder {
 
   /** Ends the line of text that is being gathered. */
   #flush(depth: number): void {
-    let text = this.#text && normalize(this.#text).replace(/^\| ?| ?\|$/g, "");
+    if (!this.#text) return;
+    let text = normalize(this.#text).replace(/^\| ?| ?\|$/g, "");
     const place = this.#textPlace;
     [this.#text, this.#textPlace] = ["", undefined];
     // Separators between links say nothing.
@@ -267,9 +283,13 @@ class TreeBuilder {
     for (const group of namesakes.values()) {
       const url = group[0]?.[0].url;
       const sameTarget = !!url && url !== "#" && group.every(([node]) => node.url === url);
-      if (group.length > 1 && !sameTarget) for (const [node, element] of group) markVague(node, element);
+      if (group.length === 1 || sameTarget) continue;
+      for (const [node, element] of group) {
+        if (this.#controls.size > MAX_CONTROLS_WITH_CAPTIONS && (node.url?.length ?? 0) > 1) node.vague = true;
+        else markVague(node, element);
+      }
     }
   }
 }
 
-type Inside = (context: Context) => void;
+type Inside = (context: Context) => unknown;
