@@ -14,12 +14,14 @@ const renaming = {
   mangleCache: Object.fromEntries(aliased.map((name) => [name, `$${name}`])),
 };
 
-// Two static fields keep ivya's whole selector engine in the bundle, and every document would pay to parse it.
+// The static fields of one class keep ivya's whole selector engine in the bundle, and every document would pay to parse it.
 const withoutIvyasEngine = {
   name: "without-ivyas-engine",
   setup: (bundler) =>
     bundler.onLoad({ filter: /ivya.dist.src-/ }, async ({ path }) => ({
-      contents: (await readFile(path, "utf8")).replace(/^_defineProperty\(Ivya,/gm, "/* @__PURE__ */ $&"),
+      contents: (await readFile(path, "utf8"))
+        .replace(/^_defineProperty\(Ivya,[^;]*;/gm, "")
+        .replaceAll("Ivya.options.browser", '"chromium"'),
     })),
 };
 

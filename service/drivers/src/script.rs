@@ -159,9 +159,13 @@ impl<H: Host> Surface for ScriptSurface<H> {
         }
     }
 
-    async fn tree(&self, root: Option<NodeId>) -> Result<Tree> {
-        self.reveal_closed_roots().await?;
-        self.tree_with_frames(root.map_or_else(|| self.top(), |root| Ok(root.document()))?, root).await
+    async fn tree(&self, root: Option<NodeId>, with_messages: bool) -> Result<Tree> {
+        let document = root.map_or_else(|| self.top(), |root| Ok(root.document()))?;
+        let walk = || self.tree_with_frames(document, root, with_messages);
+        match tokio::try_join!(walk(), self.reveal_closed_roots())? {
+            (first, true) => Ok(Tree { messages: first.messages, ..walk().await? }),
+            (tree, false) => Ok(tree),
+        }
     }
 
     async fn describe(&self, nodes: &[NodeId], vague: bool) -> Result<Vec<Option<Description>>> {
@@ -252,8 +256,10 @@ impl<H: Host> Surface for ScriptSurface<H> {
         self.host.capture(capture).await
     }
 
-    async fn watch(&self) -> Result<()> {
-        self.call_all::<()>("watch", json!([])).await.map(drop)
+    fn watch(&self) {
+        for document in self.host.documents().unwrap_or_default() {
+            drop(self.host.call(document.id, "watch", json!([])));
+        }
     }
 
     async fn pending_work(&self) -> Result<Vec<String>> {
@@ -270,10 +276,6 @@ impl<H: Host> Surface for ScriptSurface<H> {
 
     async fn is_animating(&self) -> Result<bool> {
         Ok(self.call_all::<bool>("isAnimating", json!([])).await?.contains(&true))
-    }
-
-    async fn take_messages(&self) -> Result<Vec<String>> {
-        Ok(self.call_all::<Vec<String>>("takeMessages", json!([])).await?.concat())
     }
 
     async fn recover(&self) -> Option<&'static str> {

@@ -85,7 +85,7 @@ pub trait Surface: Send + Sync {
     async fn find(&self, search: &Search) -> Result<Vec<Match>>;
     async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>>;
     /// Everything that a person can reach, or only what is in `root`.
-    async fn tree(&self, root: Option<NodeId>) -> Result<Tree>;
+    async fn tree(&self, root: Option<NodeId>, with_messages: bool) -> Result<Tree>;
     /// `None` for an element that has gone. `vague` asks for the text near each.
     async fn describe(&self, nodes: &[NodeId], vague: bool) -> Result<Vec<Option<Description>>>;
     async fn read(&self, node: NodeId, attribute: &str, html: bool) -> Result<Reading>;
@@ -115,15 +115,14 @@ pub trait Surface: Send + Sync {
     async fn capture(&self, capture: Capture) -> Result<Vec<u8>>;
 
     /// Marks the start of an action: work that begins from now on is its work.
-    async fn watch(&self) -> Result<()>;
+    /// It does not wait: later primitives come after it.
+    fn watch(&self);
     /// Names that work, but for requests, which the journal follows.
     async fn pending_work(&self) -> Result<Vec<String>>;
     /// Whether nothing under way could change the interface within that time.
     async fn is_idle_for(&self, time: Duration) -> Result<bool>;
     /// Whether an animation is about to end.
     async fn is_animating(&self) -> Result<bool>;
-    /// The short texts that have shown since the last call.
-    async fn take_messages(&self) -> Result<Vec<String>>;
     /// After a call got no answer: stops what holds the surface up, and says what that was.
     async fn recover(&self) -> Option<&'static str>;
 }

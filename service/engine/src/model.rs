@@ -123,6 +123,8 @@ pub struct Tree {
     pub nodes: Vec<Node>,
     /// What password fields hold.
     pub secrets: Vec<String>,
+    /// When asked for: the short texts that have shown since the last time, and may have gone again.
+    pub messages: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]

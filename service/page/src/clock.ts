@@ -16,15 +16,20 @@ const wait = (start: (done: () => void) => void): Promise<void> =>
 
 export const sleep = (milliseconds: number): Promise<void> => wait((done) => setTimeout(done, milliseconds));
 
+// A channel is costly to make, so there is one.
+let port: MessagePort | undefined;
+const waitingForTask: (() => void)[] = [];
+
 /** Lets the tasks that are already queued run, such as a framework's render. */
 export const nextTask = (): Promise<void> =>
   wait((done) => {
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => {
-      port1.close();
-      done();
-    };
-    port2.postMessage(null);
+    if (!port) {
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => waitingForTask.shift()?.();
+      port = port2;
+    }
+    waitingForTask.push(done);
+    port.postMessage(null);
   });
 
 export const nextFrame = (): Promise<void> =>

@@ -20,6 +20,8 @@ abstract class Guard {
   /** Null until some of the input is seen, which it never is where listeners do not run. */
   protected delivery: Delivery | null = runsScripts ? null : "landed";
   strokes = 0;
+  /** All of its input has landed, so nobody needs to take it down. */
+  isSpent = false;
   #keyIsDown = false;
   lastUse = performance.now();
 
@@ -30,6 +32,7 @@ abstract class Guard {
 
   finish(): void {
     this.verdict.resolve(this.delivery);
+    this.isSpent = this.delivery === "landed";
   }
 
   protected swallow(event: Event, afterStrokes = 0): void {
@@ -178,7 +181,7 @@ let guard: Guard | undefined;
 function onEvent(event: Event): void {
   if (!event.isTrusted) return;
   if (event.type !== "pointermove" && event.type !== "focusout") noteInput(event);
-  if (!guard) return;
+  if (!guard || guard.isSpent) return;
   if (performance.now() - guard.lastUse > LIFETIME) {
     disarm();
     return;

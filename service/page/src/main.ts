@@ -62,9 +62,10 @@ const methods = {
     const inside = within.some((outer) => contains(elementOf(outer), frame));
     return { visible: isVisible(frame), reachable: isReachable(frame, activeModal()), inside };
   },
-  tree(id: number | null) {
+  tree(id: number | null, withMessages: boolean) {
     const top = id === null ? root() : elementOf(id);
-    return top ? withAriaCaches(() => buildTree(top)) : { nodes: [], secrets: [] };
+    const tree = top ? withAriaCaches(() => buildTree(top)) : { nodes: [], secrets: [] };
+    return { ...tree, messages: withMessages ? takeMessages() : [] };
   },
   describe: (ids: number[], vague: boolean) =>
     withAriaCaches(() => ids.map(attached).map((each) => (each ? describe(each, vague) : null))),
@@ -112,7 +113,6 @@ const methods = {
   pendingWork: activity.pendingWork,
   isIdleFor: activity.isIdleFor,
   isAnimating: activity.isAnimating,
-  takeMessages,
 };
 
 /** Safe to repeat, which is needed because `document.open` removes every listener. */
@@ -122,12 +122,17 @@ function listen(): void {
   addEventListener("popstate", activity.noteHistoryChange);
 }
 
+let watchedRoot: Element | undefined;
+
 /** Answers in JSON text, which crosses the protocol several times faster than objects do. */
 async function call(number: number, method: keyof typeof methods, args: never[]): Promise<string> {
   numberDocument(number);
-  listen();
-  // From the first call on, so that loading a page costs nothing.
-  observe(document);
+  if (watchedRoot !== document.documentElement) {
+    watchedRoot = document.documentElement;
+    listen();
+    // From the first call on, so that loading a page costs nothing.
+    observe(document);
+  }
   try {
     return JSON.stringify({ Ok: (await (methods[method] as (...args: never[]) => unknown)(...args)) ?? null });
   } catch (error) {

@@ -32,8 +32,8 @@ pub struct Options {
     /// How many browser contexts are kept ready for new sessions
     #[arg(long, value_name = "N", default_value_t = 1)]
     warm: u8,
-    /// Log every call
-    #[arg(long, short)]
+    /// Log every call, and the names of the commands that it sends to its back end
+    #[arg(long, short, env = "TOUCHLINE_VERBOSE", value_parser = clap::builder::FalseyValueParser::new())]
     verbose: bool,
     /// Serve the parent process alone, on a local socket, until standard input ends
     #[arg(long, hide = true, conflicts_with = "listen")]

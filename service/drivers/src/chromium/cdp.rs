@@ -120,6 +120,12 @@ impl Connection {
         state.last_id += 1;
         let id = state.last_id;
         let mut message = json!({ "id": id, "method": method });
+        tracing::debug!(
+            id,
+            method,
+            script = params["arguments"][1]["value"].as_str().filter(|_| params["arguments"][0]["value"].is_u64()),
+            "sent"
+        );
         message["params"] = params;
         if session != ROOT {
             message["sessionId"] = session.into();
@@ -170,6 +176,7 @@ impl Connection {
             Ok(message) => message,
             Err(error) => return tracing::warn!(%error, "the browser sent a malformed message"),
         };
+        tracing::debug!(id = message.id, method = message.method, "received");
         if let Some(id) = message.id {
             if let Some((_, sender)) = self.state.lock().waiting.remove(&id) {
                 let _ = sender.send(message.error.map_or(Ok(message.result), |error| Err(refusal(&error))));

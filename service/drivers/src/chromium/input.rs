@@ -120,7 +120,9 @@ impl Tab {
             // A move that is sent alone waits for the next frame.
             let pairs = matches!(
                 (input, rest.first()),
-                (Input::Move(_), Some(Input::Press { .. })) | (Input::Press { .. }, Some(Input::Release { .. }))
+                (Input::Move(_), Some(Input::Press { .. }))
+                    | (Input::Press { .. }, Some(Input::Release { .. }))
+                    | (Input::KeyDown(_), Some(Input::KeyUp(_)))
             );
             if pairs {
                 continue;

@@ -50,8 +50,9 @@ const FLAGS: &[&str] = &[
     "--disable-prompt-on-repost",
     "--disable-dev-shm-usage",
     "--force-color-profile=srgb",
-    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PaintHolding,Translate,MediaRouter,OptimizationHints,\
-        HttpsUpgrades,AutofillServerCommunication,Prerender2,NetworkTimeServiceQuerying",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PaintHolding,\
+        RenderDocument,Translate,MediaRouter,OptimizationHints,HttpsUpgrades,AutofillServerCommunication,Prerender2,\
+        NetworkTimeServiceQuerying",
 ];
 /// With no mouse attached, pages would be told that nothing can hover.
 const HEADLESS_FLAGS: &[&str] = &[

@@ -116,9 +116,14 @@ impl<H: Host> ScriptSurface<H> {
         Ok(found)
     }
 
-    pub(super) fn tree_with_frames(&self, document: DocumentId, root: Option<NodeId>) -> BoxFuture<'_, Result<Tree>> {
+    pub(super) fn tree_with_frames(
+        &self,
+        document: DocumentId,
+        root: Option<NodeId>,
+        with_messages: bool,
+    ) -> BoxFuture<'_, Result<Tree>> {
         Box::pin(async move {
-            let mut tree = Tree { document, ..self.call(document, "tree", json!([root])).await? };
+            let mut tree = Tree { document, ..self.call(document, "tree", json!([root, with_messages])).await? };
             let positions: Vec<_> = (0..tree.nodes.len()).filter(|&at| &*tree.nodes[at].role == "iframe").collect();
             if positions.is_empty() {
                 return Ok(tree);
@@ -126,7 +131,9 @@ impl<H: Host> ScriptSurface<H> {
             let frames = self.frames_of(document).await?;
             let shown = positions.into_iter().filter_map(|at| Some((at, *frames.get(&tree.nodes[at].id?)?)));
             let contents: Vec<_> = shown
-                .map(|(at, frame)| async move { (at, lenient(frame, self.tree_with_frames(frame.id, None)).await) })
+                .map(|(at, frame)| async move {
+                    (at, lenient(frame, self.tree_with_frames(frame.id, None, with_messages)).await)
+                })
                 .collect();
             for (at, content) in join_all(contents).await.into_iter().rev() {
                 let frame = &mut tree.nodes[at];
@@ -140,6 +147,7 @@ impl<H: Host> ScriptSurface<H> {
                 }
                 tree.nodes.splice(at + 1..at + 1, content.nodes);
                 tree.secrets.append(&mut content.secrets);
+                tree.messages.append(&mut content.messages);
             }
             Ok(tree)
         })

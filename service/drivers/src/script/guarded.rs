@@ -1,8 +1,11 @@
 //! Sends input under guard: the target's document checks where it lands, and every other one swallows it.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, pin::pin};
 
-use futures::future::join_all;
+use futures::{
+    future::{join_all, maybe_done},
+    poll,
+};
 use serde_json::json;
 use tokio::time::timeout;
 use touchline_engine::{
@@ -67,11 +70,15 @@ impl<H: Host> ScriptSurface<H> {
             && !leading.iter().any(may_move_on)
             && !self.arm_all("bar", Some(document)).await?.is_empty();
 
-        let verdict = self.call::<Option<Delivery>>(document, "verdict", json!([strokes]));
+        let mut verdict = pin!(maybe_done(self.call::<Option<Delivery>>(document, "verdict", json!([strokes]))));
         self.host.dispatch(inputs).await?;
+        if poll!(&mut verdict).is_ready() && matches!(verdict.as_mut().output_mut(), Some(Ok(Some(Delivery::Landed)))) {
+            self.guards.lock().documents.remove(&document);
+        }
         let seen = self.disarm();
+        verdict.as_mut().await;
         // Only input that landed can open a dialog, or replace the document.
-        let verdict = verdict.await.unwrap_or(Some(Delivery::Landed));
+        let verdict = verdict.take_output().and_then(Result::ok).unwrap_or(Some(Delivery::Landed));
         if let Some(swallowed @ Delivery::Swallowed { .. }) = verdict {
             return Ok(swallowed);
         }

@@ -208,14 +208,10 @@ impl Call<'_> {
     ) -> Result<Option<Outcome>> {
         let budget = view::budget(observe.and_then(|observe| observe.max_chars))?;
         let _action = Action::begin(self.session.journal());
-        let mut note = self
-            .run(async {
-                if observe.is_some() {
-                    self.watch().await;
-                }
-                work.await
-            })
-            .await?;
+        if observe.is_some() {
+            self.surface.watch();
+        }
+        let mut note = self.run(work).await?;
         self.session.journal().secrets.mask_in_place(&mut note);
         let Some(observe) = observe else { return Ok(Some(Outcome { note, changes: None })) };
         self.session.journal().records().traffic.enter(Phase::Settling);

@@ -21,7 +21,8 @@ use crate::{
 const CAP: Duration = Duration::from_secs(5);
 /// Loading starts much that nobody waits for, such as long polls.
 const CAP_AFTER_LOAD: Duration = Duration::from_millis(2500);
-const LOOK_EVERY: Duration = Duration::from_millis(8);
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(16);
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 const MAX_PASSING_MESSAGES: usize = 5;
 const BODY_START_CHARS: usize = 200;
@@ -79,13 +80,6 @@ impl Call<'_> {
         self.surface.page()?.awaited_url()
     }
 
-    /// A page that cannot be watched, such as one that crashed or is busy, can still be navigated.
-    pub async fn watch(&self) {
-        if self.awaited_url().is_none() {
-            let _ = timeout(ANSWER_TIME / 2, self.surface.watch()).await;
-        }
-    }
-
     pub async fn changes(&self, budget: usize, wait_only: bool) -> Result<Changes> {
         let (unfinished, readable) = self.settle().await;
         // The action may have closed its own tab.
@@ -103,6 +97,7 @@ impl Call<'_> {
     async fn settle(&self) -> (Vec<String>, bool) {
         let (journal, tab_id) = (self.session.journal(), self.surface.id());
         let cap = Instant::now() + if self.loads_a_page { CAP_AFTER_LOAD } else { CAP };
+        let mut pause = FIRST_PAUSE;
         loop {
             let arrivals = journal.records().traffic.arrivals;
             let was_loading = self.awaited_url().is_some();
@@ -128,15 +123,16 @@ impl Call<'_> {
                     return (work.iter().map(|label| journal.secrets.mask_payload(label)).collect(), readable);
                 }
             }
-            sleep(LOOK_EVERY).await;
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
     async fn report(&self, budget: usize, mut unfinished: Vec<String>) -> Result<Changes> {
         let call = self.session.patient_call(self.surface.id(), None, LONG_WAIT)?;
-        let look = || async { Ok((self.surface.take_messages().await?, call.tree().await?)) };
+        let look = || async { Ok(call.whole_tree(true).await?) };
         let mut changes = match call.run(call.retry(look)).await {
-            Ok((messages, tree)) => self.compare(tree, messages, budget),
+            Ok(tree) => self.compare(tree, budget),
             // The events tell of these.
             Err(error) if matches!(error.reason, Reason::DialogOpen | Reason::PageCrashed | Reason::TabClosed) => {
                 Changes::default()
@@ -160,7 +156,8 @@ impl Call<'_> {
         Ok(Changes { unfinished, events: self.session.take_events().await, ..changes })
     }
 
-    fn compare(&self, tree: Tree, mut messages: Vec<String>, budget: usize) -> Changes {
+    fn compare(&self, tree: Tree, budget: usize) -> Changes {
+        let mut messages = tree.messages;
         let secrets = &self.session.journal().secrets;
         let state = &mut *self.session.state.lock();
         let known = state.views.entry(self.surface.id().to_owned()).or_default();

@@ -31,8 +31,10 @@ impl Session {
         };
         let tree: Tree = match &target {
             Some(target) => {
-                call.run(call.retry_on(target, || async { Ok(call.subtree(Some(call.one(target).await?)).await?) }))
-                    .await?
+                call.run(
+                    call.retry_on(target, || async { Ok(call.subtree(Some(call.one(target).await?), false).await?) }),
+                )
+                .await?
             }
             None => call.run(call.retry(|| async { Ok(call.tree().await?) })).await?,
         };

@@ -188,7 +188,11 @@ impl Call<'_> {
 
     /// The whole tree, with the refs brought up to date.
     pub async fn tree(&self) -> Result<Tree> {
-        let tree = self.subtree(None).await?;
+        self.whole_tree(false).await
+    }
+
+    pub async fn whole_tree(&self, with_messages: bool) -> Result<Tree> {
+        let tree = self.subtree(None, with_messages).await?;
         let successions = {
             let state = &mut *self.session.state.lock();
             let view = state.views.entry(self.surface.id().to_owned()).or_default();
@@ -214,8 +218,8 @@ impl Call<'_> {
         Ok(tree)
     }
 
-    pub async fn subtree(&self, root: Option<NodeId>) -> Result<Tree> {
-        let tree = self.surface.tree(root).await?;
+    pub async fn subtree(&self, root: Option<NodeId>, with_messages: bool) -> Result<Tree> {
+        let tree = self.surface.tree(root, with_messages).await?;
         tree.secrets.iter().for_each(|secret| self.session.journal().secrets.learn(secret));
         Ok(tree)
     }
