@@ -8,6 +8,7 @@ import { build } from "esbuild";
 const banner = "// Generated from service/page/src by `make page`. NOTICE credits the bundled code.";
 
 // See src/aliases.ts.
+/** @type {string[]} */
 const aliased = JSON.parse(await readFile(new URL("src/aliases.json", import.meta.url), "utf8"));
 const renaming = {
   mangleProps: new RegExp(`^(${aliased.join("|")})$`),
@@ -15,6 +16,7 @@ const renaming = {
 };
 
 // The static fields of one class keep ivya's whole selector engine in the bundle, and every document would pay to parse it.
+/** @type {import("esbuild").Plugin} */
 const withoutIvyasEngine = {
   name: "without-ivyas-engine",
   setup: (bundler) =>

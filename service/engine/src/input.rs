@@ -90,7 +90,10 @@ pub enum Delivery {
     Swallowed {
         after_strokes: usize,
     },
-    /// The press landed, but the target had moved by the release. The next click on it completes this one.
-    Slipped,
+    /// The press landed, and the target went or was covered before the release.
+    PressedOnly,
+    /// The press landed, but by the release the target had moved, or been rendered anew as this element. The next
+    /// click on it completes this one.
+    Slipped(NodeId),
     Dropped,
 }

@@ -2,8 +2,9 @@
 
 import { reaches } from "./aim.ts";
 import { runsScripts } from "./clock.ts";
-import { elementAt } from "./dom.ts";
+import { closest, elementAt } from "./dom.ts";
 import { holdsFocus } from "./focus.ts";
+import { idOf } from "./ids.ts";
 import type { Delivery, Gesture } from "./protocol.ts";
 import { boxesOf } from "./reach.ts";
 import { noteInput } from "./timers.ts";
@@ -38,7 +39,7 @@ abstract class Guard {
   protected swallow(event: Event, afterStrokes = 0): void {
     event.preventDefault();
     event.stopImmediatePropagation();
-    this.delivery = { swallowed: { afterStrokes } };
+    if (!this.isSwallowing) this.delivery = { swallowed: { afterStrokes } };
   }
 
   protected get isSwallowing(): boolean {
@@ -104,13 +105,11 @@ class PointerGuard extends Guard {
   }
 
   #handleRelease(event: MouseEvent): void {
-    if (event.type === "pointerup" && this.#gesture === "click" && this.#movedAway(event)) {
-      this.delivery = "slipped";
-      halfClicked = this.#resumes ? undefined : new WeakRef(this.#target);
-    }
-    if (this.delivery === "slipped") {
-      event.preventDefault();
-      event.stopImmediatePropagation();
+    if (event.type === "pointerup" && this.#gesture === "click" && !this.#hits(event)) {
+      const unclicked = this.#awaitingClick(event);
+      this.delivery = unclicked ? { slipped: idOf(unclicked) } : "pressedOnly";
+      halfClicked = unclicked && !this.#resumes ? new WeakRef(unclicked) : undefined;
+      if (unclicked) event.stopImmediatePropagation();
     }
     if (event.type === "pointerup") this.finish();
   }
@@ -122,12 +121,22 @@ class PointerGuard extends Guard {
     return !!hit && reaches(hit, this.#target);
   }
 
-  /** A target that went, or was covered by the menu that the press opened, has had its effect. */
-  #movedAway(event: MouseEvent): boolean {
-    if (this.#hits(event)) return false;
-    const { clientX: x, clientY: y } = event;
-    const boxes = boxesOf(this.#target);
-    return boxes.length > 0 && !boxes.some((box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom);
+  /**
+   * What should have had this release: the target, if it has only moved or shrunk, or its re-rendering. One that has
+   * gone, or is covered by the menu that the press opened, needs none.
+   */
+  #awaitingClick({ clientX: x, clientY: y }: MouseEvent): Element | undefined {
+    const target = this.#target;
+    if (!target.isConnected) {
+      const hit = elementAt({ x, y });
+      const isLookalike = (other: Element) =>
+        other.localName === target.localName && other.textContent === target.textContent;
+      return hit ? closest(hit, isLookalike) : undefined;
+    }
+    const isUnderPointer = boxesOf(target).some(
+      (box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom,
+    );
+    return target.checkVisibility({ visibilityProperty: true }) && !isUnderPointer ? target : undefined;
   }
 }
 

@@ -29,6 +29,19 @@ export function takesInput(element: Element): boolean {
   return (declared || listensFor("pointer", element)) && !element.matches("html, body");
 }
 
+/** One of several like children, for which their parent's listener stands. */
+export function isListItem(element: Element): boolean {
+  if (element.matches("li, tr")) return true;
+  const sibling = element.previousElementSibling ?? element.nextElementSibling;
+  const kind = element.classList[0];
+  return !!kind && sibling?.localName === element.localName && sibling.classList[0] === kind;
+}
+
+/** The text beside these says nothing about them. */
+export function isRegion(role: string): boolean {
+  return role === "canvas" || role === "iframe" || role === "generic";
+}
+
 /** The role that a snapshot shows. */
 export function shownRole(element: Element): string {
   const role = roleOf(element);
@@ -38,6 +51,7 @@ export function shownRole(element: Element): string {
   const parent = parentOf(element);
   const clickable =
     takesInput(element) ||
+    (!!parent && takesInput(parent) && isListItem(element)) ||
     pointsAtItself(getComputedStyle(element).cursor, parent ? getComputedStyle(parent).cursor : "");
   return clickable && !["row", "cell", "gridcell", "columnheader", "img"].includes(role)
     ? "clickable"
@@ -112,7 +126,9 @@ export function controlNode(element: Element, role: string, depth: number): UiNo
     const more = labels.length > MAX_OPTIONS ? [`… ${labels.length - MAX_OPTIONS} more`] : [];
     node.options = [...labels.slice(0, MAX_OPTIONS), ...more];
   }
-  if (!node.name) {
+  if (!node.name && isRegion(role)) {
+    node.hint = markupHint(element);
+  } else if (!node.name) {
     markVague(node, element);
     if (!node.near || ["button", "link", "clickable", "img"].includes(role)) node.hint = markupHint(element);
   }

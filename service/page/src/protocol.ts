@@ -80,7 +80,8 @@ export type Readiness<T> = { Ok: T } | { Err: Obstacle };
 
 export type Gesture = "click" | "multiClick" | "hover" | "drag" | "keys";
 
-export type Delivery = "landed" | "slipped" | "dropped" | { swallowed: { afterStrokes: number } };
+export type Delivery =
+  "landed" | "pressedOnly" | { slipped: number } | "dropped" | { swallowed: { afterStrokes: number } };
 
 /** A failure that the service turns into the typed error of that reason. */
 export class Refusal extends Error {

@@ -12,24 +12,38 @@ function plain(value: unknown, parents: unknown[]): unknown {
   for (let index = 0; index < parents.length; index++) if (parents[index] === value) return "[circular]";
   if (parents.length >= MAX_DEPTH) return "[too deep]";
 
-  const kind = {}.toString.call(value);
-  if (kind === "[object Window]") return "[window]";
-  if (kind === "[object Date]") return (value as Date).toJSON();
-  if (kind === "[object RegExp]" || kind === "[object Error]" || kind === "[object URL]") return `${value}`;
-  if (kind !== "[object Object]" && "nodeType" in value) {
-    const { nodeName, id } = value as Element;
-    return `<${nodeName.toLowerCase()}${id ? `#${id}` : ""}>`;
-  }
+  const summary = summarize(value as Record<string, unknown>);
+  if (summary !== undefined) return summary;
   parents[parents.length] = value;
-  const result = Symbol.iterator in value ? items(value as Iterable<unknown>, parents) : fields(value, parents);
+  const result = items(value, parents) ?? fields(value, parents);
   parents.length--;
   return result;
 }
 
-function items(list: Iterable<unknown>, parents: unknown[]): unknown[] {
-  const result: unknown[] = [];
-  for (const item of list) result[result.length] = plain(item, parents);
-  return result;
+/** For the objects whose fields are no use: windows, nodes, dates, URLs, errors and regular expressions. */
+function summarize(object: Record<string, unknown>): unknown {
+  if (object.window === object) return "[window]";
+  const { nodeName, id, toJSON, getTime, searchParams, exec, stack } = object;
+  if (typeof nodeName === "string" && typeof object.cloneNode === "function") {
+    return `<${nodeName.toLowerCase()}${typeof id === "string" && id ? `#${id}` : ""}>`;
+  }
+  if (typeof toJSON === "function" && (typeof getTime === "function" || searchParams))
+    return (object as unknown as Date).toJSON();
+  return typeof exec === "function" || (typeof stack === "string" && `${object}` !== "[object Object]")
+    ? `${object}`
+    : undefined;
+}
+
+/** Undefined for what cannot be iterated. */
+function items(list: object, parents: unknown[]): unknown[] | undefined {
+  let all: unknown[];
+  try {
+    all = [...(list as Iterable<unknown>)];
+  } catch {
+    return undefined;
+  }
+  for (let index = 0; index < all.length; index++) all[index] = plain(all[index], parents);
+  return all;
 }
 
 /** Inherited fields count, as those of a `DOMRect` are. */
@@ -37,7 +51,8 @@ function fields(object: object, parents: unknown[]): object {
   const result: Record<string, unknown> = { __proto__: null };
   for (const key in object) {
     const field = (object as Record<string, unknown>)[key];
-    if (field !== undefined && typeof field !== "function") result[key] = plain(field, parents);
+    const isOnEveryObject = field === ({} as Record<string, unknown>)[key];
+    if (!isOnEveryObject && field !== undefined && typeof field !== "function") result[key] = plain(field, parents);
   }
   return result;
 }

@@ -69,13 +69,17 @@ function firstText(nodes: Node[], line: 0 | -1): string {
     if (node instanceof Element && isNoCaption(node)) continue;
     const text =
       node instanceof Element ? shownText(node, isNoCaption) : node instanceof Text ? normalize(node.data) : "";
-    if (text) return text.split("\n").at(line) ?? "";
+    if (/[\p{L}\p{N}]/u.test(text)) return text.split("\n").at(line) ?? "";
   }
   return "";
 }
 
 /** What the markup calls a control that has no name: its id, classes, icon or image. */
 export function markupHint(element: Element): string {
+  if (element instanceof SVGGeometryElement) {
+    const { width, height } = element.getBoundingClientRect();
+    return `${element.localName} ${element.getAttribute("fill") ?? getComputedStyle(element).fill} ${Math.round(width)}x${Math.round(height)}`;
+  }
   const icon = element.querySelector("use, img, i, svg, [class*=icon]");
   const picture = icon?.querySelector("use") ?? icon ?? element;
   const file = picture.getAttribute("src") ?? picture.getAttribute("href") ?? picture.getAttribute("xlink:href");

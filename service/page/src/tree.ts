@@ -2,13 +2,24 @@
 
 import { CONTROL_ROLES, isEditingHost, isPassword, nameOf, roleOf } from "./aria.ts";
 import { childrenOf, closest } from "./dom.ts";
-import { controlNode, heldValue, markVague, pointsAtItself, scrolls, shownRole, takesInput } from "./node.ts";
+import {
+  controlNode,
+  heldValue,
+  isListItem,
+  isRegion,
+  markVague,
+  pointsAtItself,
+  scrolls,
+  shownRole,
+  takesInput,
+} from "./node.ts";
 import type { UiNode } from "./protocol.ts";
-import { activeModal, isCollapsed, isInFront, isShown, isWithheld, standInFor } from "./reach.ts";
+import { activeModal, boxesOf, isCollapsed, isInFront, isShown, isWithheld, standInFor } from "./reach.ts";
 import { noteRoot } from "./roots.ts";
 import { holdsNoText, isInline, normalize } from "./text.ts";
 
 const MAX_LINE = 1000;
+const MAX_CELLS = 30;
 /** Beyond this, links of the same name are told apart by their addresses, which cost nothing to read. */
 const MAX_CONTROLS_WITH_CAPTIONS = 1000;
 const GROUP_ROLES = new Set(
@@ -36,6 +47,7 @@ interface Context {
   /** So far below the viewport that nothing inside needs measuring. */
   isFar: boolean;
   inFront: boolean;
+  listens: boolean;
   /** Text here is already in a control's name, or does not show. */
   mute: boolean;
 }
@@ -64,7 +76,7 @@ class TreeBuilder {
     const modal = this.#modal;
     const inFront = !modal || closest(root, (ancestor) => isInFront(ancestor, modal)) !== undefined;
     const screen = { top: 0, bottom: this.#height, pinned: false, place: "screen", isFar: false } as const;
-    this.#visit(root, { ...screen, depth: 0, cursor: "", inFront, mute: false });
+    this.#visit(root, { ...screen, depth: 0, cursor: "", inFront, listens: false, mute: false });
     this.#flush(0);
     this.#markRepeats();
     return { nodes: this.#nodes, secrets: this.#secrets };
@@ -104,6 +116,8 @@ class TreeBuilder {
 
     const isOpaque = LEAF_TAGS.has(tag) || (isBlock && !isBare && style.contentVisibility === "hidden");
     const inside: Inside = (inner) => isOpaque || this.#visitChildren(element, style, inner, shows);
+    const listens = takesInput(element);
+    context.listens = listens;
     const pointedAt = pointsAtItself(cursor, outer.cursor);
     const control = tag === "label" ? (element as HTMLLabelElement).control : null;
     if (!shows) {
@@ -112,7 +126,7 @@ class TreeBuilder {
       inside({ ...context, mute: context.mute || !control.matches("[aria-label], [aria-labelledby]") });
     } else if (CONTROL_ROLES.has(role) || FOREIGN_TAGS.has(tag)) {
       this.#control(element, role, context, inside);
-    } else if (scrollable || pointedAt || takesInput(element)) {
+    } else if (scrollable || pointedAt || listens || (outer.listens && isListItem(element))) {
       this.#widget(element, role, context, inside, { scrollable, pointedAt });
     } else {
       this.#content(element, role, context, inside);
@@ -170,6 +184,8 @@ class TreeBuilder {
   }
 
   #control(element: Element, role: string, context: Context, inside: Inside): void {
+    const isEmpty = role === "link" ? !element.firstChild : element.localName === "canvas";
+    if (isEmpty && boxesOf(element).length === 0) return;
     const node = this.#addControl(element, CONTROL_ROLES.has(role) ? role : shownRole(element), context);
     if (role === "textbox" && isPassword(element) && element.value) this.#secrets.push(element.value);
     if (element.childElementCount === 0 && !element.shadowRoot && !element.hasAttribute("aria-label")) return;
@@ -230,12 +246,15 @@ class TreeBuilder {
     const start = this.#nodes.push(node);
     inside({ ...context, depth: depth + 1 });
     this.#flush(depth + 1);
-    const only = this.#nodes.length === start + 1 ? this.#nodes[start] : undefined;
-    if (this.#nodes.length === start) {
+    const inner = this.#nodes.slice(start, start + MAX_CELLS + 1);
+    const texts = inner.every((each) => each.role === "text") ? inner.map((each) => each.name) : [];
+    const fitsOneLine =
+      role === "row" ? texts.length <= MAX_CELLS && texts.join().length < MAX_LINE : texts.length === 1;
+    if (inner.length === 0) {
       this.#nodes.pop();
-    } else if (only?.role === "text" && !node.name) {
-      node.name = only.name;
-      this.#nodes.pop();
+    } else if (texts.length > 0 && fitsOneLine && !node.name) {
+      node.name = texts.join(" | ");
+      this.#nodes.length = start;
     } else this.#dropEchoes(start, node.name);
   }
 
@@ -283,8 +302,10 @@ class TreeBuilder {
     for (const group of namesakes.values()) {
       const url = group[0]?.[0].url;
       const sameTarget = !!url && url !== "#" && group.every(([node]) => node.url === url);
-      if (group.length === 1 || sameTarget) continue;
-      for (const [node, element] of group) {
+      const [outer, inner] = group.map(([, element]) => element);
+      const isOneThing = group.length === 2 && !!inner && outer?.contains(inner);
+      if (group.length === 1 || sameTarget || isOneThing) continue;
+      for (const [node, element] of group.filter(([{ role }]) => !isRegion(role))) {
         if (this.#controls.size > MAX_CONTROLS_WITH_CAPTIONS && (node.url?.length ?? 0) > 1) node.vague = true;
         else markVague(node, element);
       }

@@ -134,7 +134,9 @@ async fn a_long_page_is_cut_at_the_viewport_and_the_rest_can_be_reached() {
     let rig = rig!();
     let links: String =
         (0..3000).map(|number| format!("<p><a id=l{number} href=#l{number}>Entry {number}</a>")).collect();
-    let session = rig.show(&format!("<nav style='position:fixed;top:0;right:0'><a href=#>Top</a></nav>{links}")).await;
+    let session = rig
+        .show(&format!("<nav style='position:fixed;top:0;right:0'><a href=#>Top</a></nav><main>{links}</main>"))
+        .await;
     session.call(ScrollRequest { position: Some("#l1500".into()), ..Default::default() }).await.unwrap();
     let snapshot = async |request| session.call(request).await.unwrap();
     let cut = snapshot(SnapshotRequest::default()).await;
@@ -143,7 +145,7 @@ async fn a_long_page_is_cut_at_the_viewport_and_the_rest_can_be_reached() {
     assert!(cut.text.contains(&format!("cursor=\"{}\"", cut.next_cursor)));
     let last_shown: u32 = cut.text.rsplit("Entry ").next().unwrap().split('"').next().unwrap().parse().unwrap();
     let next = snapshot(SnapshotRequest { cursor: cut.next_cursor, ..Default::default() }).await.text;
-    assert!(next.starts_with(&format!("- link \"Entry {}\"", last_shown + 1)), "{next:.80}");
+    assert!(next.starts_with(&format!("  - link \"Entry {}\"", last_shown + 1)), "{next:.80}");
     assert!(
         snapshot(SnapshotRequest { find: "entry 2999".into(), ..Default::default() })
             .await
@@ -154,7 +156,7 @@ async fn a_long_page_is_cut_at_the_viewport_and_the_rest_can_be_reached() {
         snapshot(SnapshotRequest { locator: Some("nav".into()), ..Default::default() }).await.text.lines().count(),
         2
     );
-    assert_eq!(snapshot(SnapshotRequest { max_chars: Some(0), ..Default::default() }).await.text.lines().count(), 3002);
+    assert_eq!(snapshot(SnapshotRequest { max_chars: Some(0), ..Default::default() }).await.text.lines().count(), 3003);
 }
 
 #[tokio::test]

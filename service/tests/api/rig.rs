@@ -43,10 +43,10 @@ macro_rules! rig {
 }
 pub(crate) use rig;
 
+#[expect(clippy::explicit_write, reason = "the test harness swallows what `eprintln!` prints")]
 pub fn skip(what: &str) {
     assert!(env::var("CI").as_deref() != Ok("true"), "{what} is not installed");
     let test = std::thread::current();
-    // Past the test harness, which would swallow it.
     writeln!(std::io::stderr(), "SKIPPED {}: {what} is not installed", test.name().unwrap_or_default()).unwrap();
 }
 

@@ -43,7 +43,7 @@ impl Session {
                 FieldKind::Radio if !wanted => {
                     return Err(Error::invalid("a radio button is unchecked by checking another").into());
                 }
-                FieldKind::Checkbox | FieldKind::Radio => call.click(target, field.id, None, &PLAIN_CLICK).await?,
+                FieldKind::Checkbox | FieldKind::Radio => _ = call.click(target, field.id, None, &PLAIN_CLICK).await?,
                 _ => return Err(call.wrong_kind(target, field.id, "a checkbox, radio button or switch").await),
             }
             Ok(Some(field))

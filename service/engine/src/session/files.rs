@@ -173,7 +173,7 @@ impl Call<'_> {
                 match field.kind {
                     FieldKind::File if field.disabled => Err(blocked(target, Obstacle::Disabled)),
                     FieldKind::File => Ok(Some(field.id)),
-                    _ => self.click(target, id, None, &PLAIN_CLICK).await.map(|()| None),
+                    _ => self.click(target, id, None, &PLAIN_CLICK).await.map(|_| None),
                 }
             };
             if let Some(input) = self.retry_on(target, attempt).await? {

@@ -1,7 +1,8 @@
 //! Waits for the work that an action started, and reports what changed and why.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
+use regex_lite::Regex;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use touchline_proto::{
     Reason, Result,
@@ -26,6 +27,19 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(16);
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 const MAX_PASSING_MESSAGES: usize = 5;
 const BODY_START_CHARS: usize = 200;
+
+/// The start of an HTML error page is all tags, so its text is taken instead.
+fn without_markup(body: &str) -> String {
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("(?is)<(style|script|title).*?</(style|script|title)>|<[^>]*>").expect("the pattern is valid")
+    });
+    let start = clip(body.trim_start(), 14).to_lowercase();
+    if start.starts_with("<!doctype html") || start.starts_with("<html") {
+        MARKUP.replace_all(body, " ").into()
+    } else {
+        body.into()
+    }
+}
 
 impl Session {
     pub async fn get_changes(&self, request: GetChangesRequest) -> Result<GetChangesResponse> {
@@ -68,7 +82,8 @@ impl Session {
             && let Ok(Some(body)) = timeout(ANSWER_TIME, self.response_body(request.id)).await
             && let Some(text) = body.utf8_chunks().next()
         {
-            let text = self.journal().secrets.mask_payload(&clip(text.valid(), 20 * BODY_START_CHARS));
+            let text =
+                self.journal().secrets.mask_payload(&without_markup(&clip(text.valid(), 100 * BODY_START_CHARS)));
             request.body_start = clip(&normalize(&text), BODY_START_CHARS).into_owned();
         }
         self.presented(event).await

@@ -84,15 +84,17 @@ impl Session {
         let click = Click { button, count: request.count.max(1), modifiers: keys::modifiers(&request.modifiers)? };
         let call = self.call(&request.tab_id, request.timeout)?;
         let attempt = || async {
-            match &spot {
+            let delivery = match &spot {
                 Spot::Element { target, offset } => {
                     call.click(target, call.one(target).await?, *offset, &click).await?
                 }
                 Spot::Point(point, space) => {
-                    _ = call.send(&click.inputs(call.on_screen(*point, *space).await?), Guard::None).await?
+                    call.send(&click.inputs(call.on_screen(*point, *space).await?), Guard::None).await?
                 }
-            }
-            Ok(String::new())
+            };
+            let interrupted =
+                "the press landed, but the target went or was covered before the release, so it had no click event";
+            Ok(if delivery == Delivery::PressedOnly { interrupted.to_owned() } else { String::new() })
         };
         Ok(ClickResponse { outcome: call.act(request.observe, call.retry_on_any(spot.target(), attempt)).await? })
     }
@@ -116,17 +118,23 @@ pub(super) fn missed(target: &Target) -> Setback {
 }
 
 impl Call<'_> {
-    pub async fn click(&self, target: &Target, id: NodeId, offset: Option<Point>, click: &Click) -> Attempt<()> {
+    pub async fn click(
+        &self,
+        target: &Target,
+        mut id: NodeId,
+        offset: Option<Point>,
+        click: &Click,
+    ) -> Attempt<Delivery> {
         let gesture =
             if click.count == 1 && click.button == Button::Left { Gesture::Click } else { Gesture::MultiClick };
         for _ in 0..2 {
             let point = self.aim(target, id, offset, Some(gesture)).await?;
             match self.send(&click.inputs(point), Guard::Target(id)).await? {
-                Delivery::Landed | Delivery::Dropped => return Ok(()),
                 Delivery::Swallowed { .. } => return Err(missed(target)),
                 // Only this very element may get the rest of the click.
-                Delivery::Slipped if self.comes_to_rest(target, id).await => {}
-                Delivery::Slipped => break,
+                Delivery::Slipped(again) if self.comes_to_rest(target, again).await => id = again,
+                Delivery::Slipped(_) => break,
+                delivery => return Ok(delivery),
             }
         }
         let message = format!("{target} moved away between the press and the release, so it got no click");

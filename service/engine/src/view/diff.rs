@@ -1,7 +1,7 @@
 //! What changed between the lines that the caller knows and a new tree.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     hash::{DefaultHasher, Hash, Hasher},
     time::{Duration, Instant},
 };
@@ -68,6 +68,7 @@ pub(crate) fn diff(old: &Baseline, nodes: &[Node], budget: usize, writer: &mut W
 
     let mut marks: Vec<Option<Mark>> = vec![None; nodes.len()];
     let mut shown = vec![false; nodes.len()];
+    let mut same_options = HashSet::new();
     let mut left: HashMap<u64, Vec<usize>> = HashMap::new();
     for (tag, before, after) in ops.iter().map(similar::DiffOp::as_tag_tuple) {
         if tag == DiffTag::Equal {
@@ -77,6 +78,7 @@ pub(crate) fn diff(old: &Baseline, nodes: &[Node], budget: usize, writer: &mut W
                 if !shown[now] && nodes[now].place != Place::OffScreen {
                     marks[now] = Some(Mark::New);
                 } else if differs {
+                    same_options.extend((shown[now] && old.nodes[was].options == nodes[now].options).then_some(now));
                     marks[now] = Some(Mark::Changed);
                 }
             }
@@ -121,7 +123,14 @@ pub(crate) fn diff(old: &Baseline, nodes: &[Node], budget: usize, writer: &mut W
         planned.push((start, index, end));
     }
     for (start, index, end) in planned {
-        lines.push(format!("{start}{}{end}", writer.write(&nodes[index])));
+        let node = &nodes[index];
+        // The caller knows the options already.
+        let text = if same_options.contains(&index) {
+            writer.write(&Node { options: [].into(), ..node.clone() })
+        } else {
+            writer.write(node)
+        };
+        lines.push(format!("{start}{text}{end}"));
         shown[index] = true;
     }
     lines.extend(endings);

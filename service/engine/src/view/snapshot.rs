@@ -77,7 +77,9 @@ pub(crate) fn snapshot(nodes: &[Node], selection: Selection<'_>, budget: usize, 
     } else if !chosen.take_while_room(start..count) && selection.cursor.is_none() {
         chosen = chooser(budget - GAP_CHARS - ADVICE.len());
         let at = |place| (0..count).filter(move |&index| nodes[index].place == place);
-        start = at(Place::Screen).next().unwrap_or(0);
+        // A group such as `main` is on screen wherever the page is scrolled to.
+        let is_leaf = |&index: &usize| nodes.get(index + 1).is_none_or(|next| next.depth <= nodes[index].depth);
+        start = at(Place::Screen).find(is_leaf).unwrap_or(0);
         wanted.drain(..start);
         chosen.take_while_room(at(Place::Screen));
         chosen.take_while_room(at(Place::Pinned));
@@ -116,6 +118,5 @@ pub(crate) fn snapshot(nodes: &[Node], selection: Selection<'_>, budget: usize, 
 
 fn contains(node: &Node, needle: &str, writer: &Writer<'_>) -> bool {
     let has = |text: &str| writer.secrets.mask(text).to_lowercase().contains(needle);
-    // Not the text near a control, which would match again for each control in a row.
-    has(&node.name) || has(&line(&Node { near: None, ..node.clone() }, writer.refs.peek(node)))
+    has(&node.name) || has(&line(node, writer.refs.peek(node)))
 }
