@@ -2,7 +2,7 @@
 
 import { reaches } from "./aim.ts";
 import { runsScripts } from "./clock.ts";
-import { closest, elementAt } from "./dom.ts";
+import { closest, contains, elementAt } from "./dom.ts";
 import { holdsFocus } from "./focus.ts";
 import { idOf } from "./ids.ts";
 import type { Delivery, Gesture } from "./protocol.ts";
@@ -115,9 +115,12 @@ class PointerGuard extends Guard {
   }
 
   #hits(event: MouseEvent): boolean {
-    if (event.composedPath().includes(this.#target)) return true;
-    // The path leaves out closed shadow roots and labels.
-    const hit = elementAt({ x: event.clientX, y: event.clientY });
+    const path = event.composedPath();
+    if (path.includes(this.#target)) return true;
+    const receiver = path.find((node) => node instanceof Element);
+    // The path stops at a closed root. Elsewhere it is trusted over a hit test, as the layout may have changed since.
+    const inner = receiver?.shadowRoot && elementAt({ x: event.clientX, y: event.clientY });
+    const hit = inner && contains(receiver, inner) ? inner : receiver;
     return !!hit && reaches(hit, this.#target);
   }
 
@@ -136,7 +139,9 @@ class PointerGuard extends Guard {
     const isUnderPointer = boxesOf(target).some(
       (box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom,
     );
-    return target.checkVisibility({ visibilityProperty: true }) && !isUnderPointer ? target : undefined;
+    const hit = elementAt({ x, y });
+    const isCovered = isUnderPointer && !!hit && !reaches(hit, target);
+    return target.checkVisibility({ visibilityProperty: true }) && !isCovered ? target : undefined;
   }
 }
 

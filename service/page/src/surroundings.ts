@@ -39,7 +39,7 @@ function titleOf(from: Element, element: Element): string {
     if (box === element) continue;
     // In a long flat box the first words belong to something else.
     if (box !== from && (box === document.body || box.childElementCount > 2 * MAX_SIBLINGS)) break;
-    const skip = (inner: Element) => inner === element || isNoCaption(inner) || inner.matches("ul, ol, table");
+    const skip = (inner: Element) => inner === element || isNoCaption(inner) || inner.matches(`ul, ol, table, ${ITEM}`);
     const lines = shownText(box, skip).split("\n");
     const worded = lines.findIndex((line) => /\p{L}/u.test(line));
     const title = lines.slice(0, worded < 0 ? 1 : worded + 1).join(" ");

@@ -209,7 +209,9 @@ class TreeBuilder {
     this.#content(element, role, context, inside);
     this.#flush(context.depth);
     // A listener around other controls is there to hear their events.
-    const delegates = !pointedAt && this.#nodes.slice(start).some((node) => node.id !== undefined);
+    const inner = this.#nodes.slice(start);
+    const isControl = (node: UiNode) => node.id !== undefined;
+    const delegates = inner.some(isControl) && (!pointedAt || inner.every(isControl));
     if (!scrollable && (context.mute || (delegates && element.getAttribute("draggable") !== "true"))) return;
 
     const content = this.#nodes.splice(start);
@@ -218,8 +220,8 @@ class TreeBuilder {
     const node = this.#addControl(element, shownRole(element), context);
     if (scrollable) node.flags = [...(node.flags ?? []), "scrollable"];
     if (isOwnLine && (content.length > 1 || node.name === first.name)) content.shift();
-    else for (const inner of content) inner.depth++;
-    for (const inner of content) this.#nodes.push(inner);
+    else for (const line of content) line.depth++;
+    for (const line of content) this.#nodes.push(line);
     this.#dropEchoes(start + 1, node.name);
   }
 
