@@ -72,6 +72,14 @@ describe("a reply", needs(browsers.any, "Chromium"), () => {
     assert.equal(await replyTo(load("/slow")), '+ text "Loaded late"\ncame and went: "Loading"');
   });
 
+  test("does not wait for a document that was written and never closed", async () => {
+    assert.doesNotMatch(await replyTo("document.write('<p>Written')"), /loading/);
+    const frame = "document.body.appendChild(document.createElement('iframe')).contentDocument.write('<p>Framed')";
+    const reply = await replyTo(frame);
+    assert.match(reply, /text "Framed"/);
+    assert.doesNotMatch(reply, /loading/);
+  });
+
   test("holds what a page loads as it starts", async () => {
     assert.match(await show("", `(async () => { ${load("/slow")} })()`), /- text "Loaded late"/);
   });

@@ -83,7 +83,7 @@ impl Tool for Read {
             None => (read.value.unwrap_or(read.text), notable_states(&element)),
         };
         let (start, length) = (start.unwrap_or(0), content.chars().count());
-        let end = length.min(start + SNAPSHOT_CHARS as usize);
+        let end = length.min(usize::saturating_add(start, SNAPSHOT_CHARS as usize));
         let part: String = content.chars().take(end).skip(start).collect();
         let more = if end < length {
             format!("… {} more characters: cursor=\"{end}\"", length - end)

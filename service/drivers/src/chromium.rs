@@ -92,6 +92,9 @@ impl Chromium {
 
     async fn shared_context(&self) -> Result<Arc<Context>> {
         let mut pool = self.pool.lock().await;
+        if let Some(browser) = &pool.browser {
+            browser.close_if_hung().await;
+        }
         let browser = match pool.browser.clone().filter(|browser| browser.is_alive()) {
             Some(browser) => browser,
             None => {

@@ -23,7 +23,7 @@ use touchline_proto::{Error, Reason, Result};
 pub(crate) const MAIN: &str = include_str!("../../page/dist/main.js");
 /// For the page's own world, right after that.
 pub(crate) const HOOK: &str = include_str!("../../page/dist/hook.js");
-/// Sets `exchange.answer` from `exchange.result` and `exchange.args`.
+/// Sets `exchange.answer` from `exchange.result`, `exchange.calls` and `exchange.args`.
 pub(crate) const SERIALIZE: &str = include_str!("../../page/dist/serialize.js");
 
 /// One frame that hangs must not hold up the page around it.

@@ -86,7 +86,8 @@ pub enum Guard {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Delivery {
     Landed,
-    /// It went to another element and was swallowed, or reached none, so it may be sent again.
+    /// It went to another element and was swallowed, or reached none, so it may be sent again. The
+    /// strokes, or clicks, before that did land.
     Swallowed {
         after_strokes: usize,
     },

@@ -14,7 +14,7 @@ use touchline_proto::{
     v1::{ConsoleLevel, ConsoleMessage, Download, Event, NetworkRequest, event::Kind},
 };
 
-pub(crate) use self::traffic::{Phase, Traffic};
+pub(crate) use self::traffic::Traffic;
 use crate::{secrets::Secrets, view::clip};
 
 const KEPT: usize = 1000;
@@ -104,7 +104,13 @@ impl Journal {
         };
         let event = Event { tab_id: tab_id.to_owned(), kind: Some(kind) };
         if noteworthy {
-            push_bounded(&mut records.unreported, event.clone(), KEPT_UNREPORTED);
+            // A flood of errors must not push out a dialog, a tab or a download.
+            let is_error = |event: &Event| matches!(event.kind, Some(Kind::Console(_) | Kind::Request(_)));
+            if records.unreported.len() == KEPT_UNREPORTED {
+                let expendable = records.unreported.iter().rposition(is_error).unwrap_or(0);
+                records.unreported.remove(expendable);
+            }
+            records.unreported.push_back(event.clone());
         }
         // It fails only when nobody is watching.
         let _ = self.live.send(event);

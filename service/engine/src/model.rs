@@ -167,14 +167,20 @@ pub struct Field {
     pub read_only: bool,
     pub password: bool,
     pub multiple: bool,
+    pub takes_folder: bool,
     /// It is a combobox or a listbox by role.
     pub has_options: bool,
     /// The application listens to its keys, and not to its input.
     pub wants_keys: bool,
+    /// It or something around it listens to keys.
+    pub hears_keys: bool,
+    /// Rises when the content of its document changes.
+    pub revision: u64,
     /// It only catches keys for something that is drawn elsewhere.
     pub concealed: bool,
     /// In UTF-16 units.
     pub max_length: Option<usize>,
+    /// A native list's, or the suggestions of a text field.
     pub options: Vec<SelectOption>,
 }
 

@@ -109,10 +109,13 @@ pub struct Search {
     pub has_text: Option<TextMatch>,
     /// Only matches that contain one of these.
     pub containing: Option<Vec<NodeId>>,
+    /// A frame that does not answer is waited for, and not left out.
+    #[serde(skip)]
+    pub thorough: bool,
 }
 
 impl From<Query> for Search {
     fn from(query: Query) -> Self {
-        Self { query, within: None, has_text: None, containing: None }
+        Self { query, within: None, has_text: None, containing: None, thorough: false }
     }
 }

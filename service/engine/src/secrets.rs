@@ -1,11 +1,18 @@
 //! Keeps credentials out of what a session reports.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+    sync::LazyLock,
+};
 
 use parking_lot::RwLock;
 use regex_lite::Regex;
 
-use crate::view::quote;
+use crate::{
+    model::{Node, NodeId},
+    view::quote,
+};
 
 pub(crate) const MASK: &str = "•••";
 
@@ -13,13 +20,34 @@ pub(crate) const MASK: &str = "•••";
 const MIN_CHARS: usize = 6;
 const MAX_SECRETS: usize = 1000;
 
-/// The values that are known to be secret, in each form that they travel in, longest first.
 #[derive(Default)]
-pub(crate) struct Secrets(RwLock<Vec<String>>);
+pub(crate) struct Secrets {
+    /// In each form that they travel in, longest first.
+    values: RwLock<Vec<String>>,
+    /// The fields that were given one, however short.
+    fields: RwLock<HashSet<NodeId>>,
+}
+
+/// Masks the start of `secret` where text was cut in the middle of it.
+fn mask_cut<'t>(text: Cow<'t, str>, secret: &str) -> Cow<'t, str> {
+    let start = &secret[..secret.ceil_char_boundary(MIN_CHARS)];
+    let cut = text.match_indices(start).find_map(|(at, _)| {
+        let end = at + text[at..].find('…')?;
+        secret.starts_with(&text[at..end]).then_some(at..end)
+    });
+    match cut {
+        Some(cut) => mask_cut([&text[..cut.start], MASK, &text[cut.end..]].concat().into(), secret),
+        None => text,
+    }
+}
 
 impl Secrets {
     pub fn learn(&self, secret: &str) {
-        if secret.chars().count() < MIN_CHARS || self.0.read().iter().any(|known| known == secret) {
+        if secret.chars().count() < MIN_CHARS
+            || secret.contains(MASK)
+            || secret.starts_with('•')
+            || self.values.read().iter().any(|known| known == secret)
+        {
             return;
         }
         let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
@@ -28,7 +56,7 @@ impl Secrets {
             .iter()
             .fold(in_url.clone(), |text, (code, plain)| text.replace(code, plain));
         let quoted = quote(secret);
-        let mut known = self.0.write();
+        let mut known = self.values.write();
         known.extend([secret.to_owned(), quoted[1..quoted.len() - 1].to_owned(), in_form, in_url, in_component]);
         known.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         known.dedup();
@@ -38,11 +66,20 @@ impl Secrets {
     }
 
     pub fn mask<'t>(&self, text: impl Into<Cow<'t, str>>) -> Cow<'t, str> {
-        let known = self.0.read();
-        known.iter().fold(
-            text.into(),
-            |text, secret| if text.contains(secret) { text.replace(secret, MASK).into() } else { text },
-        )
+        let known = self.values.read();
+        known.iter().fold(text.into(), |text, secret| {
+            mask_cut(if text.contains(secret) { text.replace(secret, MASK).into() } else { text }, secret)
+        })
+    }
+
+    pub fn learn_field(&self, field: NodeId) {
+        self.fields.write().insert(field);
+    }
+
+    pub fn mask_value(&self, node: &mut Node) {
+        if node.value.is_some() && node.id.is_some_and(|id| self.fields.read().contains(&id)) {
+            node.value = Some(MASK.into());
+        }
     }
 
     pub fn mask_in_place(&self, text: &mut String) {
@@ -51,20 +88,22 @@ impl Secrets {
 
     /// For URLs and bodies, where a field's name also tells that its value is a credential.
     pub fn mask_payload(&self, text: &str) -> String {
-        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
             let name =
                 r"[\w.-]*(?:password|passwd|secret|access_?token|refresh_?token|id_token|api_?key)|token|pwd|pass";
             [
-                format!(r"(?i)((?:^|[?&#])(?:{name})=)[^&#\s]+"),
+                format!(r"(?i)((?:^|[?&#\[]|%5B)(?:{name})(?:\]|%5D)?=)[^&#\s]+"),
+                format!(r#"(?i)(name="(?:[^"]*\[)?(?:{name})\]?"\r\n\r\n)[^\r]+"#),
                 format!(r#"(?i)("(?:{name})"\s*:\s*")(?:\\.|[^"\\])+"#),
                 r"^(\w+://[^/:@]*:)[^/@]+(@)".into(),
             ]
             .map(|pattern| Regex::new(&pattern).expect("the pattern is valid"))
         });
         let replacement = format!("${{1}}{MASK}${{2}}");
-        PATTERNS
+        let by_name = PATTERNS
             .iter()
-            .fold(self.mask(text).into_owned(), |text, pattern| pattern.replace_all(&text, &replacement).into_owned())
+            .fold(text.to_owned(), |text, pattern| pattern.replace_all(&text, &replacement).into_owned());
+        self.mask(by_name).into_owned()
     }
 
     pub fn mask_headers(&self, headers: &BTreeMap<String, String>) -> BTreeMap<String, String> {
@@ -96,6 +135,8 @@ mod tests {
     #[test]
     fn a_secret_is_masked_in_each_encoding() {
         let secrets = Secrets::default();
+        secrets.learn("sk-made-up-key");
+        assert_eq!(secrets.mask("key sk-made-u… and sk-made of…"), "key •••… and sk-made of…");
         secrets.learn("p&ss \"wörd\"!");
         for text in ["p&ss \"wörd\"!", r#"p&ss \"wörd\"!"#, "p%26ss+%22w%C3%B6rd%22%21", "p%26ss%20%22w%C3%B6rd%22!"]
         {
@@ -109,6 +150,8 @@ mod tests {
         assert_eq!(mask("user=ada&password=abc&next=1"), "user=ada&password=•••&next=1");
         assert_eq!(mask(r#"{"accessToken": "a\"b", "compass": "n"}"#), r#"{"accessToken": "•••", "compass": "n"}"#);
         assert_eq!(mask("http://ada:pw@host:80/?token=t"), "http://ada:•••@host:80/?token=•••");
+        assert_eq!(mask("user%5Bpassword%5D=abc"), "user%5Bpassword%5D=•••");
+        assert_eq!(mask("name=\"password\"\r\n\r\nabc\r\n--"), "name=\"password\"\r\n\r\n•••\r\n--");
         assert_eq!(mask("http://host:80/a@b"), "http://host:80/a@b");
     }
 }

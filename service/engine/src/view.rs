@@ -36,8 +36,9 @@ pub(crate) struct Writer<'a> {
 
 impl Writer<'_> {
     pub fn write(&mut self, node: &Node) -> String {
-        let reference = self.refs.issue(node);
-        self.secrets.mask(line(node, reference)).into_owned()
+        let (reference, mut node) = (self.refs.issue(node), node.clone());
+        self.secrets.mask_value(&mut node);
+        self.secrets.mask(line(&node, reference)).into_owned()
     }
 
     /// At least the length of what `write` would give, if up to `others` nodes get their refs first.

@@ -59,9 +59,11 @@ async function runDueTimers(): Promise<void> {
 }
 
 function isLoading(): boolean {
-  if (document.readyState !== "interactive") return document.readyState === "loading";
+  if (document.readyState === "complete") return false;
   const [timing] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
   const parsed = timing?.domContentLoadedEventEnd;
+  // After `document.write` with no `close`, a document stays "loading" for good.
+  if (document.readyState === "loading") return !parsed && !!timing && !timing.name.startsWith("about:");
   return !parsed || performance.now() - parsed < LONGEST_WAIT_FOR_IMAGES;
 }
 

@@ -44,6 +44,9 @@ export function reaches(hit: Element, target: Element): boolean {
 
 export async function aimAt(target: Element, aim: Aim): Promise<Readiness<Spot>> {
   if (!isShown(target)) return { Err: "hidden" };
+  if (target instanceof HTMLOptionElement && boxesOf(target).length === 0) {
+    throw new Refusal("INVALID_ARGUMENT", "the pointer cannot reach a native list's option; use select on the list");
+  }
   const labelled = closest(target, (element) => element instanceof HTMLLabelElement) as HTMLLabelElement | undefined;
   const disabled = isDisabled(target) || (!enclosingControl(target) && !!labelled?.control?.matches(":disabled"));
   if (aim.needsEnabled && disabled) return { Err: "disabled" };
@@ -54,7 +57,7 @@ export async function aimAt(target: Element, aim: Aim): Promise<Readiness<Spot>>
     (element): element is Element => !!element && isVisible(element),
   );
   const scrolled = surfaces.at(-1) ?? target;
-  return whileScrolling(
+  const spot = whileScrolling(
     target,
     () => surfaces.flatMap((surface) => pointsOn(surface, aim.offset)),
     (block) => {
@@ -62,6 +65,9 @@ export async function aimAt(target: Element, aim: Aim): Promise<Readiness<Spot>>
       if (aim.offset) scrollPointIntoView(scrolled, offsetPoint(scrolled, aim.offset));
     },
   );
+  // A wrapper may be all disabled button.
+  const hit = aim.needsEnabled && "Ok" in spot ? elementAt(spot.Ok) : null;
+  return hit?.closest("button, input, select, textarea")?.matches(":disabled") ? { Err: "disabled" } : spot;
 }
 
 /** Where a point in a frame's viewport lies in this document, provided that nothing covers it here. */

@@ -89,6 +89,7 @@ function passwordsNear(element: Element): string[] {
 
 function fallbackName(element: Element): string {
   if (element.localName === "th") return shownText(element);
+  if (element instanceof HTMLAreaElement) return element.alt;
   return element.getAttribute("placeholder") ?? element.getAttribute("aria-placeholder") ?? "";
 }
 

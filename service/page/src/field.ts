@@ -4,6 +4,7 @@ import * as aria from "./aria.ts";
 import { closest, descendants } from "./dom.ts";
 import { idOf } from "./ids.ts";
 import { listensFor } from "./listeners.ts";
+import { mutations } from "./mutations.ts";
 import { heldValue } from "./node.ts";
 import { Refusal } from "./protocol.ts";
 import { isShown } from "./reach.ts";
@@ -34,10 +35,15 @@ export interface Field {
   readOnly: boolean;
   password: boolean;
   multiple: boolean;
+  takesFolder: boolean;
   /** It is a combobox or a listbox by role. */
   hasOptions: boolean;
   /** The page listens to its keys, and not to its input. */
   wantsKeys: boolean;
+  /** It or something around it listens to keys. */
+  hearsKeys: boolean;
+  /** Rises when the document's content changes. */
+  revision: number;
   /** It only catches keys for something that is drawn elsewhere, as in a terminal or a code editor. */
   concealed: boolean;
   maxLength: number | null;
@@ -83,9 +89,9 @@ function controlFor(element: Element): Element {
 export function fieldOf(named: Element): Field {
   const element = controlFor(named);
   const kind = kindOf(element);
-  const { maxLength = -1, multiple = false } = element as Partial<HTMLInputElement>;
+  const { maxLength = -1, multiple = false, webkitdirectory = false, list } = element as Partial<HTMLInputElement>;
   const checked = aria.isPressed(element) || aria.checkedState(element);
-  const options = element instanceof HTMLSelectElement ? [...element.options] : [];
+  const options = [...((element instanceof HTMLSelectElement ? element : list)?.options ?? [])];
   return {
     id: idOf(element),
     kind,
@@ -96,14 +102,17 @@ export function fieldOf(named: Element): Field {
     readOnly: aria.isReadOnly(element),
     password: aria.isPassword(element),
     multiple: multiple || element.getAttribute("aria-multiselectable") === "true",
+    takesFolder: webkitdirectory,
     hasOptions: kind === "list" || aria.roleOf(element) === "combobox",
     wantsKeys: listensFor("keys", element) && !listensFor("input", element),
+    hearsKeys: !!closest(element, (ancestor) => listensFor("keys", ancestor)),
+    revision: mutations.ofContent,
     concealed: element.clientWidth <= 2 || getComputedStyle(element).opacity === "0",
     maxLength: maxLength >= 0 && kind !== "number" ? maxLength : null,
     options: options.map((option) => ({
       value: option.value,
-      label: normalize(option.label),
-      disabled: option.matches(":disabled"),
+      label: normalize(option.label || (list ? option.value : "")),
+      disabled: option.matches(":disabled") || (option.hidden === true && !option.selected),
       selected: option.selected,
     })),
   };

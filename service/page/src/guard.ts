@@ -1,12 +1,14 @@
 // Stands between the browser and the page while input is on its way, and swallows what lands on the wrong element.
 
 import { reaches } from "./aim.ts";
+import { isDisabled, isPassword, roleOf } from "./aria.ts";
 import { runsScripts } from "./clock.ts";
-import { closest, contains, elementAt } from "./dom.ts";
+import { closest, contains, elementAt, focusedElement } from "./dom.ts";
 import { holdsFocus } from "./focus.ts";
 import { idOf } from "./ids.ts";
 import type { Delivery, Gesture } from "./protocol.ts";
 import { boxesOf } from "./reach.ts";
+import { textNear } from "./surroundings.ts";
 import { noteInput } from "./timers.ts";
 
 const PRESS_EVENTS = ["pointerdown", "mousedown"];
@@ -24,12 +26,23 @@ abstract class Guard {
   /** All of its input has landed, so nobody needs to take it down. */
   isSpent = false;
   #keyIsDown = false;
+  #expected = Number.POSITIVE_INFINITY;
+  #reached = 0;
   lastUse = performance.now();
 
   abstract handle(event: Event): void;
 
   /** Gives the verdict early, since the input may start a navigation that holds up any later question. */
-  expect(_strokes: number): void {}
+  expect(steps: number): void {
+    this.#expected = steps;
+    this.reached(this.#reached);
+  }
+
+  /** A step is a stroke, or a whole click. */
+  protected reached(steps: number): void {
+    this.#reached = steps;
+    if (steps > 0 && steps >= this.#expected) this.finish();
+  }
 
   finish(): void {
     this.verdict.resolve(this.delivery);
@@ -74,14 +87,19 @@ class DropWatcher extends Guard {
 /** The element that moved away between press and release, and so still waits for its click. */
 let halfClicked: WeakRef<Element> | undefined;
 
+const surroundingsOf = (element: Element) => textNear(element, roleOf(element));
+
 class PointerGuard extends Guard {
-  readonly #target: Element;
+  #target: Element;
+  readonly #surroundings: string;
   readonly #gesture: Gesture;
   readonly #resumes: boolean;
+  #releases = 0;
 
   constructor(target: Element, gesture: Gesture) {
     super();
     this.#target = target;
+    this.#surroundings = surroundingsOf(target);
     this.#gesture = gesture;
     this.#resumes = gesture === "click" && halfClicked?.deref() === target;
     halfClicked = undefined;
@@ -93,25 +111,35 @@ class PointerGuard extends Guard {
       this.delivery = this.#hits(event) ? "landed" : { swallowed: { afterStrokes: 0 } };
     } else if (event.type === "pointermove") {
       return;
-    } else if (this.isSwallowing || (this.delivery === null && !this.#hits(event))) {
-      this.swallow(event);
-    } else if (this.delivery === null || PRESS_EVENTS.includes(event.type)) {
-      if (this.delivery === null) this.delivery = "landed";
+    } else if (this.isSwallowing || (event.type === "pointerdown" && !this.#welcomesPress(event))) {
+      this.swallow(event, this.#releases);
+    } else if (PRESS_EVENTS.includes(event.type)) {
+      this.delivery ??= "landed";
       // The page has had this press already.
       if (this.#resumes) event.stopImmediatePropagation();
-    } else if (this.#gesture !== "drag") {
+    } else if (event.type === "pointerup" && this.#gesture !== "drag") {
       this.#handleRelease(event);
     }
   }
 
+  #welcomesPress(event: MouseEvent): boolean {
+    // The first click of two may have rendered the target anew.
+    if (this.#releases > 0) this.#target = this.#rerendering(event) ?? this.#target;
+    return this.#hits(event) && !isDisabled(this.#target);
+  }
+
   #handleRelease(event: MouseEvent): void {
-    if (event.type === "pointerup" && this.#gesture === "click" && !this.#hits(event)) {
-      const unclicked = this.#awaitingClick(event);
+    if (this.#gesture === "click" && !this.#hits(event)) {
+      // With another row's button in its place, the target is reported as having slipped away for good.
+      const unclicked = this.#rerendering(event) ?? (this.#lookalike(event) ? this.#target : this.#displaced(event));
       this.delivery = unclicked ? { slipped: idOf(unclicked) } : "pressedOnly";
       halfClicked = unclicked && !this.#resumes ? new WeakRef(unclicked) : undefined;
       if (unclicked) event.stopImmediatePropagation();
+    } else if (this.#gesture === "click" && isDisabled(this.#target)) {
+      this.delivery = "pressedOnly";
     }
-    if (event.type === "pointerup") this.finish();
+    if (this.#gesture === "click") this.finish();
+    else this.reached(++this.#releases);
   }
 
   #hits(event: MouseEvent): boolean {
@@ -124,18 +152,23 @@ class PointerGuard extends Guard {
     return !!hit && reaches(hit, this.#target);
   }
 
-  /**
-   * What should have had this release: the target, if it has only moved or shrunk, or its re-rendering. One that has
-   * gone, or is covered by the menu that the press opened, needs none.
-   */
-  #awaitingClick({ clientX: x, clientY: y }: MouseEvent): Element | undefined {
+  #rerendering(event: MouseEvent): Element | undefined {
+    const lookalike = this.#lookalike(event);
+    return lookalike && surroundingsOf(lookalike) === this.#surroundings ? lookalike : undefined;
+  }
+
+  /** What has taken the place of a target that has gone, if it looks the same. */
+  #lookalike({ clientX: x, clientY: y }: MouseEvent): Element | undefined {
+    const { isConnected, localName, textContent } = this.#target;
+    const hit = !isConnected && elementAt({ x, y });
+    return hit
+      ? closest(hit, (other) => other.localName === localName && other.textContent === textContent)
+      : undefined;
+  }
+
+  /** The target, if it has only moved or shrunk. One that is covered by the menu that the press opened needs no click. */
+  #displaced({ clientX: x, clientY: y }: MouseEvent): Element | undefined {
     const target = this.#target;
-    if (!target.isConnected) {
-      const hit = elementAt({ x, y });
-      const isLookalike = (other: Element) =>
-        other.localName === target.localName && other.textContent === target.textContent;
-      return hit ? closest(hit, isLookalike) : undefined;
-    }
     const isUnderPointer = boxesOf(target).some(
       (box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom,
     );
@@ -148,7 +181,6 @@ class PointerGuard extends Guard {
 class KeyGuard extends Guard {
   readonly #target: Element;
   #landed = 0;
-  #expected = Number.POSITIVE_INFINITY;
   /** The focus moved on because of our keys, as with Tab or the boxes of a one-time code. */
   #handedOver = false;
   #lastEvent: Event | undefined;
@@ -158,14 +190,11 @@ class KeyGuard extends Guard {
     this.#target = target;
   }
 
-  override expect(strokes: number): void {
-    this.#expected = strokes;
-    if (this.#landed >= strokes) this.finish();
-  }
-
   handle(event: Event): void {
     if (event.type === "focusout") {
-      this.#handedOver ||= !!this.#lastEvent && this.#lastEvent.eventPhase !== Event.NONE;
+      const duringOurKey = !!this.#lastEvent && this.#lastEvent.eventPhase !== Event.NONE;
+      // The rest of a password goes nowhere else, and a field that is being removed hands nothing over.
+      this.#handedOver ||= duringOurKey && !isPassword(this.#target) && !!(event as FocusEvent).relatedTarget;
       return;
     }
     if (!KEY_EVENTS.includes(event.type)) return;
@@ -180,13 +209,14 @@ class KeyGuard extends Guard {
     if (!startsStroke) return;
     this.delivery = "landed";
     this.#handedOver ||= key.length > 1 && !["Backspace", "Delete"].includes(key);
-    if (++this.#landed >= this.#expected) this.finish();
+    this.reached(++this.#landed);
   }
 
   #isWelcome(): boolean {
     if (this.#handedOver || holdsFocus(this.#target)) return true;
     const { maxLength = -1, value = "" } = this.#target as Partial<HTMLInputElement>;
-    return this.#landed > 0 && (!this.#target.isConnected || (maxLength > 0 && value.length >= maxLength));
+    const wasReplaced = !this.#target.isConnected && focusedElement()?.localName === this.#target.localName;
+    return this.#landed > 0 && (wasReplaced || (maxLength > 0 && value.length >= maxLength));
   }
 }
 
@@ -226,8 +256,8 @@ export function watchDrop(): void {
   guard = new DropWatcher();
 }
 
-export function verdict(strokes: number): Promise<Delivery | null> | null {
-  guard?.expect(strokes);
+export function verdict(steps: number): Promise<Delivery | null> | null {
+  guard?.expect(steps);
   return guard?.verdict.promise ?? null;
 }
 

@@ -9,7 +9,7 @@ const MAX_LOOKS = 40;
 // Nobody reads what goes sooner. Most actions are reported within this time, and so never pay for a look.
 const SHORTEST_SHOWING = 60;
 
-export const mutations = { batches: 0, lastRestyle: Number.NEGATIVE_INFINITY };
+export const mutations = { batches: 0, ofContent: 0, lastRestyle: Number.NEGATIVE_INFINITY };
 let messages: Set<string> | undefined;
 const changed = new Set<Element | null>();
 let nextLook: number | undefined;
@@ -17,6 +17,7 @@ let nextLook: number | undefined;
 const observer = new MutationObserver((records) => {
   mutations.batches++;
   if (records.some((record) => record.type === "attributes")) mutations.lastRestyle = performance.now();
+  if (records.some((record) => record.type !== "attributes")) mutations.ofContent++;
   if (!messages) return;
   for (const record of records) {
     for (const node of record.type === "childList" ? record.addedNodes : [record.target]) {

@@ -13,10 +13,33 @@ export function boxesOf(node: Node): DOMRect[] {
     return filled(range.getClientRects());
   }
   if (!(node instanceof Element)) return [];
+  if (node instanceof HTMLAreaElement) return areaBoxes(node);
   const own = filled(node.getClientRects());
   if (own.length > 0) return own;
+  // A level or upright line has no area, but its stroke has.
+  if (node instanceof SVGGeometryElement) {
+    const lines = [...node.getClientRects()].filter(({ width, height }) => width + height > 0);
+    return lines.map(({ x, y, width, height }) => new DOMRect(x - 1, y - 1, width + 2, height + 2));
+  }
   const style = getComputedStyle(node);
   return style.display === "none" || style.overflowY !== "visible" ? [] : childrenOf(node).flatMap(boxesOf);
+}
+
+function imageOf(area: HTMLAreaElement): HTMLImageElement | undefined {
+  const name = area.closest("map")?.name;
+  return [...document.images].find((image) => image.useMap === `#${name}` && isVisible(image));
+}
+
+function areaBoxes(area: HTMLAreaElement): DOMRect[] {
+  const image = imageOf(area)?.getBoundingClientRect();
+  if (!image) return [];
+  const numbers = area.coords.match(/-?[\d.]+/g)?.map(Number) ?? [];
+  if (numbers.length < 3) return [image];
+  const [x = 0, y = 0, radius = 0] = numbers;
+  const corners = numbers.length === 3 ? [x - radius, y - radius, x + radius, y + radius] : numbers;
+  const [xs = [], ys = []] = [0, 1].map((axis) => corners.filter((_, index) => index % 2 === axis));
+  const [left, top] = [Math.min(...xs), Math.min(...ys)];
+  return [new DOMRect(image.x + left, image.y + top, Math.max(...xs) - left, Math.max(...ys) - top)];
 }
 
 export function boundsOf(element: Element): Rect {
@@ -38,6 +61,7 @@ export function isCollapsed(box: DOMRect, style: CSSStyleDeclaration): boolean {
 export function isVisible(element: Element): boolean {
   const list = element instanceof HTMLOptionElement && element.closest("select");
   if (list) return isVisible(list);
+  if (element instanceof HTMLAreaElement) return imageOf(element) !== undefined;
   if (!isRendered(element) || getComputedStyle(element).visibility !== "visible") return false;
   if (boxesOf(element).length === 0) return false;
   for (const ancestor of lineage(element)) {
@@ -49,8 +73,9 @@ export function isVisible(element: Element): boolean {
   return true;
 }
 
-/** The label that stands for a checkbox, radio button or file input whose own box is styled away. */
-export function standInFor(element: Element): HTMLLabelElement | undefined {
+/** The label of a checkbox, radio button or file input whose own box is styled away, or the image of a map's area. */
+export function standInFor(element: Element): Element | undefined {
+  if (element instanceof HTMLAreaElement) return imageOf(element);
   const replaceable = element instanceof HTMLInputElement && ["checkbox", "radio", "file"].includes(element.type);
   return replaceable ? labelsOf(element).find(isVisible) : undefined;
 }

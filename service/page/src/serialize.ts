@@ -58,7 +58,7 @@ function fields(object: object, parents: unknown[]): object {
 }
 
 // The service wraps this bundle in a function that declares these. An export would need `Object.defineProperty`.
-declare const exchange: { result: unknown; args: unknown[]; answer?: Promise<unknown> };
+declare const exchange: { result: unknown; calls: boolean; args: unknown[]; answer?: Promise<unknown> };
 
-exchange.answer = (async ({ result, args }) =>
-  plain(await (typeof result === "function" ? result(...args) : result), []))(exchange);
+exchange.answer = (async ({ result, calls, args }) =>
+  plain(await (calls && typeof result === "function" ? result(...args) : result), []))(exchange);

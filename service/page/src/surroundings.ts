@@ -78,7 +78,9 @@ function firstText(nodes: Node[], line: 0 | -1): string {
 export function markupHint(element: Element): string {
   if (element instanceof SVGGeometryElement) {
     const { width, height } = element.getBoundingClientRect();
-    return `${element.localName} ${element.getAttribute("fill") ?? getComputedStyle(element).fill} ${Math.round(width)}x${Math.round(height)}`;
+    const style = getComputedStyle(element);
+    const paint = element.localName === "line" || style.fill === "none" ? "stroke" : "fill";
+    return `${element.localName} ${element.getAttribute(paint) ?? style[paint]} ${Math.round(width)}x${Math.round(height)}`;
   }
   const icon = element.querySelector("use, img, i, svg, [class*=icon]");
   const picture = icon?.querySelector("use") ?? icon ?? element;

@@ -13,12 +13,12 @@ import {
   shownRole,
   takesInput,
 } from "./node.ts";
+import { generatedText, MAX_LINE, Prose } from "./prose.ts";
 import type { UiNode } from "./protocol.ts";
 import { activeModal, boxesOf, isCollapsed, isInFront, isShown, isWithheld, standInFor } from "./reach.ts";
 import { noteRoot } from "./roots.ts";
-import { holdsNoText, isInline, normalize } from "./text.ts";
+import { holdsNoText, isInline } from "./text.ts";
 
-const MAX_LINE = 1000;
 const MAX_CELLS = 30;
 /** Beyond this, links of the same name are told apart by their addresses, which cost nothing to read. */
 const MAX_CONTROLS_WITH_CAPTIONS = 1000;
@@ -69,7 +69,7 @@ class TreeBuilder {
   readonly #modal = activeModal();
   readonly #width = innerWidth;
   readonly #height = innerHeight;
-  #text = "";
+  readonly #prose = new Prose();
   #textPlace: UiNode["place"];
 
   build(root: Element): Tree {
@@ -93,7 +93,7 @@ class TreeBuilder {
     }
     const style = getComputedStyle(element);
     const { display, cursor } = style;
-    const hasStandIn = tag === "input" && !!standInFor(element);
+    const hasStandIn = (tag === "input" || tag === "area") && !!standInFor(element);
     if (display === "none" && !hasStandIn) return;
     const clips = display !== "inline" && tag !== "body" && tag !== "html" && style.overflowY !== "visible";
     const context = { ...outer, cursor };
@@ -110,9 +110,12 @@ class TreeBuilder {
     const shows = context.inFront && (hasStandIn || style.visibility === "visible");
     const role = isBare && PLAIN_TAGS.has(tag) ? "" : roleOf(element);
     const isBlock = !isInline(display);
-    const breaks = isBlock && !CELL_ROLES.has(role);
+    const isCell = isBlock && CELL_ROLES.has(role);
+    const breaks = isBlock && !isCell;
     if (breaks) this.#flush(outer.depth);
-    else if (display !== "inline" && display !== "contents") this.#text += isBlock && this.#text.trim() ? " | " : " ";
+    else if (isCell) this.#prose.startCell();
+    else if (display !== "inline" && display !== "contents") this.#prose.add(" ");
+    const linesBefore = this.#nodes.length;
 
     const isOpaque = LEAF_TAGS.has(tag) || (isBlock && !isBare && style.contentVisibility === "hidden");
     const inside: Inside = (inner) => isOpaque || this.#visitChildren(element, style, inner, shows);
@@ -128,9 +131,12 @@ class TreeBuilder {
       this.#control(element, role, context, inside);
     } else if (scrollable || pointedAt || listens || (outer.listens && isListItem(element))) {
       this.#widget(element, role, context, inside, { scrollable, pointedAt });
+    } else if (display === "inline") {
+      this.#prose.addStyled(element, style, () => this.#content(element, role, context, inside));
     } else {
       this.#content(element, role, context, inside);
     }
+    if (isCell && this.#nodes.length === linesBefore) this.#prose.endCell();
     if (breaks) this.#flush(outer.depth);
   }
 
@@ -165,7 +171,9 @@ class TreeBuilder {
     const { shadowRoot } = element;
     if (shadowRoot) noteRoot(shadowRoot);
     const folded = element instanceof HTMLDetailsElement && !element.open;
-    for (const child of childrenOf(element)) {
+    const children = childrenOf(element);
+    if (children.length === 0 && shows && !context.mute) this.#addText(generatedText(element), style, context);
+    for (const child of children) {
       if (folded && child.nodeName !== "SUMMARY") continue;
       if (child instanceof Element) this.#visit(child, context);
       else if (shows && !context.mute && child instanceof Text) this.#addText(child.data, style, context);
@@ -174,11 +182,11 @@ class TreeBuilder {
 
   #addText(text: string, style: CSSStyleDeclaration, { depth, place }: Context): void {
     const isBlank = !text.trim();
-    if (isBlank && !this.#text) return;
+    if (isBlank && this.#prose.isEmpty) return;
     const keepsLines = text.includes("\n") && style.whiteSpaceCollapse !== "collapse";
     for (const [index, line] of (keepsLines ? text.split("\n") : [text]).entries()) {
       if (index > 0) this.#flush(depth);
-      this.#text += line;
+      this.#prose.add(line);
       if (!isBlank) this.#textPlace ??= place;
     }
   }
@@ -284,19 +292,9 @@ class TreeBuilder {
 
   /** Ends the line of text that is being gathered. */
   #flush(depth: number): void {
-    if (!this.#text) return;
-    let text = normalize(this.#text).replace(/^\| ?| ?\|$/g, "");
-    const place = this.#textPlace;
-    [this.#text, this.#textPlace] = ["", undefined];
-    // Separators between links say nothing.
-    if (/^[,.;:|·•()[\] ]*$/.test(text)) return;
-    while (text) {
-      const space = text.lastIndexOf(" ", MAX_LINE);
-      const whole = MAX_LINE + Number((text.codePointAt(MAX_LINE - 1) ?? 0) > 0xffff);
-      const end = text.length <= MAX_LINE ? text.length : space > MAX_LINE / 2 ? space : whole;
-      this.#nodes.push({ depth, role: "text", name: text.slice(0, end), place });
-      text = text.slice(end).trimStart();
-    }
+    if (this.#prose.isEmpty) return;
+    for (const name of this.#prose.takeLines()) this.#nodes.push({ depth, role: "text", name, place: this.#textPlace });
+    this.#textPlace = undefined;
   }
 
   #markRepeats(): void {

@@ -85,6 +85,7 @@ async fn scripts_take_many_forms_and_give_plain_data() {
         ("const loop = {}; loop.self = loop; loop", json!({ "self": "[circular]" })),
         ("new DOMRect(1, 2, 3, 4).toJSON().right + '\\ud83d'", json!("4\u{fffd}")),
         ("undefined", json!(null)),
+        ("window.stub = function stub() { throw 1 }", json!("[function stub]")),
     ] {
         assert_eq!(session.eval(source).await, value, "{source}");
     }

@@ -21,6 +21,8 @@ use crate::{Scratch, json::Fields};
 
 /// How long a browser with a lasting profile gets to write it out.
 const EXIT_TIME: Duration = Duration::from_secs(5);
+/// Long, since ending a browser that is only busy would end its sessions.
+const HANG_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tenure {
@@ -117,6 +119,12 @@ impl Browser {
 
     pub fn is_alive(&self) -> bool {
         self.cdp.is_open()
+    }
+
+    pub async fn close_if_hung(&self) {
+        if tokio::time::timeout(HANG_TIME, self.cdp.send(ROOT, "Browser.getVersion", json!({}))).await.is_err() {
+            self.close().await;
+        }
     }
 
     /// From now on, the context gets its tabs.

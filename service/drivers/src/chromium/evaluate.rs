@@ -14,7 +14,7 @@ use crate::{json::Fields, script::SERIALIZE};
 
 static FINISH: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "function (result, ...args) {{ const exchange = {{ result, args }};\n{SERIALIZE}\nreturn exchange.answer; }}"
+        "function (result, calls, ...args) {{ const exchange = {{ result, calls, args }};\n{SERIALIZE}\nreturn exchange.answer; }}"
     )
 });
 
@@ -26,6 +26,12 @@ fn result_of(mut reply: Value) -> Result<Value> {
         }
         None => Ok(reply["result"].take()),
     }
+}
+
+/// Whether the script is just this function. One that ends by assigning a function must not call it.
+fn is_all_of(script: &str, function: &str) -> bool {
+    let is_empty = |line: &str| line.trim_start().starts_with("//") || line.trim_matches(['(', ' ', '\t']).is_empty();
+    script.split_once(function).is_some_and(|(before, _)| before.lines().all(is_empty))
 }
 
 /// Frees the objects of one evaluation.
@@ -58,10 +64,11 @@ impl Tab {
             });
             result_of(self.ask(&group.session, "Runtime.evaluate", params).await?)
         };
-        let source = self.as_expression(&group.session, script.source).await?;
+        let mut source = self.as_expression(&group.session, script.source).await?;
         let mut result = match run(&source).await {
             Err(error) if error.message == "SyntaxError: Illegal return statement" => {
-                run(&format!("async () => {{{source}\n}}")).await?
+                source = format!("async () => {{{source}\n}}");
+                run(&source).await?
             }
             result => result?,
         };
@@ -69,7 +76,8 @@ impl Tab {
             return Ok(result.get("unserializableValue").cloned().unwrap_or_else(|| result["value"].take()));
         };
 
-        let mut arguments = vec![json!({ "objectId": object })];
+        let mut arguments =
+            vec![json!({ "objectId": object }), json!({ "value": is_all_of(&source, result.text("description")) })];
         if let Some((_, backend_id)) = &element {
             let resolved = self
                 .ask(

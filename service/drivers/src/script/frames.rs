@@ -10,7 +10,7 @@ use touchline_engine::{
     model::{Description, DocumentId, Flag, Match, NodeId, Obstacle, Place, Point, Readiness, Rect, Tree},
     query::{Query, Search},
 };
-use touchline_proto::Result;
+use touchline_proto::{Error, Reason, Result};
 
 use super::{Document, Host, ScriptSurface, gone, lenient};
 
@@ -95,7 +95,11 @@ impl<H: Host> ScriptSurface<H> {
     pub(super) async fn find_in_frames(&self, search: &Search) -> Result<Vec<Match>> {
         let searches =
             self.host.documents()?.into_iter().map(|document| lenient(document, self.find_in(document.id, search)));
-        Ok(try_join_all(searches).await?.into_iter().flatten().flatten().collect())
+        let answers = try_join_all(searches).await?;
+        if search.thorough && answers.iter().any(Option::is_none) {
+            return Err(Error::new(Reason::StaleRef, "a frame that does not answer"));
+        }
+        Ok(answers.into_iter().flatten().flatten().collect())
     }
 
     async fn find_in(&self, document: DocumentId, search: &Search) -> Result<Vec<Match>> {

@@ -63,6 +63,7 @@ impl<H: Host> ScriptSurface<H> {
     async fn perform_on(&self, document: DocumentId, inputs: &[Input]) -> Result<Delivery> {
         let strokes = inputs.iter().filter(|input| input.is_stroke()).count();
         let presses = inputs.iter().any(|input| matches!(input, Input::Press { .. }));
+        let releases = inputs.iter().filter(|input| matches!(input, Input::Release { .. })).count();
         let may_move_on = |input: &Input| matches!(input, Input::KeyDown(key) if matches!(&*key.name, "Tab" | "Enter"));
         // After Tab or Enter, keys may rightly go on in another frame.
         let leading = &inputs[..inputs.iter().rposition(Input::is_stroke).unwrap_or(0)];
@@ -70,7 +71,8 @@ impl<H: Host> ScriptSurface<H> {
             && !leading.iter().any(may_move_on)
             && !self.arm_all("bar", Some(document)).await?.is_empty();
 
-        let mut verdict = pin!(maybe_done(self.call::<Option<Delivery>>(document, "verdict", json!([strokes]))));
+        let mut verdict =
+            pin!(maybe_done(self.call::<Option<Delivery>>(document, "verdict", json!([strokes + releases]))));
         self.host.dispatch(inputs).await?;
         if poll!(&mut verdict).is_ready() && matches!(verdict.as_mut().output_mut(), Some(Ok(Some(Delivery::Landed)))) {
             self.guards.lock().documents.remove(&document);

@@ -20,7 +20,7 @@ const RENEWAL: Duration = Duration::from_millis(100);
 const MEMORY: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Phase {
+enum Phase {
     #[default]
     Idle,
     /// Input is being sent.
@@ -58,10 +58,12 @@ enum Body {
 #[derive(Default)]
 pub(crate) struct Traffic {
     phase: Phase,
+    open_actions: u32,
     action: u64,
     flights: BTreeMap<u64, Flight>,
     rhythms: HashMap<u64, Rhythm>,
     unanswered_socket: Option<(String, Instant)>,
+    has_used_socket: bool,
     /// Rises whenever awaited work ends, after which the page needs a turn to show the result.
     pub arrivals: u64,
 }
@@ -79,11 +81,23 @@ fn likeness(exchange: &Exchange) -> u64 {
 }
 
 impl Traffic {
-    pub fn enter(&mut self, phase: Phase) {
-        self.phase = phase;
-        if phase == Phase::Acting {
+    /// Calls that overlap, such as a click and a wait, count as one action.
+    pub fn begin_action(&mut self) {
+        if self.open_actions == 0 {
             self.action += 1;
-            self.unanswered_socket = None;
+            (self.unanswered_socket, self.has_used_socket) = (None, false);
+        }
+        (self.phase, self.open_actions) = (Phase::Acting, self.open_actions + 1);
+    }
+
+    pub fn begin_settling(&mut self) {
+        self.phase = Phase::Settling;
+    }
+
+    pub fn end_action(&mut self) {
+        self.open_actions -= 1;
+        if self.open_actions == 0 {
+            self.phase = Phase::Idle;
         }
     }
 
@@ -144,7 +158,9 @@ impl Traffic {
     pub(super) fn socket_used(&mut self, tab_id: &str, sent: bool) {
         if !sent {
             self.arrivals += u64::from(self.unanswered_socket.take().is_some());
-        } else if self.phase == Phase::Acting {
+        } else if self.phase == Phase::Acting || (self.phase == Phase::Settling && !self.has_used_socket) {
+            // After the input only the first message counts, or a chatty page would never settle.
+            self.has_used_socket = true;
             self.unanswered_socket = Some((tab_id.to_owned(), Instant::now()));
         }
     }
@@ -198,7 +214,7 @@ mod tests {
             traffic.ended(id);
             tokio::time::advance(Duration::from_secs(1)).await;
         }
-        traffic.enter(Phase::Acting);
+        traffic.begin_action();
         fetch(&mut traffic, 3, "/poll?t=1700003");
         fetch(&mut traffic, 4, "/save");
         assert_eq!(traffic.pending(""), [" /save"]);
@@ -208,12 +224,12 @@ mod tests {
     async fn the_same_request_is_waited_for_after_each_action() {
         let mut traffic = Traffic::default();
         for id in 1..=5 {
-            traffic.enter(Phase::Acting);
-            traffic.enter(Phase::Settling);
+            traffic.begin_action();
+            traffic.begin_settling();
             fetch(&mut traffic, id, "/save");
             assert_eq!(traffic.pending("").len(), 1);
             traffic.ended(id);
-            traffic.enter(Phase::Idle);
+            traffic.end_action();
         }
     }
 
@@ -222,7 +238,7 @@ mod tests {
         let mut traffic = Traffic::default();
         fetch(&mut traffic, 1, "/wait");
         tokio::time::advance(Duration::from_secs(30)).await;
-        traffic.enter(Phase::Acting);
+        traffic.begin_action();
         traffic.ended(1);
         fetch(&mut traffic, 2, "/wait");
         fetch(&mut traffic, 3, "/feed");

@@ -3,17 +3,20 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::{
+    sync::OnceCell,
+    time::{Instant, sleep, sleep_until, timeout, timeout_at},
+};
 use touchline_proto::{
     Error, ProtoDuration, Reason, Result, from_wire,
     v1::{Observe, Outcome},
 };
 
-use super::Session;
+use super::{Session, observe::Settled};
 use crate::{
     driver::{Page, Surface},
     input::{Delivery, Guard, Input},
-    journal::{Journal, Phase},
+    journal::Journal,
     view,
 };
 
@@ -58,6 +61,10 @@ pub(super) struct Call<'s> {
     pub session: &'s Session,
     pub surface: Arc<dyn Surface>,
     pub loads_a_page: bool,
+    /// Its answer would be wrong if a search left a frame out.
+    pub proves_absence: bool,
+    /// What the wait for the action's work came to, once it is over.
+    pub settled: OnceCell<Settled>,
     started: Instant,
     wait: Duration,
     gives_up_when_idle: bool,
@@ -85,14 +92,14 @@ struct Action<'j>(&'j Journal);
 
 impl<'j> Action<'j> {
     fn begin(journal: &'j Journal) -> Self {
-        journal.records().traffic.enter(Phase::Acting);
+        journal.records().traffic.begin_action();
         Self(journal)
     }
 }
 
 impl Drop for Action<'_> {
     fn drop(&mut self) {
-        self.0.records().traffic.enter(Phase::Idle);
+        self.0.records().traffic.end_action();
     }
 }
 
@@ -115,6 +122,8 @@ impl Session {
             session: self,
             surface: self.surface(tab_id)?,
             loads_a_page: false,
+            proves_absence: false,
+            settled: OnceCell::new(),
             started,
             wait,
             gives_up_when_idle: false,
@@ -214,7 +223,6 @@ impl Call<'_> {
         let mut note = self.run(work).await?;
         self.session.journal().secrets.mask_in_place(&mut note);
         let Some(observe) = observe else { return Ok(Some(Outcome { note, changes: None })) };
-        self.session.journal().records().traffic.enter(Phase::Settling);
         let changes = self.session.until_ended(self.changes(budget, observe.wait_only)).await;
         let changes = changes.map_err(|error| Error { input_sent: self.input_sent(), ..error })?;
         Ok(Some(Outcome { note, changes: Some(changes) }))
@@ -276,10 +284,14 @@ impl Call<'_> {
 
     /// The wait is for the target; input that has begun gets the time that it needs.
     pub fn note_input(&self, count: usize) {
-        let mut progress = self.progress.lock();
-        let needed = GRACE + TIME_PER_INPUT.saturating_mul(count.try_into().unwrap_or(u32::MAX));
-        progress.cutoff = progress.cutoff.max(Instant::now() + needed);
-        progress.input_sent = true;
+        self.allow(TIME_PER_INPUT.saturating_mul(count.try_into().unwrap_or(u32::MAX)));
+        self.progress.lock().input_sent = true;
+    }
+
+    /// Keeps the call from being cut off within that time.
+    pub fn allow(&self, time: Duration) {
+        let cutoff = &mut self.progress.lock().cutoff;
+        *cutoff = (*cutoff).max(Instant::now() + time + GRACE);
     }
 
     pub fn input_sent(&self) -> bool {

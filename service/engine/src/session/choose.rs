@@ -1,8 +1,8 @@
-//! Choosing options, and checking boxes.
+//! Choosing options, in native lists and in those that the page draws.
 
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{CheckRequest, CheckResponse, SelectRequest, SelectResponse},
+    v1::{SelectRequest, SelectResponse},
 };
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     driver::Landmark,
     model::{Description, Field, FieldKind, Flag, NodeId},
-    query::{Query, RoleQuery, Search, normalize},
+    query::{Query, RoleQuery, Search, TextMatch, normalize},
     selector::Target,
     view::{clip, quote},
 };
@@ -24,70 +24,20 @@ impl Session {
     pub async fn select(&self, request: SelectRequest) -> Result<SelectResponse> {
         let target = Target::required(request.locator.as_ref())?;
         let call = self.call(&request.tab_id, request.timeout)?;
-        Ok(SelectResponse { outcome: call.act(request.observe, call.choose(&target, &request.options)).await? })
-    }
-
-    pub async fn check(&self, request: CheckRequest) -> Result<CheckResponse> {
-        let target = &Target::required(request.locator.as_ref())?;
-        let wanted = request.checked.unwrap_or(true);
-        let word = |checked| match checked {
-            Some(true) => "checked",
-            Some(false) => "unchecked",
-            None => "mixed",
-        };
-        let call = self.call(&request.tab_id, request.timeout)?;
-        let toggle = || async {
-            let field = call.surface.field(call.one(target).await?).await?;
-            match field.kind {
-                FieldKind::Checkbox | FieldKind::Radio if field.checked == Some(wanted) => return Ok(None),
-                FieldKind::Radio if !wanted => {
-                    return Err(Error::invalid("a radio button is unchecked by checking another").into());
-                }
-                FieldKind::Checkbox | FieldKind::Radio => _ = call.click(target, field.id, None, &PLAIN_CLICK).await?,
-                _ => return Err(call.wrong_kind(target, field.id, "a checkbox, radio button or switch").await),
-            }
-            Ok(Some(field))
-        };
-        let changed = async |before: &Field| {
-            // Rows shift when one is ticked off, so another element is no evidence.
-            let after = call.surface.field(before.id).await.map_err(Setback::Fail)?;
-            let message = format!("{target} was clicked, but is still {}", word(before.checked));
-            if after.checked == before.checked {
-                Err(Setback::Wait(Error::new(Reason::NoEffect, message)))
-            } else {
-                Ok(after.checked)
-            }
-        };
-        let work = async {
-            // From mixed, the first click may lead the other way.
-            for round in 0..2 {
-                let Some(before) = call.retry_on(target, toggle).await? else {
-                    return Ok(if round == 0 {
-                        format!("it was {} already", word(Some(wanted)))
-                    } else {
-                        String::new()
-                    });
-                };
-                match call.retry(|| changed(&before)).await {
-                    Ok(checked) if checked != Some(wanted) => {}
-                    other => return unchecked(other.map(|_| String::new())),
-                }
-            }
-            Err(Error::new(Reason::NoEffect, format!("two clicks did not leave {target} {}", word(Some(wanted)))))
-        };
-        Ok(CheckResponse { outcome: call.act(request.observe, work).await? })
+        let work = call.choose(&target, &request.options, request.observe.is_some());
+        Ok(SelectResponse { outcome: call.act(request.observe, work).await? })
     }
 }
 
-/// The index of the option whose value is `wanted`, or else whose label is, or else whose label is in another case.
+/// The index of the option with that label, value, or label in another case. Labels come first: snapshots show them.
 fn pick<'o>(
     target: &Target,
     wanted: &str,
     options: impl Iterator<Item = (Option<&'o str>, &'o str)> + Clone,
 ) -> Attempt<usize> {
     let label = normalize(wanted);
-    let found = (options.clone().position(|(value, _)| value == Some(wanted)))
-        .or_else(|| options.clone().position(|(_, other)| other == label))
+    let found = (options.clone().position(|(_, other)| other == label))
+        .or_else(|| options.clone().position(|(value, _)| value == Some(wanted)))
         .or_else(|| options.clone().position(|(_, other)| other.to_lowercase() == label.to_lowercase()));
     found.ok_or_else(|| {
         let mut labels: Vec<_> = options.map(|(_, label)| label).collect();
@@ -101,8 +51,24 @@ fn pick<'o>(
     })
 }
 
+/// The labels of a native list's chosen options, or what another control shows.
+fn choice(field: &Field) -> Vec<&str> {
+    match field.kind {
+        FieldKind::Select => {
+            field.options.iter().filter(|option| option.selected).map(|option| &*option.label).collect()
+        }
+        _ => vec![&field.value],
+    }
+}
+
+fn set_back(target: &Target, field: &Field) -> Error {
+    let labels: Vec<_> = choice(field).iter().map(|label| quote(&clip(label, 100))).collect();
+    Error::new(Reason::NoEffect, format!("the page set {target} back to {}", labels.join(", ")))
+}
+
 impl Call<'_> {
-    pub async fn choose(&self, target: &Target, wanted: &[String]) -> Result<String> {
+    /// With `confirms`, it also waits to see that the page does not take the choice back.
+    pub async fn choose(&self, target: &Target, wanted: &[String], confirms: bool) -> Result<String> {
         let find = || async {
             let field = self.usable_field(target).await?;
             if field.kind != FieldKind::Select && !field.has_options {
@@ -111,19 +77,29 @@ impl Call<'_> {
             if !field.multiple && wanted.len() != 1 {
                 return Err(Error::invalid(format!("{target} takes one option, not {}", wanted.len())).into());
             }
-            let native = (field.kind == FieldKind::Select).then(|| self.native_indexes(target, &field, wanted));
-            Ok((native.transpose()?, field))
+            let is_native = field.kind == FieldKind::Select || !field.options.is_empty();
+            Ok((is_native.then(|| self.native_indexes(target, &field, wanted)).transpose()?, field))
         };
-        match self.retry_on(target, find).await? {
-            (Some(indexes), field) => self.choose_native(target, &field, &indexes).await,
-            (None, field) => {
-                let mut note = String::new();
+        let (indexes, field) = self.retry_on(target, find).await?;
+        let mut note = String::new();
+        match indexes.as_deref() {
+            Some(&[suggestion]) if field.kind != FieldKind::Select => {
+                note = self.enter_text(target, &field, &field.options[suggestion].value, false).await?;
+            }
+            Some(indexes) => note = self.choose_native(target, &field, indexes).await?,
+            None => {
                 for label in wanted {
                     note = self.choose_drawn(target, &field, label).await?;
                 }
-                Ok(note)
             }
         }
+        if confirms
+            && self.surface.field(field.id).await.is_ok_and(|now| choice(&now) != choice(&field))
+            && self.settled_field(field.id).await.is_some_and(|later| choice(&later) == choice(&field))
+        {
+            return Err(set_back(target, &field));
+        }
+        Ok(note)
     }
 
     fn native_indexes(&self, target: &Target, field: &Field, wanted: &[String]) -> Attempt<Vec<usize>> {
@@ -131,7 +107,7 @@ impl Call<'_> {
         let index = |wanted: &String| match pick(target, wanted, options.clone())? {
             index if field.options[index].disabled => Err(Setback::Wait(Error::new(
                 Reason::NotActionable,
-                format!("the option {} is disabled", quote(wanted)),
+                format!("the option {} is disabled or hidden", quote(wanted)),
             ))),
             index => Ok(index),
         };
@@ -141,18 +117,12 @@ impl Call<'_> {
     async fn choose_native(&self, target: &Target, field: &Field, indexes: &[usize]) -> Result<String> {
         self.take_focus(target, field.id).await?;
         self.note_input(1);
-        let labels = |field: &Field, chosen: &dyn Fn(usize) -> bool| {
-            let options = field.options.iter().enumerate().filter(|(index, _)| chosen(*index));
-            options.map(|(_, option)| quote(&option.label)).collect::<Vec<_>>().join(", ")
-        };
         let set = async {
             self.surface.set_selected(field.id, indexes).await?;
             let after = self.field_again(field.id, target).await?;
-            let actual = labels(&after, &|index| after.options[index].selected);
-            if actual == labels(field, &|index| indexes.contains(&index)) {
-                return Ok(String::new());
-            }
-            Err(Error::new(Reason::NoEffect, format!("the page set {target} back to {actual}")))
+            let options = field.options.iter().enumerate().filter(|(index, _)| indexes.contains(index));
+            let took = options.map(|(_, option)| option.label.as_str()).eq(choice(&after));
+            if took { Ok(String::new()) } else { Err(set_back(target, &after)) }
         };
         unchecked(set.await)
     }
@@ -160,31 +130,40 @@ impl Call<'_> {
     /// Opens a list that the page draws, and clicks the option, as a person would.
     async fn choose_drawn(&self, target: &Target, field: &Field, label: &str) -> Result<String> {
         let control = self.description(field.id).await?.node;
-        if &*control.role != "listbox" && !control.has(Flag::Expanded) {
+        let is_shut = &*control.role != "listbox" && !control.has(Flag::Expanded);
+        let mut others = Vec::new();
+        if is_shut {
+            others = self.options_in(None).await?;
             self.retry(|| self.click(target, field.id, None, &PLAIN_CLICK)).await?;
         }
-        if field.kind.takes_text() && !field.read_only && self.drawn_option(target, field.id, label).await.is_err() {
+        let find_option = || self.drawn_option(target, field.id, label, &others);
+        if field.kind.takes_text() && !field.read_only && find_option().await.is_err() {
             self.enter_text(target, field, label, false).await?;
         }
         let option_target = Target::of(Query::Role(RoleQuery::default()), format!("the option {}", quote(label)));
         let click = || async {
-            let (id, option) = self.drawn_option(target, field.id, label).await?;
+            let (id, option) = find_option().await?;
+            let mentions = self.mentions(&option.node.name).await?;
             // In a list of several, another click would let go of it.
             if !(field.multiple && option.node.has(Flag::Selected)) {
                 self.click(&option_target, id, None, &PLAIN_CLICK).await?;
             }
-            Ok((id, option.node.name))
+            Ok((id, option.node, mentions))
         };
-        let (id, name) = self.retry(click).await?;
+        let (id, clicked, mentions) = self.retry(click).await?;
         let took = || async {
             let option = self.surface.describe(&[id], false).await?.pop().flatten();
             let is_marked =
                 option.as_ref().is_some_and(|option| option.node.has(Flag::Selected) || option.node.has(Flag::Checked));
             let after = self.field_again(field.id, target).await.map_err(Setback::Fail)?;
             let closed = option.is_none_or(|option| !option.visible);
-            if is_marked || (closed && normalize(&after.value).contains(&*name)) {
+            let shows_it = after.value.lines().any(|line| normalize(line) == *clicked.name);
+            if is_marked || (closed && (shows_it || clicked.has(Flag::Selected))) {
                 Ok(String::new())
-            } else if closed && (after.value != field.value || field.kind.takes_text()) {
+            } else if closed && self.mentions(&clicked.name).await?.iter().any(|id| !mentions.contains(id)) {
+                // A control that takes several shows them beside its field.
+                Ok(String::new())
+            } else if closed && after.value != field.value && !after.value.is_empty() {
                 Ok(format!("the control now shows {}", quote(&clip(&after.value, 100))))
             } else {
                 Err(Setback::Wait(Error::new(
@@ -196,13 +175,32 @@ impl Call<'_> {
         unchecked(self.retry(took).await)
     }
 
-    async fn drawn_option(&self, target: &Target, control: NodeId, label: &str) -> Attempt<(NodeId, Description)> {
-        let within = self.surface.landmark(Landmark::PopupOf(control)).await?.map(|popup| vec![popup]);
+    async fn mentions(&self, text: &str) -> Result<Vec<NodeId>> {
+        let query = Query::Text(TextMatch { text: text.to_owned(), ..TextMatch::default() });
+        Ok(self.surface.find(&query.into()).await?.iter().filter(|found| found.visible).map(|found| found.id).collect())
+    }
+
+    async fn options_in(&self, popup: Option<NodeId>) -> Result<Vec<NodeId>> {
         let query = Query::Role(RoleQuery { role: "option".into(), ..RoleQuery::default() });
-        let ids: Vec<_> =
-            self.surface.find(&Search { within, ..query.into() }).await?.iter().map(|found| found.id).collect();
+        let search = Search { within: popup.map(|popup| vec![popup]), ..query.into() };
+        Ok(self.surface.find(&search).await?.iter().map(|found| found.id).collect())
+    }
+
+    /// `others` showed before the control was opened. Unless it names its list, they are taken for another's.
+    async fn drawn_option(
+        &self,
+        target: &Target,
+        control: NodeId,
+        label: &str,
+        others: &[NodeId],
+    ) -> Attempt<(NodeId, Description)> {
+        let popup = self.surface.landmark(Landmark::PopupOf(control)).await?;
+        let mut ids = self.options_in(popup).await?;
+        ids.retain(|id| popup.is_some() || !others.contains(id));
         let described = ids.iter().copied().zip(self.surface.describe(&ids, false).await?);
-        let mut options: Vec<_> = described.filter_map(|(id, option)| Some((id, option?))).collect();
+        // Those of a native list have no box.
+        let drawn = described.filter_map(|(id, option)| Some((id, option.filter(|option| option.bounds.width > 0.0)?)));
+        let mut options: Vec<_> = drawn.collect();
         let index = pick(target, label, options.iter().map(|(_, option)| (None, &*option.node.name)))?;
         Ok(options.swap_remove(index))
     }

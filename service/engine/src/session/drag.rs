@@ -43,6 +43,13 @@ fn path(from: Point, to: Point, steps: u32) -> impl Iterator<Item = Input> {
     })
 }
 
+/// Lines that only have other numbers are a clock's doing, unless they have changed places.
+fn differs(before: &[String], after: &[String]) -> bool {
+    let words = |line: &String| line.replace(|c: char| c.is_ascii_digit(), "");
+    let moved = before.iter().zip(after).any(|(old, new)| old != new && before.contains(new) && after.contains(old));
+    moved || !before.iter().map(words).eq(after.iter().map(words))
+}
+
 impl Session {
     pub async fn drag(&self, request: DragRequest) -> Result<DragResponse> {
         let source = Spot::required("source", request.source.as_ref())?;
@@ -141,7 +148,7 @@ impl Call<'_> {
             None => None,
         };
         match &grip.layout {
-            _ if layout != grip.layout || self.content().await? != grip.content => Ok(String::new()),
+            _ if layout != grip.layout || differs(&grip.content, &self.content().await?) => Ok(String::new()),
             None => Ok("the effect of a drag on a canvas cannot be checked; take a screenshot".into()),
             Some(_) => Err(Setback::Wait(no_effect)),
         }

@@ -76,7 +76,8 @@ impl Session {
             }
             _ => Some(Target::required(request.locator.as_ref())?),
         };
-        let call = self.patient_call(&request.tab_id, request.timeout, SHORT_WAIT)?;
+        let mut call = self.patient_call(&request.tab_id, request.timeout, SHORT_WAIT)?;
+        call.proves_absence = request.negate || matches!(condition, Condition::Count(_));
         let attempt = || async {
             let finding = match call.look(condition, target.as_ref()).await {
                 Err(Setback::Wait(error) | Setback::Busy(error)) => Finding::unknown(error.message),
@@ -161,7 +162,7 @@ impl Call<'_> {
                 match self.page()?.evaluate(Script { source, element, argument: None }).await {
                     Ok(value) => Finding::new(is_truthy(&value), value.to_string()),
                     // What it reads may not be there yet, but bad syntax never gets better.
-                    Err(error) if error.reason == Reason::ScriptError && !error.message.starts_with("SyntaxError") => {
+                    Err(error) if error.reason == Reason::ScriptError && !is_bad_syntax(&error.message) => {
                         Finding::unknown(error.message)
                     }
                     Err(error) => return Err(error.into()),
@@ -169,6 +170,11 @@ impl Call<'_> {
             }
         })
     }
+}
+
+/// `JSON.parse` throws the same type for data that has not come yet.
+fn is_bad_syntax(thrown: &str) -> bool {
+    thrown.starts_with("SyntaxError") && !thrown.contains("JSON")
 }
 
 fn is_truthy(value: &serde_json::Value) -> bool {

@@ -69,10 +69,24 @@ impl Session {
             )));
         }
         // Each file has its own folder, since the page sees the name.
-        let folder = self.backend.folder().join(format!("upload-{}", uuid::Uuid::new_v4().simple()));
+        let folder = self.unused_folder();
         fs::create_dir(&folder).await.map_err(unstored)?;
         let path = folder.join(name);
         Ok(StagedFile { session: self, file: fs::File::create(&path).await.map_err(unstored)?, path })
+    }
+
+    fn unused_folder(&self) -> PathBuf {
+        self.backend.folder().join(format!("upload-{}", uuid::Uuid::new_v4().simple()))
+    }
+
+    /// A folder that holds the files, for an input that asks for one.
+    async fn gather(&self, files: &[PathBuf]) -> std::io::Result<PathBuf> {
+        let folder = self.unused_folder().join("upload");
+        fs::create_dir_all(&folder).await?;
+        for file in files {
+            fs::hard_link(file, folder.join(file.file_name().unwrap_or_default())).await?;
+        }
+        Ok(folder)
     }
 
     pub async fn upload(&self, request: UploadRequest) -> Result<UploadResponse> {
@@ -82,11 +96,14 @@ impl Session {
             let path = index.and_then(|index| self.state.lock().staged.get(index).cloned());
             path.ok_or_else(|| Error::new(Reason::NotFound, format!("no staged file has the id {id:?}")))
         };
-        let files = request.file_ids.iter().map(staged).collect::<Result<Vec<_>>>()?;
+        let mut files = request.file_ids.iter().map(staged).collect::<Result<Vec<_>>>()?;
         let call = self.call(&request.tab_id, request.timeout)?;
         let work = async {
             let input = call.file_input(target.as_ref()).await?;
-            if files.len() > 1 && !call.surface.field(input).await?.multiple {
+            let field = call.surface.field(input).await?;
+            if field.takes_folder && !files.is_empty() {
+                files = vec![self.gather(&files).await.map_err(unstored)?];
+            } else if files.len() > 1 && !field.multiple {
                 return Err(Error::invalid(format!("this input takes one file, not {}", files.len())));
             }
             call.note_input(1);

@@ -41,13 +41,35 @@ fn agreement(kind: FieldKind, wanted: &str, actual: &str) -> Agreement {
         wanted.to_lowercase().split_whitespace().flat_map(str::bytes).all(|byte| rest.any(|other| other == byte));
     // A mask may swap separators for its own, but a number that loses its sign or point is another number.
     let loses_separators = number(wanted).is_none() && !substance(wanted).is_empty() && wanted.is_ascii();
-    let same_substance = substance(wanted) == substance(actual) && (keeps_all || loses_separators);
+    let same_substance = substance(wanted) == substance(actual)
+        && fraction(wanted).is_none_or(|digits| fraction(actual) == Some(digits))
+        && (keeps_all || loses_separators);
     let same_number = number(wanted).is_some() && number(wanted) == number(&actual.replace(',', ""));
-    if same_substance || same_number { Agreement::Reformatted } else { Agreement::Different }
+    let same_address = with_ascii_domain(wanted).is_some_and(|address| address == actual);
+    if same_substance || same_number || same_address { Agreement::Reformatted } else { Agreement::Different }
+}
+
+/// An address as an email field gives it back.
+fn with_ascii_domain(address: &str) -> Option<String> {
+    let (name, domain) = address.rsplit_once('@')?;
+    Some(format!("{name}@{}", url::Host::parse(domain).ok()?))
+}
+
+/// The cents of an amount such as "$12.50" or "12,5".
+fn fraction(text: &str) -> Option<&str> {
+    let text = text.trim_end_matches(|c: char| !c.is_ascii_digit());
+    let (whole, digits) = text.rsplit_once(['.', ','])?;
+    let is_only_mark = !whole.contains(&text[whole.len()..][..1]);
+    (is_only_mark && digits.len() <= 2 && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(digits)
 }
 
 fn is_blank(value: &str) -> bool {
     !value.contains(char::is_alphanumeric)
+}
+
+/// A field that empties itself as the page shows something new, such as a tag, has used its text.
+fn was_thrown_away(before: &Field, after: &Field) -> bool {
+    (after.value == before.value || is_blank(&after.value)) && after.revision == before.revision
 }
 
 /// Refuses a value that the field could only take a part of.
@@ -80,21 +102,32 @@ impl Session {
                 FieldKind::Checkbox | FieldKind::Radio | FieldKind::File | FieldKind::Other => {
                     Err(call.wrong_kind(target, field.id, "a field that takes a value").await)
                 }
-                _ if field.read_only => Err(blocked(target, Obstacle::ReadOnly)),
+                _ if field.read_only => {
+                    // To keep autofill out, some fields are read-only until they have the focus.
+                    _ = call.surface.focus(field.id, Caret::Keep).await?;
+                    Err(blocked(target, Obstacle::ReadOnly))
+                }
                 _ => Ok(field),
             }
         };
+        let confirms = request.observe.is_some() && !request.submit;
         let work = async {
             let field = call.retry_on(target, find).await?;
             let secret = call.admit_secret(target, &field, value, request.secret)?;
             let note = match field.kind {
                 FieldKind::Picker => call.set_picker(target, &field, value).await?,
                 FieldKind::Slider => call.step_slider(target, &field, value).await?,
-                FieldKind::Select | FieldKind::List => call.choose(target, &[value.to_owned()]).await?,
+                FieldKind::Select | FieldKind::List => call.choose(target, &[value.to_owned()], confirms).await?,
                 _ => call.enter_text(target, &field, value, secret).await?,
             };
             if request.submit {
                 call.send_keys(target, field.id, Caret::Keep, &[keys::chord("Enter")?]).await?;
+            } else if confirms
+                && (field.kind.takes_text() || field.kind == FieldKind::Picker)
+                && let Some(after) = call.settled_field(field.id).await
+                && was_thrown_away(&field, &after)
+            {
+                call.verdict(target, &after, value, secret)?;
             }
             Ok(note)
         };
@@ -102,23 +135,24 @@ impl Session {
     }
 }
 
-fn verdict(target: &Target, field: &Field, wanted: &str, secret: bool) -> Result<String> {
-    let actual = shown(&field.value, secret);
-    match agreement(field.kind, wanted, &field.value) {
-        Agreement::Same => Ok(String::new()),
-        Agreement::Reformatted => Ok(format!("the page wrote the value as {actual}")),
-        Agreement::Different if field.concealed => {
-            Ok("the field hands its text on, so it could not be read back".into())
-        }
-        Agreement::Different => {
-            let expected = shown(wanted, secret);
-            let error = Error::new(Reason::NoEffect, format!("{target} holds {actual}, not {expected}"));
-            Err(error.with("expected", expected).with("actual", actual))
+impl Call<'_> {
+    fn verdict(&self, target: &Target, field: &Field, wanted: &str, secret: bool) -> Result<String> {
+        self.note_secret(field, secret);
+        let actual = shown(&field.value, secret);
+        match agreement(field.kind, wanted, &field.value) {
+            Agreement::Same => Ok(String::new()),
+            Agreement::Reformatted => Ok(format!("the page wrote the value as {actual}")),
+            Agreement::Different if field.concealed => {
+                Ok("the field hands its text on, so it could not be read back".into())
+            }
+            Agreement::Different => {
+                let expected = shown(wanted, secret);
+                let error = Error::new(Reason::NoEffect, format!("{target} holds {actual}, not {expected}"));
+                Err(error.with("expected", expected).with("actual", actual))
+            }
         }
     }
-}
 
-impl Call<'_> {
     pub async fn enter_text(&self, target: &Target, field: &Field, value: &str, secret: bool) -> Result<String> {
         check_fit(target, field, value)?;
         // Enter and Tab as keys would do more than type.
@@ -130,14 +164,15 @@ impl Call<'_> {
                 Ok(after) => after,
                 Err(error) => return unchecked(Err(error)),
             };
-            let result = verdict(target, &after, value, secret);
-            let was_thrown_away = after.value == field.value || is_blank(&after.value);
-            if result.is_ok() || !was_thrown_away || !can_type {
+            let result = self.verdict(target, &after, value, secret);
+            if result.is_ok() || !(was_thrown_away(field, &after) && field.hears_keys && can_type) {
                 return result;
             }
         }
         self.type_over(target, field, value).await?;
-        unchecked(self.field_again(field.id, target).await.and_then(|after| verdict(target, &after, value, secret)))
+        unchecked(
+            self.field_again(field.id, target).await.and_then(|after| self.verdict(target, &after, value, secret)),
+        )
     }
 
     /// Empties the field and types, key by key, for pages that hear nothing else.
@@ -165,7 +200,7 @@ impl Call<'_> {
         }
         let check = async {
             let written = set?;
-            verdict(target, &self.field_again(field.id, target).await?, &written, false)
+            self.verdict(target, &self.field_again(field.id, target).await?, &written, false)
         };
         unchecked(check.await)
     }
@@ -211,7 +246,10 @@ mod tests {
             ("1250", "1,250.00", Reformatted),
             ("ab12", "AB12", Reformatted),
             ("", "__/__", Reformatted),
+            ("a@bücher.example", "a@xn--bcher-kva.example", Reformatted),
             ("-2.5", "25", Different),
+            ("$12.50", "1250", Different),
+            ("12,50", "12.50", Reformatted),
             ("hi 🙂", "hi", Different),
             ("!?", "", Different),
             ("hello", "hell", Different),

@@ -80,11 +80,13 @@ impl Session {
                 return Ok(String::new());
             }
             unchecked(call.field_again(before.id, &target).await.and_then(|after| {
-                if after.value.replace('\u{a0}', " ").contains(&request.text.replace('\u{a0}', " ")) {
-                    Ok(String::new())
-                } else if after.value == before.value {
+                call.note_secret(&after, secret);
+                // Typing over a selection may rightly give the same text.
+                if after.value == before.value && after.value != request.text && !request.text.is_empty() {
                     let message = format!("{target} ignored the keys, and still holds {}", shown(&after.value, secret));
                     Err(Error::new(Reason::NoEffect, message))
+                } else if after.value.replace('\u{a0}', " ").contains(&request.text.replace('\u{a0}', " ")) {
+                    Ok(String::new())
                 } else {
                     Ok(format!("the field now holds {}", shown(&after.value, secret)))
                 }
@@ -101,12 +103,20 @@ impl Call<'_> {
             return Ok(false);
         }
         self.session.journal().secrets.learn(text);
+        self.session.journal().secrets.learn_field(field.id);
         if self.surface.is_foreign(field.id) && !target.names_its_frame() {
             let message =
                 format!("{target} is in a cross-origin frame; to give it a secret, use its ref or name the frame");
             return Err(Error::new(Reason::PermissionDenied, message));
         }
         Ok(true)
+    }
+
+    /// The page may have written a secret in another form.
+    pub fn note_secret(&self, field: &Field, secret: bool) {
+        if secret {
+            self.session.journal().secrets.learn(&field.value);
+        }
     }
 
     /// Sends each stroke once, taking the focus back whenever the page steals it.

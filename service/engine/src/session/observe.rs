@@ -14,7 +14,7 @@ use super::{
     call::{Call, LONG_WAIT},
 };
 use crate::{
-    model::Tree,
+    model::{Field, NodeId, Tree},
     query::normalize,
     view::{self, Baseline, Selection, Writer, clip},
 };
@@ -27,6 +27,13 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(16);
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 const MAX_PASSING_MESSAGES: usize = 5;
 const BODY_START_CHARS: usize = 200;
+
+#[derive(Clone)]
+pub(super) struct Settled {
+    /// What was still under way at the cap.
+    unfinished: Vec<String>,
+    readable: bool,
+}
 
 /// The start of an HTML error page is all tags, so its text is taken instead.
 fn without_markup(body: &str) -> String {
@@ -96,7 +103,7 @@ impl Call<'_> {
     }
 
     pub async fn changes(&self, budget: usize, wait_only: bool) -> Result<Changes> {
-        let (unfinished, readable) = self.settle().await;
+        let Settled { unfinished, readable } = self.settled.get_or_init(|| self.settle()).await.clone();
         // The action may have closed its own tab.
         let successor =
             self.session.surface(self.surface.id()).is_err().then(|| self.session.patient_call("", None, LONG_WAIT));
@@ -108,9 +115,18 @@ impl Call<'_> {
         }
     }
 
-    /// Gives what was unfinished at the cap, and whether the page can be read.
-    async fn settle(&self) -> (Vec<String>, bool) {
+    /// A field once the action's work is done, by when the page may have taken its value back.
+    /// Only for a call that waits for that work anyway, and has no more input to send.
+    pub async fn settled_field(&self, id: NodeId) -> Option<Field> {
+        self.allow(CAP + 2 * ANSWER_TIME);
+        let readable = self.settled.get_or_init(|| self.settle()).await.readable;
+        if readable { self.surface.field(id).await.ok() } else { None }
+    }
+
+    async fn settle(&self) -> Settled {
         let (journal, tab_id) = (self.session.journal(), self.surface.id());
+        let finished = |unfinished| Settled { unfinished, readable: true };
+        journal.records().traffic.begin_settling();
         let cap = Instant::now() + if self.loads_a_page { CAP_AFTER_LOAD } else { CAP };
         let mut pause = FIRST_PAUSE;
         loop {
@@ -124,9 +140,9 @@ impl Call<'_> {
             let mut work = match answer {
                 Some(Ok(work)) => work,
                 Some(Err(error)) if error.reason == Reason::StaleRef => vec!["the document is loading".to_owned()],
-                Some(Err(_)) => return (Vec::new(), true),
+                Some(Err(_)) => return finished(Vec::new()),
                 None if was_loading || awaited.is_some() => Vec::new(),
-                None => return (vec![self.surface.recover().await.unwrap_or("the page is busy").to_owned()], true),
+                None => return finished(vec![self.surface.recover().await.unwrap_or("the page is busy").to_owned()]),
             };
             let readable = awaited.is_none();
             work.extend(awaited);
@@ -135,7 +151,10 @@ impl Call<'_> {
                 work.extend(traffic.pending(tab_id));
                 if Instant::now() >= cap || (work.is_empty() && traffic.arrivals == arrivals && !was_loading) {
                     work.extend(traffic.streaming(tab_id));
-                    return (work.iter().map(|label| journal.secrets.mask_payload(label)).collect(), readable);
+                    return Settled {
+                        unfinished: work.iter().map(|label| journal.secrets.mask_payload(label)).collect(),
+                        readable,
+                    };
                 }
             }
             sleep(pause).await;
@@ -144,6 +163,7 @@ impl Call<'_> {
     }
 
     async fn report(&self, budget: usize, mut unfinished: Vec<String>) -> Result<Changes> {
+        self.session.state.lock().forget_closed(&self.session.backend.surfaces());
         let call = self.session.patient_call(self.surface.id(), None, LONG_WAIT)?;
         let look = || async { Ok(call.whole_tree(true).await?) };
         let mut changes = match call.run(call.retry(look)).await {

@@ -92,8 +92,7 @@ impl Session {
                     call.send(&click.inputs(call.on_screen(*point, *space).await?), Guard::None).await?
                 }
             };
-            let interrupted =
-                "the press landed, but the target went or was covered before the release, so it had no click event";
+            let interrupted = "the press landed, but the target went, was covered or was disabled before the release, so it had no click event";
             Ok(if delivery == Delivery::PressedOnly { interrupted.to_owned() } else { String::new() })
         };
         Ok(ClickResponse { outcome: call.act(request.observe, call.retry_on_any(spot.target(), attempt)).await? })
@@ -130,7 +129,13 @@ impl Call<'_> {
         for _ in 0..2 {
             let point = self.aim(target, id, offset, Some(gesture)).await?;
             match self.send(&click.inputs(point), Guard::Target(id)).await? {
-                Delivery::Swallowed { .. } => return Err(missed(target)),
+                Delivery::Swallowed { after_strokes: 0 } => return Err(missed(target)),
+                Delivery::Swallowed { after_strokes: clicks } => {
+                    let message = format!(
+                        "after click {clicks}, {target} was no longer under the pointer, so the rest was withheld"
+                    );
+                    return Err(Setback::Fail(Error::new(Reason::NoEffect, message)));
+                }
                 // Only this very element may get the rest of the click.
                 Delivery::Slipped(again) if self.comes_to_rest(target, again).await => id = again,
                 Delivery::Slipped(_) => break,
@@ -142,7 +147,11 @@ impl Call<'_> {
     }
 
     async fn comes_to_rest(&self, target: &Target, id: NodeId) -> bool {
-        self.retry(|| self.aim(target, id, None, None)).await.is_ok()
+        let at_rest = || async {
+            self.description(id).await.map_err(Setback::Fail)?;
+            self.aim(target, id, None, None).await
+        };
+        self.retry(at_rest).await.is_ok()
     }
 
     pub async fn aim(

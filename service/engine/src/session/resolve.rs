@@ -47,7 +47,8 @@ impl Call<'_> {
         if within.as_ref().is_some_and(Vec::is_empty) {
             return Ok(Vec::new());
         }
-        let mut search = Search { within, has_text: target.has_text.clone(), ..query.clone().into() };
+        let mut search =
+            Search { within, has_text: target.has_text.clone(), thorough: self.proves_absence, ..query.clone().into() };
         let mut found = self.surface.find(&search).await?;
         if let Some(unquoted) = query.unquoted().filter(|_| found.is_empty()) {
             search.query = unquoted;
@@ -164,10 +165,12 @@ impl Call<'_> {
         match (then.id, now) {
             (Some(id), Some(now)) if is_same(&then, &now.node) => Ok(Match { id, visible: now.visible }),
             (_, Some(now)) => {
-                let [then, now] = [then, now.node].map(|node| line(&Node { vague: true, ..node }, None));
+                let [then, now] = [then, now.node].map(|node| line(&Node { vague: true, value: None, ..node }, None));
                 Err(stale(format!("was {then}, but is now {now}")))
             }
-            (_, None) => Err(stale(format!("({}) is no longer in this tab", line(&then, None)))),
+            (_, None) => {
+                Err(stale(format!("({}) is no longer in this tab", line(&Node { value: None, ..then }, None))))
+            }
         }
     }
 
@@ -219,7 +222,8 @@ impl Call<'_> {
     }
 
     pub async fn subtree(&self, root: Option<NodeId>, with_messages: bool) -> Result<Tree> {
-        let tree = self.surface.tree(root, with_messages).await?;
+        let mut tree = self.surface.tree(root, with_messages).await?;
+        tree.nodes.iter_mut().for_each(|node| self.session.journal().secrets.mask_value(node));
         tree.secrets.iter().for_each(|secret| self.session.journal().secrets.learn(secret));
         Ok(tree)
     }
@@ -227,7 +231,9 @@ impl Call<'_> {
     /// The error for an element that is not the kind of control that the call needs.
     pub async fn wrong_kind(&self, target: &Target, id: NodeId, needed: &str) -> Setback {
         let description = self.surface.describe(&[id], false).await.ok().and_then(|mut found| found.pop().flatten());
-        let actual = description.map(|found| format!(": it is {}", line(&found.node, None))).unwrap_or_default();
+        let actual = description
+            .map(|found| format!(": it is {}", line(&Node { value: None, ..found.node }, None)))
+            .unwrap_or_default();
         Setback::Fail(Error::new(Reason::NotActionable, format!("{target} is not {needed}{actual}")))
     }
 }

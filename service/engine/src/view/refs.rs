@@ -7,6 +7,8 @@ use std::{
 
 use crate::model::{DocumentId, Node, NodeId};
 
+const MAX_ABSENT: usize = 5000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Ref(pub u64);
 
@@ -119,6 +121,7 @@ impl Refs {
                 newcomers.entry((id.document(), &*node.role, &*node.name)).or_default().push(node);
             }
         }
+        self.drop_oldest_absent(&present);
         let mut claims: HashMap<NodeId, Vec<Succession>> = HashMap::new();
         for (&old, &reference) in self.by_node.iter().filter(|(id, _)| !present.contains(id)) {
             let Some(Entry { node, unique: true }) = self.entries.get(&reference) else { continue };
@@ -133,6 +136,21 @@ impl Refs {
             }
         }
         claims.into_values().filter_map(|rivals| rivals.into_iter().max_by_key(|claim| claim.reference)).collect()
+    }
+
+    /// An application that never loads another document would otherwise gather refs for ever.
+    fn drop_oldest_absent(&mut self, present: &HashSet<NodeId>) {
+        let mut absent: Vec<_> = self
+            .by_node
+            .iter()
+            .filter(|(id, _)| !present.contains(id))
+            .map(|(id, reference)| (*reference, *id))
+            .collect();
+        absent.sort_unstable_by_key(|(reference, _)| std::cmp::Reverse(*reference));
+        for (reference, id) in absent.into_iter().skip(MAX_ABSENT) {
+            self.by_node.remove(&id);
+            self.entries.remove(&reference);
+        }
     }
 
     pub fn follow(&mut self, Succession { reference, old, new }: &Succession) {
