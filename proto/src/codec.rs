@@ -11,7 +11,7 @@ use tonic::{
 };
 use tonic_prost::ProstEncoder;
 
-use crate::{Error, Result, descriptors};
+use crate::{Error, Reason, Result, VERSION, descriptors};
 
 pub struct StrictCodec<Sent, Received>(PhantomData<(Sent, Received)>);
 
@@ -60,8 +60,8 @@ impl<Received: Message + Name + Default> Decoder for StrictDecoder<Received> {
 
 fn refuse_unknown(message: &DynamicMessage) -> Result<()> {
     let unknown = |what: String| {
-        let version = env!("CARGO_PKG_VERSION");
-        Err(Error::invalid(format!("{what} is unknown to this service ({version}); upgrade the service")))
+        let advice = "upgrade the service to the client's version";
+        Err(Error::new(Reason::VersionMismatch, format!("{what} is unknown to this service ({VERSION}); {advice}")))
     };
     if let Some(field) = message.unknown_fields().next() {
         return unknown(format!("field {} of {}", field.number(), message.descriptor().name()));

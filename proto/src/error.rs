@@ -62,7 +62,7 @@ impl Reason {
             }
             Self::InvalidSelector | Self::InvalidArgument => Code::InvalidArgument,
             Self::Timeout => Code::DeadlineExceeded,
-            Self::Unsupported => Code::Unimplemented,
+            Self::Unsupported | Self::VersionMismatch => Code::Unimplemented,
             Self::NoCapacity | Self::LimitExceeded => Code::ResourceExhausted,
             Self::Unavailable => Code::Unavailable,
             Self::Unauthenticated => Code::Unauthenticated,

@@ -19,6 +19,9 @@ pub mod v1 {
     tonic::include_proto!("touchline.v1");
 }
 
+/// Touchline's version, which all of its parts share.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// The encoded `FileDescriptorSet`, with comments and custom options.
 pub const DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.binpb"));
 
@@ -65,7 +68,7 @@ mod tests {
             let title =
                 options.get_extension(&traits).as_message().unwrap().get_field_by_name("title").unwrap().into_owned();
             assert_ne!(title.as_str(), Some(""), "{}", method.name());
-            if !["CreateSession", "ListSessions"].contains(&method.name()) {
+            if !["GetServiceInfo", "CreateSession", "ListSessions"].contains(&method.name()) {
                 assert_eq!(method.input().get_field(1).unwrap().name(), "session_id", "{}", method.name());
             }
         }

@@ -2,28 +2,33 @@
 
 use std::{env, error::Error as _, ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
 
-use futures::{Stream, TryStreamExt};
-use http::{Uri, uri::PathAndQuery};
-use tonic::{
-    Request, Status,
-    client::Grpc,
-    metadata::AsciiMetadataValue,
-    transport::{Channel, ClientTlsConfig, Endpoint},
-};
+use futures::{Stream, TryStreamExt, stream};
+use http::uri::PathAndQuery;
+use prost::Message;
+use tonic::{Code, Request, Status, client::Grpc, codec::Codec, metadata::AsciiMetadataValue, transport::Channel};
 use touchline_proto::{
-    Error, MAX_MESSAGE_BYTES, Reason, Result, Rpc, ServerStreaming, StrictCodec, Unary, from_wire,
-    v1::CreateSessionRequest,
+    Error, MAX_MESSAGE_BYTES, ProtoDuration, Reason, Result, Rpc, ServerStreaming, StrictCodec, Unary, VERSION,
+    from_wire, to_wire,
+    v1::{CreateSessionRequest, GetServiceInfoRequest},
 };
 
-use crate::{Session, private::PrivateService, token};
+use crate::{
+    Session,
+    address::{Address, CONNECT_TIME},
+    private::PrivateService,
+    token,
+};
 
-const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// The longest that the service waits when a request does not say.
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
 /// After its wait, a call may still settle and report. The service's own error says more than an expired deadline.
 const DEADLINE_MARGIN: Duration = Duration::from_secs(45);
 /// Typing takes its time after the wait, too.
 const TIME_PER_BYTE: Duration = Duration::from_millis(50);
+/// How long a killed client's sessions take up room on a shared service.
+const SHARED_LIFETIME: Duration = Duration::from_secs(15);
+/// A private service ends with its client, so its sessions may outlast a suspended one.
+const PRIVATE_LIFETIME: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -42,57 +47,22 @@ pub struct Options {
 impl Options {
     /// From `TOUCHLINE_URL` and `TOUCHLINE_TOKEN`.
     pub fn from_env() -> Self {
-        let url = env::var("TOUCHLINE_URL").ok().filter(|url| !url.is_empty());
-        Self { url, token: token::from_env(), ..Self::default() }
+        Self::from_variables(|name| env::var_os(name))
+    }
+
+    pub(crate) fn from_variables(get: impl Fn(&str) -> Option<OsString>) -> Self {
+        let text = |name| Some(get(name)?.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty());
+        Self { url: text("TOUCHLINE_URL"), token: text(token::VARIABLE), ..Self::default() }
     }
 }
 
 /// Cheap to clone. All clones share one connection.
 #[derive(Clone)]
 pub struct Client {
+    address: Arc<Address>,
     channel: Channel,
     authorization: Option<AsciiMetadataValue>,
     private: Option<Arc<PrivateService>>,
-}
-
-fn unreachable(address: &str, error: &tonic::transport::Error) -> Error {
-    let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last().unwrap_or(error);
-    Error::new(Reason::Unavailable, format!("no service answers at {address}: {cause}"))
-}
-
-async fn connect_tcp(url: &str) -> Result<(Channel, bool)> {
-    let malformed = || Error::invalid(format!("the service's URL is http(s)://host:port, and {url:?} is not"));
-    let uri: Uri = url.parse().map_err(|_| malformed())?;
-    let host = uri.host().ok_or_else(malformed)?.trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-    let endpoint =
-        Endpoint::from(uri.clone()).connect_timeout(CONNECT_TIME).http2_keep_alive_interval(Duration::from_secs(30));
-    let endpoint = match uri.scheme_str() {
-        Some("http") => endpoint,
-        Some("https") => {
-            endpoint.tls_config(ClientTlsConfig::new().with_native_roots()).map_err(|error| unreachable(url, &error))?
-        }
-        _ => return Err(malformed()),
-    };
-    Ok((endpoint.connect().await.map_err(|error| unreachable(url, &error))?, is_local))
-}
-
-#[cfg(unix)]
-async fn connect_private(address: &str) -> Result<Channel> {
-    let path = PathBuf::from(address);
-    let connector = tower::service_fn(move |_: Uri| {
-        let path = path.clone();
-        async move { tokio::net::UnixStream::connect(path).await.map(hyper_util::rt::TokioIo::new) }
-    });
-    Endpoint::from_static("http://localhost")
-        .connect_with_connector(connector)
-        .await
-        .map_err(|error| unreachable(address, &error))
-}
-
-#[cfg(not(unix))]
-async fn connect_private(address: &str) -> Result<Channel> {
-    Ok(connect_tcp(address).await?.0)
 }
 
 impl Client {
@@ -101,23 +71,34 @@ impl Client {
         Self::connect_with(Options::from_env()).await
     }
 
+    /// Fails unless the service answers, takes the token and speaks this version of the API.
     pub async fn connect_with(options: Options) -> Result<Self> {
-        let (channel, token, private) = match &options.url {
+        let (address, token, private) = match &options.url {
             Some(url) => {
-                let (channel, is_local) = connect_tcp(url).await?;
+                let address = Address::shared(url)?;
                 // The token of this machine's service is never sent to another.
-                (channel, options.token.or_else(|| is_local.then(token::find).flatten()), None)
+                let token = options.token.or_else(|| address.is_local().then(token::find).flatten());
+                (address, token, None)
             }
             None => {
                 let service = PrivateService::start(&options).await?;
-                (connect_private(&service.address).await?, Some(service.token.clone()), Some(Arc::new(service)))
+                (Address::private(&service.address)?, Some(service.token.clone()), Some(Arc::new(service)))
             }
         };
         let authorization =
             token.map(|token| token::check_form(&token).map(|()| format!("Bearer {token}"))).transpose()?;
         let mut authorization: Option<AsciiMetadataValue> = authorization.and_then(|value| value.parse().ok());
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
-        Ok(Self { channel, authorization, private })
+        let client = Self { channel: address.channel(), address: address.into(), authorization, private };
+        let greeting = tokio::time::timeout(CONNECT_TIME, client.call(GetServiceInfoRequest {})).await;
+        let greeting = greeting.unwrap_or_else(|_| Err(client.address.unreachable(&"it is silent")));
+        greeting.map(|_| client).map_err(|error| Error { input_sent: false, ..error })
+    }
+
+    /// Another connection to the same service, which does not own it.
+    pub(crate) fn rejoin(&self) -> Self {
+        let (address, authorization) = (self.address.clone(), self.authorization.clone());
+        Self { channel: address.channel(), address, authorization, private: None }
     }
 
     /// Opens a session, and keeps it alive until it is closed or dropped.
@@ -125,27 +106,30 @@ impl Client {
         if request.request_id.is_empty() {
             request.request_id = uuid::Uuid::new_v4().to_string();
         }
-        let session =
-            self.call(request).await?.session.ok_or_else(|| Error::internal("the service sent no session"))?;
-        Ok(Session::new(self.clone(), session))
+        request.lifetime.get_or_insert(to_wire(if self.private.is_some() {
+            PRIVATE_LIFETIME
+        } else {
+            SHARED_LIFETIME
+        }));
+        let client = self.clone();
+        // In a task of its own, so that a session whose caller has given up is dropped, and so closed.
+        let opening = tokio::spawn(async move {
+            let session = client.call(request).await?.session;
+            Ok(Session::new(client, session.ok_or_else(|| Error::internal("the service sent no session"))?))
+        });
+        opening.await.map_err(|error| Error::internal(error.to_string()))?
     }
 
     pub async fn call<R: Unary>(&self, request: R) -> Result<R::Response> {
-        let wait = request.timeout().and_then(|timeout| from_wire("timeout", timeout).ok()).unwrap_or(DEFAULT_WAIT);
-        let typing = TIME_PER_BYTE * request.encoded_len().min(20_000) as u32;
-        let mut request = self.request(request);
-        request.set_timeout(wait.min(Duration::from_secs(3600)) + DEADLINE_MARGIN + typing);
-        let response = self.grpc().await?.unary(request, path::<R>(), StrictCodec::default()).await;
-        Ok(response.map_err(failure)?.into_inner())
+        let timeout = request.timeout();
+        self.unary(path::<R>(), request, timeout, StrictCodec::default()).await
     }
 
     pub async fn stream<R: ServerStreaming>(
         &self,
         request: R,
     ) -> Result<impl Stream<Item = Result<R::Response>> + use<R>> {
-        let response =
-            self.grpc().await?.server_streaming(self.request(request), path::<R>(), StrictCodec::default()).await;
-        Ok(response.map_err(failure)?.into_inner().map_err(failure))
+        self.streaming(path::<R>(), stream::iter([request]), StrictCodec::default()).await
     }
 
     pub(crate) async fn send_all<R: Rpc>(
@@ -154,7 +138,38 @@ impl Client {
     ) -> Result<R::Response> {
         let response =
             self.grpc().await?.client_streaming(self.request(requests), path::<R>(), StrictCodec::default()).await;
-        Ok(response.map_err(failure)?.into_inner())
+        Ok(response.map_err(|status| failure(&self.address, R::PATH, status))?.into_inner())
+    }
+
+    /// `timeout` is the wait that the request asks for.
+    pub(crate) async fn unary<C: Codec<Encode: Message + Sync, Decode: Sync>>(
+        &self,
+        path: PathAndQuery,
+        request: C::Encode,
+        timeout: Option<ProtoDuration>,
+        codec: C,
+    ) -> Result<C::Decode> {
+        let wait = timeout.and_then(|timeout| from_wire("timeout", timeout).ok()).unwrap_or(DEFAULT_WAIT);
+        let typing = TIME_PER_BYTE * request.encoded_len().min(20_000) as u32;
+        let mut request = self.request(request);
+        request.set_timeout(wait.min(Duration::from_secs(3600)) + DEADLINE_MARGIN + typing);
+        let response = self.grpc().await?.unary(request, path.clone(), codec).await;
+        Ok(response.map_err(|status| failure(&self.address, path.path(), status))?.into_inner())
+    }
+
+    pub(crate) async fn streaming<
+        C: Codec<Encode: Sync, Decode: Sync>,
+        S: Stream<Item = C::Encode> + Send + 'static,
+    >(
+        &self,
+        path: PathAndQuery,
+        requests: S,
+        codec: C,
+    ) -> Result<impl Stream<Item = Result<C::Decode>> + use<C, S>> {
+        let response = self.grpc().await?.streaming(self.request(requests), path.clone(), codec).await;
+        let address = self.address.clone();
+        let failed = move |status| failure(&address, path.path(), status);
+        Ok(response.map_err(&failed)?.into_inner().map_err(failed))
     }
 
     /// The process id of a private service that is still running.
@@ -179,7 +194,7 @@ impl Client {
 
     async fn grpc(&self) -> Result<Grpc<Channel>> {
         let mut grpc = Grpc::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        grpc.ready().await.map_err(|error| unreachable("its address", &error))?;
+        grpc.ready().await.map_err(|error| self.address.unreachable(&error))?;
         Ok(grpc)
     }
 }
@@ -188,13 +203,19 @@ fn path<R: Rpc>() -> PathAndQuery {
     PathAndQuery::from_static(R::PATH)
 }
 
-fn failure(status: Status) -> Error {
+fn failure(address: &Address, path: &str, status: Status) -> Error {
     // Only a status that the transport made has a source.
-    match std::iter::successors(status.source(), |cause| (*cause).source()).last() {
-        Some(cause) if status.code() != tonic::Code::Cancelled || !status.message().contains("Timeout") => Error {
-            input_sent: true,
-            ..Error::new(Reason::Unavailable, format!("the connection to the service broke: {cause}"))
-        },
+    let causes = || std::iter::successors(status.source(), |cause| (*cause).source());
+    match causes().last() {
+        Some(cause) if !cause.is::<tonic::TimeoutExpired>() => {
+            let never_sent = causes().any(|cause| cause.is::<tonic::ConnectError>());
+            Error { input_sent: !never_sent, ..address.unreachable(cause) }
+        }
+        None if status.code() == Code::Unimplemented && status.details().is_empty() => {
+            let method = path.trim_start_matches('/');
+            let advice = format!("check the address, or upgrade the service to this client's version, {VERSION}");
+            Error::new(Reason::VersionMismatch, format!("{address} does not know {method}; {advice}"))
+        }
         _ => status.into(),
     }
 }

@@ -13,6 +13,9 @@
 //! # }
 //! ```
 
+mod address;
+#[doc(hidden)]
+pub mod bridge;
 mod client;
 mod files;
 pub mod login;

@@ -1,11 +1,17 @@
-//! A service of the client's own. It ends when its standard input does, so it cannot outlive even a killed client.
+//! A service of the client's own. It ends when its standard input has anything to read or is closed, so it cannot
+//! outlive even a killed client.
 
-use std::{env, path::PathBuf, process::Stdio, sync::Mutex, time::Duration};
+use std::{
+    env,
+    io::{BufRead, BufReader, Write},
+    path::PathBuf,
+    process::{ChildStdin, Command, Stdio},
+    thread,
+    time::Duration,
+};
 
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::{ChildStdin, Command},
-    sync::watch,
+    sync::{oneshot, watch},
     time::timeout,
 };
 use touchline_proto::{Error, Reason, Result};
@@ -18,7 +24,7 @@ const STOP_TIME: Duration = Duration::from_secs(15);
 pub(crate) struct PrivateService {
     pub address: String,
     pub token: String,
-    lifeline: Mutex<Option<ChildStdin>>,
+    lifeline: ChildStdin,
     /// Its process id, until it exits.
     running: watch::Receiver<Option<u32>>,
 }
@@ -39,26 +45,23 @@ impl PrivateService {
         let token = token::generate();
         let mut command = Command::new(&program);
         command.args(["serve", "--private"]).args(options.restricted.then_some("--restricted"));
-        command
-            .envs(options.env.iter().cloned())
-            .env(token::VARIABLE, &token)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
+        command.envs(options.env.iter().cloned()).env(token::VARIABLE, &token);
         // Ctrl-C at a terminal is for the client, which may still want to use the service.
         #[cfg(unix)]
-        command.process_group(0);
-        let mut child = command.spawn().map_err(|error| failed(&error))?;
-        let (lifeline, stdout) = (child.stdin.take(), child.stdout.take().ok_or_else(|| failed(&"it has no output"))?);
-        let (exited, running) = watch::channel(child.id());
-        tokio::spawn(async move {
-            let _ = child.wait().await;
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(|error| failed(&error))?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (lifeline, stdout) = pipes.ok_or_else(|| failed(&"it has no pipes"))?;
+        let ((announce, announced), (exited, running)) = (oneshot::channel(), watch::channel(Some(child.id())));
+        // Not tokio's processes, whose SIGCHLD handler would contend with that of a host such as Node.
+        thread::spawn(move || {
+            let _ = announce.send(BufReader::new(stdout).lines().next());
+            let _ = child.wait();
             exited.send_replace(None);
         });
-        let announced =
-            timeout(START_TIME, BufReader::new(stdout).lines().next_line()).await.map_err(|error| failed(&error))?;
-        let address =
-            announced.map_err(|error| failed(&error))?.ok_or_else(|| failed(&"it exited; see its error output"))?;
-        Ok(Self { address, token, lifeline: Mutex::new(lifeline), running })
+        let address = timeout(START_TIME, announced).await.map_err(|error| failed(&error))?.ok().flatten();
+        let address = address.and_then(Result::ok).ok_or_else(|| failed(&"it exited; see its error output"))?;
+        Ok(Self { address, token, lifeline, running })
     }
 
     pub fn process_id(&self) -> Option<u32> {
@@ -66,7 +69,20 @@ impl PrivateService {
     }
 
     pub async fn stop(&self) {
-        drop(self.lifeline.lock().ok().and_then(|mut lifeline| lifeline.take()));
+        self.ask_to_stop();
         let _ = timeout(STOP_TIME, self.running.clone().wait_for(Option::is_none)).await;
+    }
+
+    /// Closing the pipe would not do while a forked child of ours holds it too.
+    fn ask_to_stop(&self) {
+        if self.process_id().is_some() {
+            let _ = (&self.lifeline).write_all(b"\n");
+        }
+    }
+}
+
+impl Drop for PrivateService {
+    fn drop(&mut self) {
+        self.ask_to_stop();
     }
 }

@@ -6,7 +6,7 @@ use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
 use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 use touchline_proto::{
-    CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES,
+    CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES, VERSION,
     v1::{
         element_service_server::{ElementService, ElementServiceServer},
         gesture_service_server::{GestureService, GestureServiceServer},
@@ -61,6 +61,10 @@ macro_rules! service {
 
 #[tonic::async_trait]
 impl SessionService for Handlers {
+    async fn get_service_info(&self, _: Request<GetServiceInfoRequest>) -> Reply<GetServiceInfoResponse> {
+        Ok(Response::new(GetServiceInfoResponse { version: VERSION.into(), platforms: self.0.platforms() }))
+    }
+
     async fn create_session(&self, request: Request<CreateSessionRequest>) -> Reply<CreateSessionResponse> {
         Ok(Response::new(CreateSessionResponse { session: Some(self.0.clone().create(request.into_inner()).await?) }))
     }

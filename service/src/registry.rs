@@ -125,6 +125,10 @@ impl Registry {
         Self { instance: random_hex(8), drivers, access, max_sessions, room, state: Mutex::default() }
     }
 
+    pub fn platforms(&self) -> Vec<String> {
+        self.drivers.iter().map(|driver| driver.platform().to_owned()).collect()
+    }
+
     pub async fn create(self: Arc<Self>, request: CreateSessionRequest) -> Result<v1::Session> {
         let key = if request.request_id.is_empty() { Uuid::new_v4().to_string() } else { request.request_id.clone() };
         let creation = self.state.lock().by_request_id.entry(key.clone()).or_default().clone();
@@ -143,10 +147,9 @@ impl Registry {
     async fn open(self: &Arc<Self>, request: &CreateSessionRequest, key: String) -> Result<Weak<Entry>> {
         let platform = if request.platform.is_empty() { "chromium" } else { &request.platform };
         let driver = self.drivers.iter().find(|driver| driver.platform() == platform).ok_or_else(|| {
-            let known: Vec<_> = self.drivers.iter().map(|driver| driver.platform()).collect();
             Error::new(
                 Reason::Unsupported,
-                format!("this service has no platform {platform:?}; it has {}", known.join(", ")),
+                format!("this service has no platform {platform:?}; it has {}", self.platforms().join(", ")),
             )
         })?;
         let lifetime = request.lifetime.map(|lifetime| from_wire("lifetime", lifetime)).transpose()?;

@@ -18,6 +18,7 @@ mod page;
 mod process;
 mod storage;
 mod tab;
+mod transit;
 mod transport;
 
 use std::{

@@ -149,6 +149,8 @@ pub trait Page: Send + Sync {
     fn opener(&self) -> Option<String>;
     /// The URL that is about to replace the document, or to open in a popup.
     fn awaited_url(&self) -> Option<String>;
+    /// If the page has asked for another, as a click on a link makes it do, waits a short time for that one.
+    async fn catch_up(&self);
     /// Returns the document's HTTP status, or 0.
     async fn navigate(&self, to: &Destination, until: LoadState) -> Result<u32>;
     async fn stop_loading(&self);

@@ -1,9 +1,11 @@
 //! What drivers search for.
 
-use serde::Serialize;
-use touchline_proto::v1;
+use std::fmt;
 
-use crate::model::NodeId;
+use serde::Serialize;
+use touchline_proto::{Error, Result, v1};
+
+use crate::{model::NodeId, view::quote};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,6 +21,8 @@ pub enum Query {
     },
     Placeholder(TextMatch),
     TestId(String),
+    /// Elements that were found before, to be filtered.
+    Among(Vec<NodeId>),
     /// One of a platform's own strategies, such as `-ios class chain`.
     Native {
         strategy: &'static str,
@@ -35,6 +39,7 @@ impl Query {
                 &text.text
             }
             Self::Role(query) => query.name.as_ref().map_or("", |name| &name.text),
+            Self::Among(_) => "",
         }
     }
 
@@ -80,19 +85,42 @@ pub struct TextMatch {
     pub text: String,
     pub partial: bool,
     pub ignore_case: bool,
+    pub regex: bool,
 }
 
 impl From<&v1::TextMatch> for TextMatch {
     fn from(wanted: &v1::TextMatch) -> Self {
-        Self { text: wanted.text.clone(), partial: wanted.partial, ignore_case: wanted.ignore_case }
+        let v1::TextMatch { partial, ignore_case, regex, .. } = *wanted;
+        Self { text: wanted.text.clone(), partial, ignore_case, regex }
     }
 }
 
 impl TextMatch {
-    pub fn matches(&self, candidate: &str) -> bool {
-        let fold = |text: &str| if self.ignore_case { normalize(text).to_lowercase() } else { normalize(text) };
+    /// With white space normalized.
+    pub fn matches(&self, candidate: &str) -> Result<bool> {
+        let wanted = if self.regex { self.text.clone() } else { normalize(&self.text) };
+        Self { text: wanted, ..*self }.matches_verbatim(&normalize(candidate))
+    }
+
+    pub fn matches_verbatim(&self, candidate: &str) -> Result<bool> {
+        if self.regex {
+            let flags = if self.ignore_case { "(?i)" } else { "" };
+            // Backtracking is bounded, so that no pattern can tie up a shared service.
+            let found = fancy_regex::Regex::new(&format!("{flags}{}", self.text)).and_then(|it| it.is_match(candidate));
+            return found.map_err(|error| Error::invalid(format!("the pattern {self} cannot be used: {error}")));
+        }
+        let fold = |text: &str| if self.ignore_case { text.to_lowercase() } else { text.to_owned() };
         let (candidate, wanted) = (fold(candidate), fold(&self.text));
-        if self.partial { candidate.contains(&wanted) } else { candidate == wanted }
+        Ok(if self.partial { candidate.contains(&wanted) } else { candidate == wanted })
+    }
+}
+
+impl fmt::Display for TextMatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.regex {
+            true => write!(f, "/{}/{}", self.text, if self.ignore_case { "i" } else { "" }),
+            false => f.write_str(&quote(&self.text)),
+        }
     }
 }
 

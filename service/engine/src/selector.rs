@@ -34,19 +34,27 @@ const NATIVE_PREFIXES: [(&str, &str); 6] = [
 pub(crate) enum Selector {
     Ref(Ref),
     Query(Query),
+    Among(Box<Target>),
 }
 
 /// A locator that is known to be well formed.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Target {
     pub selector: Selector,
     pub within: Option<Box<Target>>,
     pub frame: Option<Box<Target>>,
-    pub has_text: Option<TextMatch>,
-    pub has: Option<Box<Target>>,
+    /// Each keeps the matches that pass it, or with `false` those that do not.
+    pub filters: Vec<(Filter, bool)>,
     pub nth: Option<i32>,
     /// The selector as the caller wrote it.
     label: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Filter {
+    Text(TextMatch),
+    Has(Box<Target>),
+    Visible,
 }
 
 impl Target {
@@ -57,8 +65,10 @@ impl Target {
     pub fn optional(locator: Option<&Locator>) -> Result<Option<Self>> {
         let Some(locator) = locator else { return Ok(None) };
         let text = |prefix: &str, wanted: &touchline_proto::v1::TextMatch, query: fn(TextMatch) -> Query| {
-            let operator = if wanted.partial { "*=" } else { "=" };
-            (Selector::Query(query(wanted.into())), format!("{prefix}{operator}{}", wanted.text))
+            let (operator, wanted) = (if wanted.partial { "*=" } else { "=" }, TextMatch::from(wanted));
+            let label =
+                format!("{prefix}{operator}{}", if wanted.regex { wanted.to_string() } else { wanted.text.clone() });
+            (Selector::Query(query(wanted)), label)
         };
         let (selector, label) = match locator.by.as_ref().ok_or_else(|| invalid("", "the locator has no selector"))? {
             By::Selector(source) => (parse(source)?, source.trim().to_owned()),
@@ -66,25 +76,36 @@ impl Target {
             By::Text(wanted) => text("text", wanted, Query::Text),
             By::Placeholder(wanted) => text("placeholder", wanted, Query::Placeholder),
             By::TestId(id) => (Selector::Query(Query::TestId(id.clone())), format!("testid={id}")),
+            By::Among(inner) => {
+                let inner = Self::required(Some(inner))?;
+                let label = inner.to_string();
+                (Selector::Among(inner.into()), label)
+            }
             By::Role(query) => {
                 check_role(&query.role).map_err(|why| invalid(&query.role, &why))?;
-                let name = query.name.as_ref().map(|name| format!("[name={}]", quote(&name.text))).unwrap_or_default();
+                let name =
+                    query.name.as_ref().map(|name| format!("[name={}]", TextMatch::from(name))).unwrap_or_default();
                 (Selector::Query(Query::Role(query.into())), format!("role={}{name}", query.role))
             }
         };
         let nested = |locator: &Option<Box<Locator>>| Ok::<_, Error>(Self::optional(locator.as_deref())?.map(Box::new));
+        let filters = [
+            locator.has_text.as_ref().map(|text| (Filter::Text(text.into()), true)),
+            locator.has_not_text.as_ref().map(|text| (Filter::Text(text.into()), false)),
+            nested(&locator.has)?.map(|inner| (Filter::Has(inner), true)),
+            nested(&locator.has_not)?.map(|inner| (Filter::Has(inner), false)),
+            locator.visible.map(|wanted| (Filter::Visible, wanted)),
+        ];
         let target = Self {
             selector,
             within: nested(&locator.within)?,
             frame: nested(&locator.frame)?,
-            has_text: locator.has_text.as_ref().map(TextMatch::from),
-            has: nested(&locator.has)?,
+            filters: filters.into_iter().flatten().collect(),
             nth: locator.nth,
             label,
         };
-        let narrowed = target.within.is_some() || target.has_text.is_some() || target.has.is_some();
-        if narrowed && matches!(target.selector, Selector::Ref(_)) {
-            return Err(invalid(&target.label, "a ref names one element, and cannot be narrowed"));
+        if target.within.is_some() && matches!(target.selector, Selector::Ref(_)) {
+            return Err(invalid(&target.label, "a ref names one element, and cannot be searched for within another"));
         }
         Ok(Some(target))
     }
@@ -95,33 +116,45 @@ impl Target {
     }
 
     pub fn of(query: Query, label: String) -> Self {
-        Self {
-            selector: Selector::Query(query),
-            within: None,
-            frame: None,
-            has_text: None,
-            has: None,
-            nth: None,
-            label,
-        }
+        Self { selector: Selector::Query(query), within: None, frame: None, filters: Vec::new(), nth: None, label }
     }
 
     /// Whether the caller has chosen the frame, and not left it to the search.
     pub fn names_its_frame(&self) -> bool {
-        matches!(self.selector, Selector::Ref(_))
-            || self.frame.is_some()
-            || self.within.as_ref().is_some_and(|outer| outer.names_its_frame())
+        self.any_step(&|step| matches!(step.selector, Selector::Ref(_)) || step.frame.is_some())
+    }
+
+    /// Whether a match depends on how many come before it.
+    pub fn is_positional(&self) -> bool {
+        self.any_step(&|step| step.nth.is_some())
+    }
+
+    fn any_step(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        test(self)
+            || matches!(&self.selector, Selector::Among(inner) if inner.any_step(test))
+            || self.within.as_ref().is_some_and(|outer| outer.any_step(test))
+    }
+
+    /// What is searched for, before any filter.
+    pub fn query(&self) -> Option<&Query> {
+        match &self.selector {
+            Selector::Ref(_) => None,
+            Selector::Query(query) => Some(query),
+            Selector::Among(inner) => inner.query(),
+        }
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.label)?;
-        if let Some(text) = &self.has_text {
-            write!(f, " with text {}", quote(&text.text))?;
-        }
-        if let Some(inner) = &self.has {
-            write!(f, " that has {inner}")?;
+        for (filter, wanted) in &self.filters {
+            let either = |yes, no| if *wanted { yes } else { no };
+            match filter {
+                Filter::Text(text) => write!(f, " {} text {text}", either("with", "without"))?,
+                Filter::Has(inner) => write!(f, " that {} {inner}", either("has", "lacks"))?,
+                Filter::Visible => write!(f, " that is {}", either("visible", "hidden"))?,
+            }
         }
         if let Some(nth) = self.nth {
             write!(f, " (nth {nth})")?;
@@ -163,7 +196,7 @@ fn parse_query(source: &str) -> Result<Query, String> {
     if rest.trim().is_empty() {
         return Err(format!("nothing follows {head}="));
     }
-    let text = TextMatch { text: rest.to_owned(), partial: head != prefix, ignore_case: false };
+    let text = TextMatch { text: rest.to_owned(), partial: head != prefix, ..TextMatch::default() };
     Ok(match prefix {
         "role" | "testid" | "css" | "xpath" if text.partial => return Err(format!("{prefix} takes =, not *=")),
         "role" => Query::Role(parse_role(rest)?),
@@ -241,7 +274,8 @@ fn parse_attribute(source: &str) -> Result<(Attribute<'_>, &str), String> {
     let (suffix, after) = rest.split_once(']').ok_or(UNCLOSED)?;
     match suffix.trim() {
         "" | "i" => {
-            Ok((Attribute { name, value: Some(TextMatch { text, partial, ignore_case: suffix.contains('i') }) }, after))
+            let value = TextMatch { text, partial, ignore_case: suffix.contains('i'), regex: false };
+            Ok((Attribute { name, value: Some(value) }, after))
         }
         other => Err(format!("expected ], found {}; write a quote inside a name as \\\"", quote(other))),
     }
@@ -293,7 +327,7 @@ mod tests {
 
     #[test]
     fn a_role_takes_a_name_and_states() {
-        let name = Some(TextMatch { text: "a]b".into(), partial: true, ignore_case: true });
+        let name = Some(TextMatch { text: "a]b".into(), partial: true, ignore_case: true, regex: false });
         let query = RoleQuery { role: "tab".into(), name, selected: Some(false), ..RoleQuery::default() };
         assert_eq!(parse("role=tab[name*='a]b' i][selected=false]"), Ok(Selector::Query(Query::Role(query))));
     }

@@ -73,6 +73,7 @@ struct State {
     views: HashMap<String, View>,
     staged: Vec<PathBuf>,
     staged_bytes: u64,
+    read_downloads: HashSet<String>,
 }
 
 /// What the caller knows of one tab.

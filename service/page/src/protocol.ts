@@ -14,6 +14,7 @@ export interface TextMatch {
   text: string;
   partial: boolean;
   ignoreCase: boolean;
+  regex?: boolean;
 }
 
 export interface RoleQuery {
@@ -35,7 +36,8 @@ export type Query =
   | { text: TextMatch }
   | { taggedText: { css: string; text: TextMatch } }
   | { placeholder: TextMatch }
-  | { testId: string };
+  | { testId: string }
+  | { among: number[] };
 
 export type Flag =
   | "checked"

@@ -3,6 +3,7 @@
 import * as aria from "./aria.ts";
 import { selectCss } from "./css.ts";
 import { childrenOf, descendants, labelsOf } from "./dom.ts";
+import { elementOf } from "./ids.ts";
 import { shownRole } from "./node.ts";
 import { type Query, Refusal, type RoleQuery, type TextMatch } from "./protocol.ts";
 import { activeModal, isReachable, isVisible } from "./reach.ts";
@@ -11,6 +12,7 @@ import { holdsNoText, matcher, normalize, shownText, sourceText } from "./text.t
 type Scope = Element | Document;
 
 export function select(scope: Scope, query: Query): Element[] {
+  if ("among" in query) return query.among.map(elementOf);
   if ("css" in query) return selectCss(scope, query.css);
   if ("xpath" in query) return selectXPath(scope, query.xpath);
   if ("role" in query) return selectRole(scope, query.role);
@@ -98,7 +100,9 @@ function selectText(scope: Scope, wanted: TextMatch): Element[] {
   const source = (element: Element) => sourceText(element, cache);
   const root = scope instanceof Element ? scope : document.documentElement;
 
-  const hasAll = matcher({ ...wanted, partial: true });
+  // What lacks these words is not searched. A pattern has none that must be there.
+  const words = wanted.regex ? "" : wanted.text;
+  const hasAll = matcher({ text: words, partial: true, ignoreCase: wanted.ignoreCase });
   const bySource = innermost(
     root,
     (element) => hasAll(source(element)),
@@ -106,7 +110,7 @@ function selectText(scope: Scope, wanted: TextMatch): Element[] {
   );
   if (bySource.some(isVisible)) return bySource;
 
-  const hasFirstWord = matcher({ text: normalize(wanted.text).split(" ")[0] ?? "", partial: true, ignoreCase: true });
+  const hasFirstWord = matcher({ text: normalize(words).split(" ")[0] ?? "", partial: true, ignoreCase: true });
   const showsIt = (element: Element) => {
     if (childrenOf(element).some((child) => child instanceof Text && matches(child.data))) return true;
     if (source(element).length > wanted.text.length + 2000) return false;

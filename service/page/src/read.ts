@@ -48,13 +48,17 @@ export function read(element: Element, attribute: string, html: boolean): Readin
   };
 }
 
-/** Changes when the element or what is in it moves or is resized. Null for a canvas, whose content cannot be seen. */
+/**
+ * Changes when the element or what is in it moves or is resized, as a slider's thumb does with its value.
+ * Null for a canvas, whose content cannot be seen.
+ */
 export function layoutPrint(element: Element): string | null {
   if (element instanceof HTMLCanvasElement) return null;
+  const thumb = element.matches("input[type=range]") ? heldValue(element) : "";
   // Scrolling to the other end of a drag must not count.
   const ancestors = [...lineage(element)].slice(1);
   const left = ancestors.reduce((sum, box) => sum + box.scrollLeft, 0);
   const top = ancestors.reduce((sum, box) => sum + box.scrollTop, 0);
   const boxes = [element, ...descendants(element).slice(0, 200)].map(boundsOf).filter(({ width }) => width > 0);
-  return boxes.map(({ x, y, width, height }) => [x + left, y + top, width, height].map(Math.round)).join();
+  return [thumb, boxes.map(({ x, y, width, height }) => [x + left, y + top, width, height].map(Math.round))].join();
 }

@@ -1,7 +1,7 @@
 // Text as people compare it.
 
 import { childrenOf } from "./dom.ts";
-import type { TextMatch } from "./protocol.ts";
+import { Refusal, type TextMatch } from "./protocol.ts";
 
 const UNRENDERED = new Set(["script", "style", "noscript", "template", "head"]);
 
@@ -14,7 +14,21 @@ export function normalize(text: string): string {
     .trim();
 }
 
-export function matcher({ text, partial, ignoreCase }: TextMatch): (candidate: string) => boolean {
+function compile(source: string, flags: string): RegExp {
+  // The Unicode flag gives \p{…} its meaning, but refuses escapes that are not needed.
+  for (const unicode of ["u", ""]) {
+    try {
+      return new RegExp(source, flags + unicode);
+    } catch {}
+  }
+  throw new Refusal("INVALID_SELECTOR", `/${source}/ is not a regular expression that the browser knows`);
+}
+
+export function matcher({ text, partial, ignoreCase, regex }: TextMatch): (candidate: string) => boolean {
+  if (regex) {
+    const pattern = compile(text, ignoreCase ? "i" : "");
+    return (candidate) => pattern.test(normalize(candidate));
+  }
   const fold = (raw: string) => (ignoreCase ? normalize(raw).toLowerCase() : normalize(raw)).normalize();
   const wanted = fold(text);
   return partial ? (candidate) => fold(candidate).includes(wanted) : (candidate) => fold(candidate) === wanted;

@@ -1,6 +1,6 @@
 //! `touchline serve`: wires the drivers, the registry and the layers to a socket.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{io::Read, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
@@ -17,6 +17,8 @@ use crate::{grpc, layers, registry::Registry};
 
 /// How long clients get to read their last answers.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
+#[cfg(unix)]
+const PARENT_CHECK: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,7 +37,7 @@ pub struct Options {
     /// Log every call, and the names of the commands that it sends to its back end
     #[arg(long, short, env = "TOUCHLINE_VERBOSE", value_parser = clap::builder::FalseyValueParser::new())]
     verbose: bool,
-    /// Serve the parent process alone, on a local socket, until standard input ends
+    /// Serve the parent process alone, on a local socket, until it exits or writes to standard input
     #[arg(long, hide = true, conflicts_with = "listen")]
     private: bool,
     /// With --private: refuse local files and programs, as a shared service does
@@ -102,12 +104,23 @@ pub async fn run(options: Options) -> Result<()> {
 fn stop_asked(private: bool) -> Result<impl Future<Output = ()>> {
     let orphaned = CancellationToken::new();
     if private {
-        let orphaned = orphaned.clone();
+        let told = orphaned.clone();
         // Not tokio's stdin, whose read would keep the process from exiting on a signal.
         std::thread::spawn(move || {
-            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
-            orphaned.cancel();
+            let _ = std::io::stdin().read_exact(&mut [0]);
+            told.cancel();
         });
+        // A child that the parent forked keeps the pipe open.
+        #[cfg(unix)]
+        {
+            let (orphaned, parent) = (orphaned.clone(), std::os::unix::process::parent_id());
+            tokio::spawn(async move {
+                while std::os::unix::process::parent_id() == parent {
+                    tokio::time::sleep(PARENT_CHECK).await;
+                }
+                orphaned.cancel();
+            });
+        }
     }
     let signalled = touchline_sdk::stop_signal()?;
     Ok(async move { _ = orphaned.run_until_cancelled(signalled).await })

@@ -2,7 +2,7 @@
 
 use futures::stream;
 use tonic::{Request, client::Grpc, transport::Channel};
-use touchline_sdk::{Error, Reason, v1::*};
+use touchline_sdk::{Client, Error, Options, Reason, v1::*};
 
 use crate::{
     rig::{connect, rig},
@@ -29,7 +29,8 @@ async fn the_port_needs_a_token_that_only_its_user_can_read() {
     let rig = rig!();
     let (_service, url, token) = rig.serve(&[]).await;
     assert_eq!(rig.path("data/token").metadata().unwrap().permissions().mode() & 0o077, 0);
-    refused(connect(&url, "wrong").await.call(ListSessionsRequest::default()).await, Reason::Unauthenticated, "token");
+    let wrong = Options { url: Some(url.clone()), token: Some("wrong".into()), ..Options::default() };
+    refused(Client::connect_with(wrong).await.map(drop), Reason::Unauthenticated, "token");
     let mut sessions = session_service_client::SessionServiceClient::new(channel(&url).await);
     assert_eq!(
         sessions.list_sessions(ListSessionsRequest::default()).await.unwrap_err().code(),
@@ -93,7 +94,7 @@ async fn a_field_from_a_newer_client_is_refused() {
         with_header(&format!("Bearer {token}"), NewerFind { locator: Some(NewerLocator { filter: "visible".into() }) });
     let path = "/touchline.v1.ElementService/Find".parse().unwrap();
     let reply = grpc.unary::<_, FindResponse, _>(request, path, tonic_prost::ProstCodec::default()).await;
-    refused(reply.map_err(Error::from), Reason::InvalidArgument, "field 99 of Locator");
+    refused(reply.map_err(Error::from), Reason::VersionMismatch, "field 99 of Locator");
 }
 
 #[tokio::test]

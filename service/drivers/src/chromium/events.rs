@@ -12,6 +12,7 @@ use super::{
     cdp::Listener,
     console,
     tab::{Child, Navigation, State, Tab, WORLD, World},
+    transit::Transit,
 };
 use crate::json::Fields;
 
@@ -129,7 +130,10 @@ impl Tab {
             }
             "windowOpen" => state.awaited_popups.push_back((url, Instant::now())),
             "frameRequestedNavigation" => match params.text("disposition") {
-                "currentTab" if is_top => state.navigation = Some(Navigation { url, asked: Some(Instant::now()) }),
+                "currentTab" if is_top => {
+                    state.navigation = Some(Navigation { url, asked: Some(Instant::now()) });
+                    state.transit = Some(Transit::Asked(Instant::now()));
+                }
                 "newTab" | "newWindow" if state.awaited_popups.iter().all(|(other, _)| *other != url) => {
                     state.awaited_popups.push_back((url, Instant::now()));
                 }
@@ -178,6 +182,7 @@ impl Tab {
                 (state.unreachable, state.loaded, state.arrivals) =
                     (unreachable.is_some(), LoadState::Commit, state.arrivals + 1);
                 (state.navigation, state.file_chooser, state.crashed) = (None, None, false);
+                state.transit = state.transit.map(|_| Transit::Committed(Instant::now()));
                 state.status = self.requests.lock().status_of_document(loader);
                 state.committed.push_front(loader.to_owned());
                 state.committed.truncate(KEPT_LOADERS);

@@ -65,7 +65,7 @@ pub fn find_executable(named: &str, shell_will_do: bool) -> Result<PathBuf> {
         [("executable", named), (VARIABLE, &configured)].into_iter().find(|(_, name)| !name.is_empty())
     {
         return which::which(name)
-            .map_err(|_| Error::new(Reason::Unavailable, format!("{source} is {name:?}, which is not a program")));
+            .map_err(|_| Error::new(Reason::Unavailable, format!("{source} is {name:?}, which is not a program; name a browser there, or unset it and run `{INSTALL_COMMAND}`")));
     }
     let shells = SHELLS.iter().filter(|_| shell_will_do);
     let mut candidates = shells.chain(&ON_PATH).map(PathBuf::from).chain(installed_places());

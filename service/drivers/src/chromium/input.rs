@@ -139,6 +139,9 @@ impl Tab {
                 acknowledged => drop(acknowledged?),
             }
         }
+        if matches!(inputs.last(), Some(Input::KeyUp(_) | Input::Release { .. })) {
+            self.fence();
+        }
         Ok(())
     }
 

@@ -146,9 +146,14 @@ impl Page for Tab {
         navigation.map(|known| known.url.clone()).or(popup).or(download).filter(|_| state.blockage().is_none())
     }
 
+    async fn catch_up(&self) {
+        self.complete_transit().await;
+    }
+
     async fn navigate(&self, to: &Destination, until: LoadState) -> Result<u32> {
         self.check().or_else(|blockage| if blockage.reason == Reason::PageCrashed { Ok(()) } else { Err(blockage) })?;
         let until = if until == LoadState::Unspecified { LoadState::Load } else { until };
+        self.state.send_modify(|state| state.transit = None);
         let arrivals = self.state.borrow().arrivals;
         let load = async {
             let is_new = match to {

@@ -26,6 +26,7 @@ use super::{
     emulation::Settings,
     input::Hands,
     network::Requests,
+    transit::Transit,
 };
 use crate::{json::Fields, script};
 
@@ -44,6 +45,7 @@ pub(super) struct Tab {
     pub state: watch::Sender<State>,
     pub hands: Mutex<Hands>,
     pub requests: Mutex<Requests>,
+    pub fence: Mutex<Option<Shared<BoxFuture<'static, ()>>>>,
     prepared: Mutex<Option<Shared<BoxFuture<'static, Result<()>>>>>,
 }
 
@@ -54,6 +56,8 @@ pub(super) struct State {
     pub children: HashMap<String, Child>,
     pub url: String,
     pub navigation: Option<Navigation>,
+    /// How far the latest navigation that the page itself asked for has come.
+    pub transit: Option<Transit>,
     /// The loaders of the latest top documents.
     pub committed: VecDeque<String>,
     /// Rises with each navigation, also within a document.
@@ -141,6 +145,7 @@ impl Tab {
         let awaited = awaited.filter(|url| !url.is_empty() && url != "about:blank");
         let state = State {
             url: awaited.clone().unwrap_or_else(|| target.text("url").to_owned()),
+            transit: awaited.is_some().then(|| Transit::Asked(Instant::now())),
             navigation: awaited.map(|url| Navigation { url, asked: Some(Instant::now()) }),
             ..State::default()
         };
@@ -154,6 +159,7 @@ impl Tab {
             state: watch::Sender::new(state),
             hands: Mutex::default(),
             requests: Mutex::default(),
+            fence: Mutex::default(),
             prepared: Mutex::default(),
         });
         *tab.prepared.lock() = Some(tab.prepare(session).shared());

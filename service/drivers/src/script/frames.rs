@@ -108,7 +108,10 @@ impl<H: Host> ScriptSurface<H> {
         if let Some(within) = &search.within {
             local.within = (!self.placement(document, within).await?.inside).then(|| ids_in(document, within));
         }
-        if local.within.as_ref().is_some_and(Vec::is_empty) {
+        if let Query::Among(ids) = &mut local.query {
+            *ids = ids_in(document, ids);
+        }
+        if local.within.as_ref().is_some_and(Vec::is_empty) || local.query == Query::Among(Vec::new()) {
             return Ok(Vec::new());
         }
         let mut found: Vec<Match> = self.call(document, "find", json!([local])).await?;

@@ -188,6 +188,10 @@ impl Call<'_> {
     /// Runs a call that sends no input.
     pub async fn run<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let result = self.session.until_ended(async {
+            if let Some(page) = self.surface.page() {
+                // Half, so that navigating still gets a tab away from a page that never comes.
+                let _ = timeout(SHORT_WAIT.min(self.wait / 2), page.catch_up()).await;
+            }
             tokio::select! {
                 result = work => result.map_err(|error| Error { log: self.progress.lock().log.clone(), ..error }),
                 () = self.cut_off() => Err(self.unanswered().await),

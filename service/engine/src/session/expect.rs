@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     driver::Script,
+    model::FieldKind,
     query::{TextMatch, normalize},
     secrets::MASK,
     selector::Target,
@@ -37,9 +38,25 @@ impl Finding {
         Self { holds: None, actual: actual.into(), secret: false }
     }
 
-    fn of_text(wanted: &v1::TextMatch, actual: &str) -> Self {
-        Self::new(TextMatch::from(wanted).matches(actual), quote(&normalize(actual)))
+    fn of_text(wanted: &v1::TextMatch, actual: &str) -> Result<Self> {
+        Ok(Self::new(TextMatch::from(wanted).matches(actual)?, quote(&normalize(actual))))
     }
+
+    fn of_value(wanted: &v1::TextMatch, actual: &str) -> Result<Self> {
+        Ok(Self::new(TextMatch::from(wanted).matches_verbatim(actual)?, quote(actual)))
+    }
+
+    fn of_texts(wanted: &[v1::TextMatch], actual: &[String]) -> Result<Self> {
+        let mut holds = wanted.len() == actual.len();
+        for (wanted, actual) in wanted.iter().zip(actual) {
+            holds &= TextMatch::from(wanted).matches(actual)?;
+        }
+        Ok(Self::new(holds, list(actual.iter().map(|text| quote(&normalize(text))))))
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(", "))
 }
 
 fn state_name(state: i32) -> String {
@@ -48,12 +65,21 @@ fn state_name(state: i32) -> String {
 
 fn wording(condition: &Condition, secret: bool) -> String {
     let text = |what: &str, wanted: &v1::TextMatch| {
-        let verb = if wanted.partial { "containing " } else { "" };
-        format!("{what} {verb}{}", quote(if secret { MASK } else { &wanted.text }))
+        let verb = if wanted.regex {
+            "matching "
+        } else if wanted.partial {
+            "containing "
+        } else {
+            ""
+        };
+        format!("{what} {verb}{}", if secret { quote(MASK) } else { TextMatch::from(wanted).to_string() })
     };
     match condition {
         Condition::State(state) => state_name(*state),
         Condition::Text(wanted) => text("text", wanted),
+        Condition::Texts(wanted) => {
+            format!("texts {}", list(wanted.texts.iter().map(|each| TextMatch::from(each).to_string())))
+        }
         Condition::Value(wanted) => text("value", wanted),
         Condition::Url(wanted) => text("URL", wanted),
         Condition::Title(wanted) => text("title", wanted),
@@ -77,7 +103,7 @@ impl Session {
             _ => Some(Target::required(request.locator.as_ref())?),
         };
         let mut call = self.patient_call(&request.tab_id, request.timeout, SHORT_WAIT)?;
-        call.proves_absence = request.negate || matches!(condition, Condition::Count(_));
+        call.proves_absence = request.negate || matches!(condition, Condition::Count(_) | Condition::Texts(_));
         let attempt = || async {
             let finding = match call.look(condition, target.as_ref()).await {
                 Err(Setback::Wait(error) | Setback::Busy(error)) => Finding::unknown(error.message),
@@ -126,11 +152,13 @@ impl Call<'_> {
                 Finding::new(if *state == i32::from(State::Visible) { visible } else { !found.is_empty() }, actual)
             }
             Condition::State(state) => {
-                let mut id = element().await?;
-                if *state == i32::from(State::Checked) {
-                    id = self.surface.field(id).await?.id;
+                let id = element().await?;
+                let (description, field) = tokio::try_join!(self.description(id), self.surface.field(id))?;
+                let holds = states(&description, Some(&field)).any(|held| i32::from(held) == *state);
+                let is_toggle = matches!(field.kind, FieldKind::Checkbox | FieldKind::Radio);
+                if *state == i32::from(State::Checked) && !holds && !is_toggle {
+                    return Ok(Finding::unknown("no checkbox, radio button or switch"));
                 }
-                let holds = states(&self.description(id).await?).any(|held| i32::from(held) == *state);
                 Finding::new(holds, format!("it {}{}", if holds { "" } else { "not " }, state_name(*state)))
             }
             Condition::Count(count) => {
@@ -138,12 +166,17 @@ impl Call<'_> {
                 Finding::new(found == *count as usize, found.to_string())
             }
             Condition::Text(wanted) => {
-                Finding::of_text(wanted, &self.surface.read(element().await?, "", false).await?.text)
+                Finding::of_text(wanted, &self.surface.read(element().await?, "", false).await?.text)?
+            }
+            Condition::Texts(wanted) => {
+                let ids: Vec<_> = all().await?.iter().map(|found| found.id).collect();
+                Finding::of_texts(&wanted.texts, &self.texts(&ids).await?)?
             }
             Condition::Value(wanted) => {
                 let reading = self.surface.read(element().await?, "", false).await?;
-                let finding =
-                    reading.value.map_or(Finding::unknown("no field"), |value| Finding::of_text(wanted, &value));
+                let finding = reading
+                    .value
+                    .map_or(Ok(Finding::unknown("no field")), |value| Finding::of_value(wanted, &value))?;
                 Finding { secret: reading.password, ..finding }
             }
             Condition::Attribute(wanted) => {
@@ -151,12 +184,12 @@ impl Call<'_> {
                 let finding = match (reading.attribute, &wanted.value) {
                     (None, _) => Finding::new(false, "no such attribute"),
                     (Some(actual), None) => Finding::new(true, quote(&actual)),
-                    (Some(actual), Some(value)) => Finding::of_text(value, &actual),
+                    (Some(actual), Some(value)) => Finding::of_value(value, &actual)?,
                 };
                 Finding { secret: reading.password && wanted.name == "value", ..finding }
             }
-            Condition::Url(wanted) => Finding::of_text(wanted, &self.page()?.url()),
-            Condition::Title(wanted) => Finding::of_text(wanted, &self.page()?.title().await),
+            Condition::Url(wanted) => Finding::of_value(wanted, &self.page()?.url())?,
+            Condition::Title(wanted) => Finding::of_text(wanted, &self.page()?.title().await)?,
             Condition::Script(source) => {
                 let element = if target.is_some() { Some(element().await?) } else { None };
                 match self.page()?.evaluate(Script { source, element, argument: None }).await {

@@ -141,9 +141,13 @@ impl Session {
             return Err(Error::new(Reason::Unsupported, "an attached browser keeps its downloads to itself"));
         }
         let look = || {
-            let downloads = &self.journal().records().downloads;
-            let download =
-                downloads.iter().rfind(|download| request.download_id.is_empty() || download.id == request.download_id);
+            let downloads = self.journal().records().downloads.clone();
+            let read = &mut self.state.lock().read_downloads;
+            let download = match &*request.download_id {
+                "" if request.unread => downloads.iter().find(|download| !read.contains(&download.id)),
+                id => downloads.iter().rfind(|download| id.is_empty() || download.id == id),
+            };
+            read.extend(download.filter(|it| it.state() != DownloadState::Running).map(|ended| ended.id.clone()));
             let error = |reason, what: &str| Error::new(reason, what);
             match download.map(|download| (download.state(), download)) {
                 Some((DownloadState::Completed, download)) => Ok(download.clone()),
@@ -151,6 +155,9 @@ impl Session {
                     Err(Setback::Fail(error(Reason::NavigationFailed, "the download failed")))
                 }
                 Some(_) => Err(Setback::Wait(error(Reason::Timeout, "the download is still running"))),
+                None if request.download_id.is_empty() && !downloads.is_empty() => {
+                    Err(Setback::Wait(error(Reason::NotFound, "no new download has started")))
+                }
                 None if request.download_id.is_empty() => {
                     Err(Setback::Wait(error(Reason::NotFound, "no download has started")))
                 }

@@ -5,7 +5,7 @@ use tokio::time::timeout_at;
 use touchline_proto::{
     Error, Reason, Result,
     v1::{
-        AnswerDialogRequest, AnswerDialogResponse, EvaluateRequest, EvaluateResponse, History, NavigateRequest,
+        AnswerDialogRequest, AnswerDialogResponse, Dialog, EvaluateRequest, EvaluateResponse, History, NavigateRequest,
         NavigateResponse, Outcome, navigate_request::To,
     },
 };
@@ -59,14 +59,19 @@ impl Session {
     pub async fn answer_dialog(&self, request: AnswerDialogRequest) -> Result<AnswerDialogResponse> {
         let call = self.call(&request.tab_id, request.timeout)?;
         let page = call.page()?;
+        let answered = Mutex::new(None);
         let work = async {
             let none = || Setback::Wait(Error::new(Reason::NotFound, "no dialog is open"));
             let dialog = call.retry(|| async { page.dialog().ok_or_else(none) }).await?;
             call.note_input(1);
             page.answer_dialog(request.accept, request.text.as_ref().unwrap_or(&dialog.default_text)).await?;
+            let mask = |text: String| self.journal().secrets.mask(text).into_owned();
+            *answered.lock() =
+                Some(Dialog { message: mask(dialog.message), default_text: mask(dialog.default_text), ..dialog });
             Ok(String::new())
         };
-        Ok(AnswerDialogResponse { outcome: call.observed(request.observe, work).await? })
+        let outcome = call.observed(request.observe, work).await?;
+        Ok(AnswerDialogResponse { outcome, dialog: answered.into_inner() })
     }
 
     pub async fn evaluate(&self, request: EvaluateRequest) -> Result<EvaluateResponse> {

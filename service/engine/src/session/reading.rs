@@ -1,5 +1,6 @@
 //! Snapshots, and reading elements.
 
+use futures::future::try_join_all;
 use touchline_proto::{
     Error, Reason, Result,
     v1::{Element, FindRequest, FindResponse, ReadRequest, ReadResponse, SnapshotRequest, SnapshotResponse, State},
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::{
     driver::Landmark,
-    model::{Description, Flag, NodeId, Tree},
+    model::{Description, Field, Flag, NodeId, Tree},
     paging,
     selector::Target,
     view::{self, Baseline, Selection, Writer},
@@ -60,14 +61,19 @@ impl Session {
 
     pub async fn find(&self, request: FindRequest) -> Result<FindResponse> {
         let target = Target::required(request.locator.as_ref())?;
-        let call = self.patient_call(&request.tab_id, None, SHORT_WAIT)?;
+        let mut call = self.patient_call(&request.tab_id, None, SHORT_WAIT)?;
+        call.proves_absence = true;
         let attempt = || async {
             let found = call.matches(&target).await?;
             let ids = (0..).zip(found.iter().map(|found| found.id));
             let (ids, next_page_token) = paging::page(ids, request.page_size, &request.page_token)?;
             let described = call.surface.describe(&ids, found.len() > 1).await?;
             self.state.lock().refs.note_twins(described.iter().flatten().map(|description| &description.node));
-            let elements = described.iter().flatten().map(|description| self.element(description)).collect();
+            let texts = if request.text { call.texts(&ids).await? } else { vec![String::new(); ids.len()] };
+            let element = |(description, text): (&Option<_>, _)| {
+                Some(Element { text, ..self.element(description.as_ref()?, None) })
+            };
+            let elements = described.iter().zip(texts).filter_map(element).collect();
             Ok(FindResponse { elements, next_page_token, count: found.len().try_into().unwrap_or(u32::MAX) })
         };
         call.run(call.retry(attempt)).await
@@ -78,10 +84,11 @@ impl Session {
         let call = self.call(&request.tab_id, request.timeout)?;
         let attempt = || async {
             let id = call.one_or(target.as_ref(), Landmark::Root).await?;
-            let (reading, description) =
-                tokio::try_join!(call.surface.read(id, &request.attribute, request.html), call.description(id))?;
+            let reading = call.surface.read(id, &request.attribute, request.html);
+            let (reading, description, field) =
+                tokio::try_join!(reading, call.description(id), call.surface.field(id))?;
             reading.value.iter().filter(|_| reading.password).for_each(|value| self.journal().secrets.learn(value));
-            let element = Some(self.element(&description));
+            let element = Some(self.element(&description, Some(&field)));
             Ok(ReadResponse {
                 element,
                 text: reading.text,
@@ -93,7 +100,7 @@ impl Session {
         call.run(call.retry_on_any(target.as_ref(), attempt)).await
     }
 
-    fn element(&self, description: &Description) -> Element {
+    fn element(&self, description: &Description, field: Option<&Field>) -> Element {
         let (node, secrets) = (&description.node, &self.journal().secrets);
         let mut writer = Writer { refs: &mut self.state.lock().refs, secrets };
         Element {
@@ -101,20 +108,23 @@ impl Session {
             r#ref: writer.refs.peek(node).map(|reference| reference.to_string()).unwrap_or_default(),
             role: node.role.to_string(),
             name: secrets.mask(&*node.name).into_owned(),
-            states: states(description).map(i32::from).collect(),
+            states: states(description, field).map(i32::from).collect(),
             bounds: Some(description.bounds.into()),
+            text: String::new(),
         }
     }
 }
 
-pub(super) fn states(description: &Description) -> impl Iterator<Item = State> {
+/// `field` is the control that the element is or stands for, as a label does.
+pub(super) fn states(description: &Description, field: Option<&Field>) -> impl Iterator<Item = State> + use<> {
     let has = |flag| description.node.has(flag);
+    let control_is = |test: fn(&Field) -> bool| field.is_some_and(test);
     let states = [
         (State::Attached, true),
         (State::Visible, description.visible),
-        (State::Enabled, !has(Flag::Disabled)),
+        (State::Enabled, !has(Flag::Disabled) && !control_is(|field| field.disabled)),
         (State::Editable, description.editable),
-        (State::Checked, has(Flag::Checked) || has(Flag::Pressed)),
+        (State::Checked, has(Flag::Checked) || has(Flag::Pressed) || control_is(|field| field.checked == Some(true))),
         (State::Focused, description.focused),
         (State::Selected, has(Flag::Selected)),
         (State::Expanded, has(Flag::Expanded)),
@@ -126,6 +136,11 @@ impl Call<'_> {
     pub async fn description(&self, id: NodeId) -> Result<Description> {
         let description = self.surface.describe(&[id], false).await?.pop().flatten();
         description.ok_or_else(|| Error::new(Reason::StaleRef, "the element was removed"))
+    }
+
+    pub async fn texts(&self, ids: &[NodeId]) -> Result<Vec<String>> {
+        let readings = try_join_all(ids.iter().map(|id| self.surface.read(*id, "", false)).collect::<Vec<_>>()).await?;
+        Ok(readings.into_iter().map(|reading| reading.text).collect())
     }
 
     /// The element that `target` names, or with none the landmark.

@@ -1,13 +1,15 @@
 //! From a locator to elements, and the errors that help when there are none or too many.
 
-use futures::future::BoxFuture;
+use std::collections::HashSet;
+
+use futures::future::{BoxFuture, try_join_all};
 use touchline_proto::{Error, Reason, Result};
 
 use super::call::{Attempt, Call, Setback};
 use crate::{
     model::{Description, Field, Match, Node, NodeId, Obstacle, Tree},
     query::{Query, Search},
-    selector::{Selector, Target},
+    selector::{Filter, Selector, Target},
     view::{Ref, Writer, is_same, line},
 };
 
@@ -17,6 +19,10 @@ const MAX_SUGGESTIONS: usize = 3;
 pub(super) fn blocked(target: &Target, obstacle: Obstacle) -> Setback {
     let error = Error::new(Reason::NotActionable, format!("{target} {obstacle}"));
     if obstacle == Obstacle::Moving { Setback::Busy(error) } else { Setback::Wait(error) }
+}
+
+fn ids(found: &[Match]) -> Vec<NodeId> {
+    found.iter().map(|found| found.id).collect()
 }
 
 /// How much a name resembles what was looked for, from 0 to 1.
@@ -33,38 +39,57 @@ fn resemblance(wanted: &str, name: &str) -> f64 {
 
 impl Call<'_> {
     pub fn matches<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Attempt<Vec<Match>>> {
-        Box::pin(self.matches_in(target, None))
+        self.matches_in(target, None)
     }
 
-    async fn matches_in(&self, target: &Target, mut within: Option<Vec<NodeId>>) -> Attempt<Vec<Match>> {
-        let query = match &target.selector {
-            Selector::Ref(reference) => return Ok(vec![self.dereference(*reference).await?]),
-            Selector::Query(query) => query,
-        };
-        for outer in target.frame.iter().chain(&target.within) {
-            within = Some(self.nested(outer, within).await?);
-        }
-        if within.as_ref().is_some_and(Vec::is_empty) {
-            return Ok(Vec::new());
-        }
-        let mut search =
-            Search { within, has_text: target.has_text.clone(), thorough: self.proves_absence, ..query.clone().into() };
-        let mut found = self.surface.find(&search).await?;
-        if let Some(unquoted) = query.unquoted().filter(|_| found.is_empty()) {
-            search.query = unquoted;
-            found = self.surface.find(&search).await?;
-        }
-        if let Some(inner) = target.has.as_ref().filter(|_| !found.is_empty()) {
-            search.containing = Some(self.nested(inner, Some(found.iter().map(|found| found.id).collect())).await?);
-            found = self.surface.find(&search).await?;
-        }
-        let Some(nth) = target.nth else { return Ok(found) };
-        let index = if nth < 0 { found.len().checked_sub(nth.unsigned_abs() as usize) } else { Some(nth as usize) };
-        Ok(index.and_then(|index| found.get(index)).copied().into_iter().collect())
+    fn matches_in<'a>(
+        &'a self,
+        target: &'a Target,
+        mut within: Option<Vec<NodeId>>,
+    ) -> BoxFuture<'a, Attempt<Vec<Match>>> {
+        Box::pin(async move {
+            for outer in target.frame.iter().chain(&target.within) {
+                within = Some(ids(&self.matches_in(outer, within).await?));
+            }
+            let mut found = match &target.selector {
+                Selector::Ref(reference) => vec![self.dereference(*reference).await?],
+                _ if within.as_ref().is_some_and(Vec::is_empty) => Vec::new(),
+                Selector::Query(query) => self.search(query, within).await?,
+                Selector::Among(inner) => self.matches_in(inner, within).await?,
+            };
+            for (filter, wanted) in &target.filters {
+                let passing = self.passing(filter, &found).await?;
+                found.retain(|found| passing.contains(&found.id) == *wanted);
+            }
+            let Some(nth) = target.nth else { return Ok(found) };
+            let index = if nth < 0 { found.len().checked_sub(nth.unsigned_abs() as usize) } else { Some(nth as usize) };
+            Ok(index.and_then(|index| found.get(index)).copied().into_iter().collect())
+        })
     }
 
-    fn nested<'a>(&'a self, target: &'a Target, within: Option<Vec<NodeId>>) -> BoxFuture<'a, Attempt<Vec<NodeId>>> {
-        Box::pin(async move { Ok(self.matches_in(target, within).await?.iter().map(|found| found.id).collect()) })
+    async fn search(&self, query: &Query, within: Option<Vec<NodeId>>) -> Result<Vec<Match>> {
+        let search = Search { within, thorough: self.proves_absence, ..query.clone().into() };
+        let found = self.surface.find(&search).await?;
+        match query.unquoted().filter(|_| found.is_empty()) {
+            Some(query) => self.surface.find(&Search { query, ..search }).await,
+            None => Ok(found),
+        }
+    }
+
+    async fn passing(&self, filter: &Filter, found: &[Match]) -> Attempt<HashSet<NodeId>> {
+        let mut search = Search { thorough: true, ..Query::Among(ids(found)).into() };
+        match filter {
+            _ if found.is_empty() => return Ok(HashSet::new()),
+            Filter::Visible => return Ok(found.iter().filter(|found| found.visible).map(|found| found.id).collect()),
+            Filter::Text(text) => search.has_text = Some(text.clone()),
+            Filter::Has(inner) => {
+                // "The first" means the first in each.
+                let scopes = found.chunks(if inner.is_positional() { 1 } else { found.len() });
+                let searches: Vec<_> = scopes.map(|scope| self.matches_in(inner, Some(ids(scope)))).collect();
+                search.containing = Some(ids(&try_join_all(searches).await?.concat()));
+            }
+        }
+        Ok(self.surface.find(&search).await?.iter().map(|found| found.id).collect())
     }
 
     /// The only match, or else the only visible one.
@@ -111,7 +136,7 @@ impl Call<'_> {
         attempt: impl FnMut() -> A,
     ) -> Result<T> {
         let mut result = self.retry(attempt).await;
-        if let (Err(error), Selector::Query(query)) = (&mut result, &target.selector)
+        if let (Err(error), Some(query)) = (&mut result, target.query())
             && error.reason == Reason::NotFound
             && self.matches(target).await.is_ok_and(|found| found.is_empty())
             && let Ok(tree) = self.tree().await

@@ -1,0 +1,85 @@
+//! Where a service is, and what to do when it is not there.
+
+use std::{fmt, net::IpAddr, path::PathBuf, time::Duration};
+
+use http::Uri;
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
+use touchline_proto::{Error, Reason, Result};
+
+pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
+const PING_INTERVAL: Duration = Duration::from_secs(30);
+
+pub(crate) struct Address {
+    endpoint: Endpoint,
+    /// A Unix socket that stands in for the endpoint's host.
+    socket: Option<PathBuf>,
+    is_private: bool,
+}
+
+impl Address {
+    pub fn shared(url: &str) -> Result<Self> {
+        if url.contains('@') {
+            return Err(Error::invalid("the service's url takes no user or password; set TOUCHLINE_TOKEN"));
+        }
+        let malformed = || Error::invalid(format!("the service's url is http(s)://host:port, and {url:?} is not"));
+        let uri: Uri = url.parse().map_err(|_| malformed())?;
+        let endpoint = Endpoint::from(uri).connect_timeout(CONNECT_TIME).http2_keep_alive_interval(PING_INTERVAL);
+        let endpoint = match endpoint.uri().scheme_str() {
+            Some("http") => endpoint,
+            Some("https") => endpoint.tls_config(ClientTlsConfig::new().with_native_roots()).map_err(|error| {
+                Error::new(Reason::Unavailable, format!("TLS cannot be set up ({error}); install root certificates"))
+            })?,
+            _ => return Err(malformed()),
+        };
+        Ok(Self { endpoint, socket: None, is_private: false })
+    }
+
+    /// From the line that a private service prints.
+    pub fn private(announced: &str) -> Result<Self> {
+        Ok(match cfg!(unix) {
+            true => Self {
+                endpoint: Endpoint::from_static("http://localhost"),
+                socket: Some(announced.into()),
+                is_private: true,
+            },
+            false => Self { is_private: true, ..Self::shared(announced)? },
+        })
+    }
+
+    pub fn is_local(&self) -> bool {
+        let host = self.endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    }
+
+    /// It connects at its first call, and again after a break.
+    pub fn channel(&self) -> Channel {
+        match self.socket.clone() {
+            #[cfg(unix)]
+            Some(path) => self.endpoint.connect_with_connector_lazy(tower::service_fn(move |_: Uri| {
+                let path = path.clone();
+                async move { tokio::net::UnixStream::connect(path).await.map(hyper_util::rt::TokioIo::new) }
+            })),
+            _ => self.endpoint.connect_lazy(),
+        }
+    }
+
+    pub fn unreachable(&self, cause: &dyn fmt::Display) -> Error {
+        let message = match self.is_private {
+            true => format!("{self} has ended ({cause}), and its sessions with it; connect again to start another"),
+            false => format!(
+                "{self} does not answer ({cause}); check that `touchline serve` runs there, or give no url and unset \
+                 TOUCHLINE_URL to get a private service"
+            ),
+        };
+        Error::new(Reason::Unavailable, message)
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.is_private {
+            true => f.write_str("the private service"),
+            false => write!(f, "the service at {}", self.endpoint.uri().to_string().trim_end_matches('/')),
+        }
+    }
+}
