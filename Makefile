@@ -1,34 +1,63 @@
 export PATH := $(PATH):$(HOME)/.cargo/bin
-export TOUCHLINE_BIN := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+export TOUCHLINE_BIN := $(TARGET)/debug
+BENCH := $(TARGET)/bench
 
-.PHONY: demo test lint page install setup build
+.PHONY: demo test lint generate page bench install sdks build setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
 
-test: build ## Run every test
+test: sdks ## Run every test
 	cargo test --locked --workspace
-	node --test --test-concurrency=1 mcp-gateway/tests/*.test.mjs
+	node --test --test-concurrency=1 mcp-gateway/tests/*.test.mjs sdk-node/tests/*.test.mjs
+	.venv/bin/pytest
 
-lint: setup ## Run the linters and type checkers, and check that generated files are current
+lint: sdks ## Run the linters and type checkers, and check that generated files are current
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	npx biome ci --error-on-warnings
 	npx tsc -p service/page
 	npx tsc -p .
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
 	npx buf lint
 	npx buf format --diff --exit-code
 	node service/page/build.mjs --check
+	$(TOUCHLINE_BIN)/touchline-generator --check
+
+generate: build ## Rewrite the SDKs' generated code after a change in the proto or in touchline.aio
+	$(TOUCHLINE_BIN)/touchline-generator
 
 page: setup ## Rebuild the page scripts after a change in service/page/src
 	node service/page/build.mjs
 
+bench: setup ## Measure the SDKs and the gateway beside their peers; ARGS="--help" for options
+	python3 -m venv $(BENCH)/venv
+	$(BENCH)/venv/bin/pip install -q -c requirements-dev.txt playwright psutil ./sdk-python
+	rm -rf $(BENCH)/node_modules/touchline $(BENCH)/package*.json
+	npm install --silent --ignore-scripts --prefix $(BENCH) $$(cat bench/peers.txt) \
+		$(BENCH)/$$(npm pack --silent --pack-destination $(BENCH))
+	$(BENCH)/venv/bin/python bench/run.py $(BENCH) $(ARGS)
+
 install: setup ## Put touchline and touchline-mcp in ~/.cargo/bin
-	cargo install --locked --target-dir target --path service
-	cargo install --locked --target-dir target --path mcp-gateway
+	cargo install --locked --target-dir $(TARGET) --path service
+	cargo install --locked --target-dir $(TARGET) --path mcp-gateway
+
+sdks: export TOUCHLINE_PROFILE := dev
+sdks: build .venv/installed ## Build both SDKs for tests: Python's in .venv, and Node's in sdk-node/dist
+	.venv/bin/pip install -q --no-build-isolation --no-deps --editable sdk-python
+	node sdk-node/build.mjs
 
 build: setup
 	cargo build --locked --workspace
+
+.venv/installed: requirements-dev.txt | setup
+	@echo "setup: installing the Python packages into .venv"
+	python3 -m venv --clear .venv
+	.venv/bin/pip install -q -r requirements-dev.txt
+	touch $@
 
 setup:
 	@scripts/setup

@@ -1,0 +1,105 @@
+// Carries typed messages over the native connection.
+
+import { decode, stringify } from "./codec.js";
+import { type Connection, finish, type NativeStream } from "./native.js";
+
+export interface Abortable {
+  /** Gives the call up, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+type Rpc = [method: string, request: string, response: string];
+
+/** What the service sends, as it comes. Leaving a `for await`, or disposing of the stream, ends its RPC. */
+export class Stream<Item> implements AsyncIterableIterator<Item>, AsyncDisposable {
+  /** @internal */
+  constructor(
+    private readonly source: NativeStream,
+    private readonly read: (fields: unknown) => Item | undefined,
+    private readonly signal?: AbortSignal,
+    private readonly wait?: number,
+  ) {}
+
+  /** @internal */
+  select<Picked>(pick: (item: Item) => Picked | undefined, wait?: number): Stream<Picked> {
+    return new Stream(this.source, (fields) => pick(this.read(fields) as Item), this.signal, wait);
+  }
+
+  async next(): Promise<IteratorResult<Item, undefined>> {
+    const deadline = this.wait && performance.now() + this.wait;
+    try {
+      for (;;) {
+        const left = deadline && Math.max(0, Math.ceil(deadline - performance.now()));
+        const fields = await finish(this.source.next(left), this.signal);
+        if (fields === null) return { done: true, value: undefined };
+        const value = this.read(fields);
+        if (value !== undefined) return { done: false, value };
+      }
+    } finally {
+      if (this.signal?.aborted) this.close();
+    }
+  }
+
+  async return(): Promise<IteratorResult<Item, undefined>> {
+    this.close();
+    return { done: true, value: undefined };
+  }
+
+  close(): void {
+    this.source.cancel();
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.close();
+  }
+}
+
+type Requests = Iterable<unknown> | AsyncIterable<unknown>;
+
+export class Channel {
+  constructor(
+    private readonly connection: Connection,
+    private readonly sessionId = "",
+  ) {}
+
+  async call<Response>([method, takes, gives]: Rpc, request: unknown, { signal }: Abortable = {}): Promise<Response> {
+    return decode(gives, await finish(this.connection.call(method, stringify(takes, request, this.sessionId)), signal));
+  }
+
+  async stream<Response>(rpc: Rpc, request: unknown, { signal }: Abortable = {}): Promise<Stream<Response>> {
+    return new Stream(await this.start(rpc, [request], signal), (fields) => decode<Response>(rpc[2], fields), signal);
+  }
+
+  async send<Response>(rpc: Rpc, requests: Requests, { signal }: Abortable = {}): Promise<Response> {
+    const source = await this.start(rpc, requests, signal);
+    return decode(rpc[2], await finish(source.next(), signal));
+  }
+
+  /** Writes the chunks of a stream to a file, whole or not at all. Gives the rest of the first response. */
+  async save<Response>(
+    [method, takes, gives]: Rpc,
+    request: unknown,
+    path: string,
+    signal?: AbortSignal,
+  ): Promise<Response> {
+    const job = this.connection.save(method, stringify(takes, request, this.sessionId), path);
+    return decode(gives, await finish(job, signal));
+  }
+
+  private async start([method, takes]: Rpc, requests: Requests, signal?: AbortSignal): Promise<NativeStream> {
+    const source = this.connection.stream(method);
+    try {
+      for await (const request of requests)
+        await finish(source.send(stringify(takes, request, this.sessionId)), signal);
+      await finish(source.end(), signal);
+      return source;
+    } catch (error) {
+      source.cancel();
+      throw error;
+    }
+  }
+}

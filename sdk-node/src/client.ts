@@ -1,0 +1,153 @@
+// Connecting, and opening sessions.
+
+import {
+  EMULATION,
+  type Emulation,
+  emulation,
+  type FilePath,
+  filePath,
+  known,
+  type Size,
+  size,
+  waitTime,
+} from "./arguments.js";
+import { type Abortable, Channel } from "./channel.js";
+import { decode, type Init, string } from "./codec.js";
+import { Context } from "./context.js";
+import { type Login, readLogin } from "./files.js";
+import { Api } from "./generated/api.js";
+import type * as v1 from "./generated/v1.js";
+import { addon, type Connection, finish, program } from "./native.js";
+import { Page } from "./page.js";
+import { gather } from "./paging.js";
+import { Session } from "./session.js";
+
+export interface ConnectOptions extends Abortable {
+  /** By default `TOUCHLINE_TOKEN`, or for a service on this machine the one in its token file. */
+  token?: string | undefined;
+}
+
+export interface SessionOptions extends Abortable {
+  /** The default for each of the session's waits, in milliseconds. */
+  timeout?: number;
+  trace?: "off" | "actions" | "full";
+}
+
+export interface BrowserOptions
+  extends SessionOptions,
+    Emulation,
+    Pick<Init<v1.BrowserOptions>, "ignoreHttpsErrors" | "headless" | "display" | "args" | "attachUrl"> {
+  /** Where relative URLs start. */
+  baseUrl?: string;
+  /** Start logged in. */
+  storageState?: Login;
+  windowSize?: Size;
+  /** Keeps cookies and storage between sessions: a name, or on a private service a folder. */
+  profile?: FilePath;
+  executable?: FilePath;
+}
+
+const SESSION = "timeout trace signal";
+const BROWSER = "baseUrl storageState ignoreHttpsErrors headless display windowSize profile executable args attachUrl";
+const EXIT_WAIT = 5000;
+
+const unclosed = new Set<Connection>();
+
+function closeAll(): void {
+  for (const connection of unclosed) connection.close().block(EXIT_WAIT);
+}
+
+/** A connection to a service. It does not keep the process alive, and is closed when that exits. */
+export class Client implements AsyncDisposable {
+  readonly #connection: Connection;
+  /** Every RPC. */
+  readonly api: Api;
+
+  /** @internal */
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.api = new Api(new Channel(connection));
+    if (unclosed.add(connection).size === 1) process.on("exit", closeAll);
+  }
+
+  /** Opens a page with cookies and storage of its own. */
+  browser(options?: BrowserOptions): Promise<Page>;
+  browser(platform: string, options?: BrowserOptions): Promise<Page>;
+  async browser(first: string | BrowserOptions = "chromium", second?: BrowserOptions): Promise<Page> {
+    const [platform, options] = typeof first === "object" && !second ? ["chromium", first] : [first, second ?? {}];
+    known(options, `${SESSION} ${BROWSER} ${EMULATION}`);
+    const {
+      timeout,
+      trace,
+      signal,
+      baseUrl = "",
+      storageState,
+      windowSize,
+      profile = "",
+      executable = "",
+      ...rest
+    } = options;
+    const { ignoreHttpsErrors, headless, display, args, attachUrl, ...emulated } = rest;
+    if (string("baseUrl", baseUrl) && !URL.canParse(baseUrl)) throw new TypeError("baseUrl must be a whole URL");
+    const browser = {
+      ...{ ignoreHttpsErrors, headless, display, args, attachUrl },
+      emulation: emulation(emulated),
+      storageState: storageState === undefined ? undefined : await readLogin("storageState", storageState, signal),
+      windowSize: size("windowSize", windowSize),
+      profile: filePath("profile", profile),
+      executable: filePath("executable", executable),
+    };
+    return new Page(...(await this.#open(platform, { timeout, trace, signal }, browser, baseUrl)));
+  }
+
+  /** Opens a phone. Rejects with `UnsupportedError` unless the service has that platform. */
+  async mobile(platform = "android", options: SessionOptions = {}): Promise<Session> {
+    return new Session(...(await this.#open(platform, known(options, SESSION))));
+  }
+
+  /** Opens a desktop. Rejects with `UnsupportedError` unless the service has that platform. */
+  async desktop(platform = "desktop", options: SessionOptions = {}): Promise<Session> {
+    return new Session(...(await this.#open(platform, known(options, SESSION))));
+  }
+
+  async #open(
+    platform: unknown,
+    options: SessionOptions,
+    browser?: Init<v1.BrowserOptions>,
+    baseUrl?: string,
+  ): Promise<[Context, v1.Session]> {
+    const wait = waitTime(options.timeout);
+    const request = { platform: string("platform", platform), trace: options.trace, browser };
+    const info = (await this.api.session.createSession(request, options)).session ?? decode<v1.Session>("Session", {});
+    return [new Context(new Channel(this.#connection, info.id), wait, baseUrl), info];
+  }
+
+  /** All that are open on the service, other clients' too. */
+  async sessions(options: Abortable = {}): Promise<v1.Session[]> {
+    return await gather(
+      (paging) => this.api.session.listSessions(paging, known(options, "signal")),
+      (page) => page.sessions,
+    );
+  }
+
+  /** Closes the sessions that it opened, and ends a private service. */
+  async close(): Promise<void> {
+    await finish(this.#connection.close());
+    if (unclosed.delete(this.#connection) && unclosed.size === 0) process.off("exit", closeAll);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+}
+
+/** Connects to the service at `url` or `TOUCHLINE_URL`. With neither, starts one that ends with the client. */
+export async function connect(url?: string, options: ConnectOptions = {}): Promise<Client> {
+  const { token, signal } = known(options, "token signal");
+  const given = (name: string, value: unknown) => (value === undefined ? value : string(name, value));
+  // In a worker thread, `process.env` is a copy that the addon cannot see.
+  const environment = { ...process.env } as Record<string, string>;
+  const connection = new addon.Connection(given("url", url), given("token", token), program, environment);
+  await finish(connection.open(), signal);
+  return new Client(connection);
+}

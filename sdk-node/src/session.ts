@@ -1,0 +1,91 @@
+// What a session can do on every platform.
+
+import { known, oneOrMore, type WaitOptions, waitTime } from "./arguments.js";
+import type { Abortable, Stream } from "./channel.js";
+import { decode, flag, notOneOf, string } from "./codec.js";
+import type { Context, ScreenshotOptions } from "./context.js";
+import type { Api } from "./generated/api.js";
+import { SessionGoneError } from "./generated/errors.js";
+import { MESSAGES } from "./generated/schema.js";
+import type * as v1 from "./generated/v1.js";
+import { Keyboard, Mouse } from "./input.js";
+import { Scope } from "./locator.js";
+
+export type EventKind = Exclude<keyof v1.Event, "tabId">;
+
+export interface SnapshotOptions extends WaitOptions {
+  /** Only the lines that contain this text. */
+  find?: string;
+  /** Where a cut snapshot said to continue. */
+  cursor?: string;
+  /** 0 lifts the budget. */
+  maxChars?: number;
+}
+
+const EVENT_KINDS = Object.entries(MESSAGES.Event ?? {}).flatMap(([name, [, , oneof]]) => (oneof ? [name] : []));
+
+/** One isolated user of one platform. */
+export class Session extends Scope implements AsyncDisposable {
+  /** The session as it was opened. */
+  readonly info: v1.Session;
+  /** Every RPC, with this session's id filled in. */
+  readonly api: Api;
+  readonly keyboard: Keyboard;
+  readonly mouse: Mouse;
+
+  /** @internal */
+  constructor(context: Context, info: v1.Session) {
+    super(context);
+    this.info = info;
+    this.api = context.api;
+    this.keyboard = new Keyboard(context);
+    this.mouse = new Mouse(context);
+  }
+
+  /** For each wait that names none. Undefined leaves it to the service. */
+  setDefaultTimeout(timeout: number | undefined): void {
+    this.context.defaultTimeout = waitTime(timeout);
+  }
+
+  /** The UI as text, one node a line. */
+  async snapshot(options: SnapshotOptions = {}): Promise<v1.SnapshotResponse> {
+    const waiting = this.context.waiting(options, "find cursor maxChars");
+    const { find, cursor, maxChars } = options;
+    return await this.api.element.snapshot({ ...waiting, find, cursor, maxChars }, options);
+  }
+
+  /** What changed since the last report or plain snapshot. */
+  async changes(options: Abortable & { maxChars?: number } = {}): Promise<v1.Changes> {
+    const { maxChars } = known(options, "maxChars signal");
+    return (await this.api.element.getChanges({ maxChars }, options)).changes ?? decode("Changes", {});
+  }
+
+  async screenshot(options: ScreenshotOptions & { fullPage?: boolean } = {}): Promise<Buffer> {
+    const fullPage = flag("fullPage", options?.fullPage ?? false) || undefined;
+    return await this.context.screenshot({ fullPage }, options, "fullPage");
+  }
+
+  /** The events from now on: all, or those of some kinds, such as "console". `timeout` is the wait for each. */
+  async events(kinds: EventKind | readonly EventKind[] = [], options: WaitOptions = {}): Promise<Stream<v1.Event>> {
+    const wanted = oneOrMore(kinds);
+    for (const kind of wanted)
+      if (!EVENT_KINDS.includes(string("kinds", kind))) throw notOneOf("kinds", EVENT_KINDS, kind);
+    const wait = waitTime(known(options, "timeout signal").timeout);
+    const all = await this.api.session.watchEvents({}, options);
+    return all.select(
+      ({ event }) => (wanted.length === 0 || wanted.some((kind) => event?.[kind]) ? event : undefined),
+      wait,
+    );
+  }
+
+  /** One that has gone already counts as closed. */
+  async close(): Promise<void> {
+    await this.api.session.closeSession().catch((error) => {
+      if (!(error instanceof SessionGoneError)) throw error;
+    });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+}

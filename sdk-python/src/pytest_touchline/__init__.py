@@ -1,0 +1,138 @@
+"""Touchline's pytest plugin. Until a test asks for one of its fixtures, it does not even import `touchline`."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pytest
+
+from . import _evidence
+
+if TYPE_CHECKING:
+    from touchline import Client, Page, Session
+
+S = TypeVar("S", bound="Session")
+
+# The platforms of each fixture, its default first. A platform that is not listed is a browser.
+_FAMILIES = {"web": ["chromium"], "mobile": ["android", "ios"], "desktop": ["desktop", "appdebugkit"]}
+_SESSIONS = pytest.StashKey[dict[str, "Session"]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("touchline")
+
+    def add(name: str, purpose: str, *, ini: Any = "string", **option: Any) -> None:
+        group.addoption(f"--touchline-{name.replace('_', '-')}", default=None, help=purpose, **option)
+        parser.addini(f"touchline_{name}", purpose, type=ini)
+
+    add(
+        "platform",
+        "run on this platform; repeat it for several (default: chromium)",
+        ini="args",
+        action="append",
+        metavar="NAME",
+    )
+    add("headed", "show the browser's window", ini="bool", action="store_true")
+    add("base_url", "where relative URLs start (default: --base-url, if a plugin adds that)", metavar="URL")
+    add("url", "the service's address (default: TOUCHLINE_URL, or a private service)", metavar="URL")
+    add("output", "where failed tests leave their screens (default: touchline-results)", metavar="DIR")
+
+
+def _setting(config: pytest.Config, name: str) -> Any:
+    return config.getoption(f"touchline_{name}") or config.getini(f"touchline_{name}")
+
+
+def _platforms(config: pytest.Config, fixture: str) -> list[str]:
+    """Those that were asked for and suit the fixture."""
+    family = {platform: name for name, platforms in _FAMILIES.items() for platform in platforms}
+    asked = dict.fromkeys(platform.lower() for platform in _setting(config, "platform"))
+    return [platform for platform in asked if family.get(platform, "web") == fixture]
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    # Not `web` itself, since a project may have its own fixture of that name.
+    for fixture in _FAMILIES:
+        if (name := f"touchline_{fixture}_platform") in metafunc.fixturenames:
+            platforms = _platforms(metafunc.config, fixture)
+            if platforms:
+                metafunc.parametrize(name, platforms, scope="session")
+
+
+@pytest.fixture(scope="session")
+def touchline_web_platform() -> str:
+    """The platform that `web` opens."""
+    return _FAMILIES["web"][0]
+
+
+@pytest.fixture(scope="session")
+def touchline_mobile_platform() -> str:
+    """The platform that `mobile` opens."""
+    return _FAMILIES["mobile"][0]
+
+
+@pytest.fixture(scope="session")
+def touchline_desktop_platform() -> str:
+    """The platform that `desktop` opens."""
+    return _FAMILIES["desktop"][0]
+
+
+@pytest.fixture(scope="session")
+def touchline_client(pytestconfig: pytest.Config) -> Iterator[Client]:
+    """The connection to Touchline, one for each pytest process."""
+    import touchline
+
+    with touchline.connect(_setting(pytestconfig, "url") or None) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def touchline_browser_options(pytestconfig: pytest.Config) -> dict[str, Any]:
+    """The arguments of `Client.browser` for `web`. Override it to add your own."""
+    base_url = _setting(pytestconfig, "base_url") or pytestconfig.getoption("base_url", None) or ""
+    return {"base_url": base_url, **({"headless": False} if _setting(pytestconfig, "headed") else {})}
+
+
+@pytest.fixture
+def web(
+    request: pytest.FixtureRequest,
+    touchline_client: Client,
+    touchline_web_platform: str,
+    touchline_browser_options: dict[str, Any],
+) -> Iterator[Page]:
+    """A page with cookies and storage of its own."""
+    yield from _held(request, touchline_client.browser(touchline_web_platform, **touchline_browser_options))
+
+
+@pytest.fixture
+def mobile(
+    request: pytest.FixtureRequest, touchline_client: Client, touchline_mobile_platform: str
+) -> Iterator[Session]:
+    """A phone."""
+    yield from _held(request, touchline_client.mobile(touchline_mobile_platform))
+
+
+@pytest.fixture
+def desktop(
+    request: pytest.FixtureRequest, touchline_client: Client, touchline_desktop_platform: str
+) -> Iterator[Session]:
+    """A desktop."""
+    yield from _held(request, touchline_client.desktop(touchline_desktop_platform))
+
+
+def _held(request: pytest.FixtureRequest, session: S) -> Iterator[S]:
+    sessions, name = request.node.stash.setdefault(_SESSIONS, {}), request.fixturename or ""
+    sessions[name] = session
+    with session:
+        yield session
+        del sessions[name]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and report.when != "teardown":
+        for fixture, session in item.stash.get(_SESSIONS, {}).items():
+            output = item.config.rootpath / (_setting(item.config, "output") or "touchline-results")
+            report.sections.append((f"Touchline: {fixture}", _evidence.collect(session, output, item.nodeid, fixture)))
+    return report

@@ -1,0 +1,1 @@
+"""The blocking API. All but `_wait` is generated from `touchline.aio`."""

@@ -1,0 +1,26 @@
+"""The API with `await`, for asyncio. Errors and messages are those of `touchline`."""
+
+from ._api import Api
+from ._channel import Stream
+from ._client import Client, connect
+from ._expect import LocatorAssertions, PageAssertions, expect
+from ._input import Keyboard, Mouse
+from ._locator import Locator, Scope
+from ._page import Page
+from ._session import Session
+
+__all__ = [
+    "Api",
+    "Client",
+    "Keyboard",
+    "Locator",
+    "LocatorAssertions",
+    "Mouse",
+    "Page",
+    "PageAssertions",
+    "Scope",
+    "Session",
+    "Stream",
+    "connect",
+    "expect",
+]

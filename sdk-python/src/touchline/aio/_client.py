@@ -1,0 +1,108 @@
+"""Connecting, and opening sessions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from .. import _arguments as arguments
+from .. import _connection, _native, v1
+from .._arguments import Emulation, FilePath, Pair, Timeout
+from .._codec import listed
+from ._api import Api
+from ._channel import Channel
+from ._context import Context
+from ._page import Page, read_login
+from ._paging import gather
+from ._session import Session
+from ._wait import finish, opening
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__tracebackhide__ = True
+
+Trace = Literal["off", "actions", "full"]
+
+
+class Client:
+    """A connection to a service. Threads and forked processes may share it."""
+
+    def __init__(self, connection: _native.Connection) -> None:
+        self._connection = connection
+        self.api = Api(Channel(connection))
+        """Every RPC."""
+
+    @opening
+    async def browser(
+        self,
+        platform: str = "chromium",
+        *,
+        base_url: str = "",
+        timeout: Timeout = None,
+        trace: Trace = "actions",
+        storage_state: FilePath | v1.StorageState | None = None,
+        ignore_https_errors: bool = False,
+        headless: bool | None = None,
+        display: str = "",
+        window_size: Pair | None = None,
+        profile: FilePath = "",
+        executable: FilePath = "",
+        args: Sequence[str] = (),
+        attach_url: str = "",
+        **emulation: Unpack[Emulation],
+    ) -> Page:
+        """Opens a page with cookies and storage of its own. `timeout` is the default for each of its waits."""
+        options = v1.BrowserOptions(
+            emulation=arguments.emulation("browser", emulation),
+            storage_state=None if storage_state is None else await read_login("storage_state", storage_state),
+            ignore_https_errors=ignore_https_errors,
+            headless=headless,
+            display=display,
+            window_size=arguments.size("window_size", window_size),
+            profile=arguments.file_path("profile", profile),
+            executable=arguments.file_path("executable", executable),
+            args=listed("args", args),
+            attach_url=attach_url,
+        )
+        request = v1.CreateSessionRequest(platform=platform, trace=trace, browser=options)
+        return Page(*await self._open(request, timeout, arguments.string("base_url", base_url)))
+
+    @opening
+    async def mobile(self, platform: str = "android", *, timeout: Timeout = None, trace: Trace = "actions") -> Session:
+        """Opens a phone. Raises `UnsupportedError` unless the service has that platform."""
+        return Session(*await self._open(v1.CreateSessionRequest(platform=platform, trace=trace), timeout))
+
+    @opening
+    async def desktop(self, platform: str = "desktop", *, timeout: Timeout = None, trace: Trace = "actions") -> Session:
+        """Opens a desktop. Raises `UnsupportedError` unless the service has that platform."""
+        return Session(*await self._open(v1.CreateSessionRequest(platform=platform, trace=trace), timeout))
+
+    async def _open(
+        self, request: v1.CreateSessionRequest, timeout: Timeout, base_url: str = ""
+    ) -> tuple[Context, v1.Session]:
+        wait = arguments.wait_time(timeout)
+        info = (await self.api.session.create_session(request)).session or v1.Session()
+        return Context(Channel(self._connection, info.id), wait, base_url), info
+
+    async def sessions(self) -> list[v1.Session]:
+        """All that are open on the service, other clients' too."""
+        return await gather(self.api.session.list_sessions, v1.ListSessionsRequest(), lambda page: page.sessions)
+
+    async def close(self) -> None:
+        """Closes the sessions that it opened, and ends a private service."""
+        await finish(self._connection.close())
+
+    async def __aenter__(self) -> Client:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+@opening
+async def connect(url: str | None = None, *, token: str | None = None) -> Client:
+    """Connects to the service at `url` or `TOUCHLINE_URL`. With neither, starts one that ends with the client."""
+    connection = _connection.create(url, token)
+    await finish(connection.open())
+    return Client(connection)

@@ -1,0 +1,75 @@
+"""Input that names no element."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .. import v1
+from .._arguments import Modifier, Pair, point
+from .._codec import encode, listed
+from ._context import Context, outcome
+
+__tracebackhide__ = True
+
+
+class Keyboard:
+    """Keys go to whatever has the focus."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    async def press(self, key: str, *, count: int = 1, observe: bool = False) -> v1.Outcome:
+        """A key or a chord, such as "Enter" or "Control+a"."""
+        request = v1.PressRequest(key=key, count=count, **self._context.acting(None, observe))
+        return outcome(await self._context.api.gesture.press(request))
+
+    async def type(self, text: str, *, secret: bool = False, observe: bool = False) -> v1.Outcome:
+        request = v1.TypeRequest(text=text, secret=secret, **self._context.acting(None, observe))
+        return outcome(await self._context.api.gesture.type(request))
+
+
+class Mouse:
+    """Coordinates are CSS pixels of the viewport."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    async def click(
+        self,
+        x: float,
+        y: float,
+        *,
+        button: v1.Button = "left",
+        click_count: int = 1,
+        modifiers: Sequence[Modifier] = (),
+        observe: bool = False,
+    ) -> v1.Outcome:
+        request = click(_at("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe))
+        return outcome(await self._context.api.gesture.click(request))
+
+    async def move(self, x: float, y: float, *, observe: bool = False) -> v1.Outcome:
+        request = v1.HoverRequest(position=_at("the point", (x, y)), **self._context.acting(None, observe))
+        return outcome(await self._context.api.gesture.hover(request))
+
+    async def drag(self, start: Pair, end: Pair, *, observe: bool = False) -> v1.Outcome:
+        request = v1.DragRequest(
+            source=_at("start", start), destination=_at("end", end), **self._context.acting(None, observe)
+        )
+        return outcome(await self._context.api.gesture.drag(request))
+
+    async def scroll(self, direction: v1.Direction, *, distance: int = 0, observe: bool = False) -> v1.Outcome:
+        """Scrolls the page, or its largest box that scrolls. By default by most of its size."""
+        request = v1.ScrollRequest(direction=direction, distance=distance, **self._context.acting(None, observe))
+        return outcome(await self._context.api.gesture.scroll(request))
+
+
+def _at(name: str, place: Pair) -> v1.Position:
+    return v1.Position(point=point(name, place))
+
+
+def click(
+    position: v1.Position, button: v1.Button, click_count: int, modifiers: Sequence[Modifier], acting: dict[str, Any]
+) -> v1.ClickRequest:
+    if encode("uint32", click_count, "click_count") not in (1, 2, 3):
+        raise ValueError(f"click_count must be 1, 2 or 3, not {click_count}")
+    keys: list[str] = [*listed("modifiers", modifiers)]
+    return v1.ClickRequest(position=position, button=button, count=click_count, modifiers=keys, **acting)

@@ -1,0 +1,95 @@
+"""What a session can do on every platform."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+from typing import TypeVar
+
+from .. import v1
+from .._arguments import FilePath, Timeout, flag, wait_time
+from ..errors import SessionGoneError
+from ._channel import Stream
+from ._context import Context
+from ._input import Keyboard, Mouse
+from ._locator import Scope
+from ._wait import opening
+
+__tracebackhide__ = True
+
+S = TypeVar("S", bound="Session")
+
+_EVENT_KINDS = [field.name for field in dataclasses.fields(v1.Event) if field.default is None]
+
+
+class Session(Scope):
+    """One isolated user of one platform."""
+
+    def __init__(self, context: Context, info: v1.Session) -> None:
+        super().__init__(context)
+        self._opener = os.getpid()
+        self.info = info
+        """The session as it was opened."""
+        self.api = context.api
+        """Every RPC, with this session's id filled in."""
+        self.keyboard = Keyboard(context)
+        self.mouse = Mouse(context)
+
+    def set_default_timeout(self, timeout: Timeout) -> None:
+        """For each wait that names none. None leaves it to the service."""
+        self._context.default_timeout = wait_time(timeout)
+
+    async def snapshot(
+        self, *, find: str = "", cursor: str = "", max_chars: int | None = None, timeout: Timeout = None
+    ) -> v1.SnapshotResponse:
+        """The UI as text, one node a line. A `max_chars` of 0 lifts the budget."""
+        request = v1.SnapshotRequest(find=find, cursor=cursor, max_chars=max_chars, timeout=self._context.wait(timeout))
+        return await self.api.element.snapshot(request)
+
+    async def changes(self, *, max_chars: int | None = None) -> v1.Changes:
+        """What changed since the last report or plain snapshot."""
+        return (await self.api.element.get_changes(v1.GetChangesRequest(max_chars=max_chars))).changes or v1.Changes()
+
+    async def screenshot(
+        self,
+        *,
+        path: FilePath | None = None,
+        full_page: bool = False,
+        quality: int | None = None,
+        timeout: Timeout = None,
+    ) -> bytes:
+        """A PNG, or a JPEG if `quality` or the path's ending asks for one."""
+        request = v1.ScreenshotRequest(
+            full_page=flag("full_page", full_page) or None, timeout=self._context.wait(timeout)
+        )
+        return await self._context.screenshot(request, path, quality)
+
+    @opening
+    async def events(self, *kinds: str, timeout: Timeout = None) -> Stream[v1.Event]:
+        """The events from now on: all, or those of some kinds, such as "console". `timeout` is the wait for each."""
+        for kind in kinds:
+            if kind not in _EVENT_KINDS:
+                raise ValueError(f"each of kinds must be one of {', '.join(map(repr, _EVENT_KINDS))}, not {kind!r}")
+
+        def wanted(response: v1.WatchEventsResponse) -> v1.Event | None:
+            return response.event if not kinds or any(getattr(response.event, kind) for kind in kinds) else None
+
+        wait = wait_time(timeout)
+        return (await self.api.session.watch_events(v1.WatchEventsRequest()))._select(wanted, wait)
+
+    async def close(self) -> None:
+        """One that has gone already counts as closed."""
+        with contextlib.suppress(SessionGoneError):
+            await self.api.session.close_session(v1.CloseSessionRequest())
+
+    async def __aenter__(self: S) -> S:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        # A forked child that exits leaves its parent's blocks too.
+        if os.getpid() == self._opener:
+            await self.close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.info.platform} {self.info.id}>"

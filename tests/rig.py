@@ -1,0 +1,106 @@
+"""A pytest plugin for the project's own tests: a browser that stays on loopback, a site, and a shared service."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+import web_site
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = Path(sys.executable).with_name("touchline")
+TOKEN = "a-token-for-tests"
+
+pytest.register_assert_rewrite("scenarios")
+
+
+def need(found, what):
+    """Skips aloud without it. In CI that is a failure."""
+    if not found:
+        assert os.environ.get("CI") != "true", f"{what} is not installed"
+        pytest.skip(f"{what} is not installed")
+    return found
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment():
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as data:
+        for name in ("TOUCHLINE_URL", "TOUCHLINE_TOKEN"):
+            patch.delenv(name, raising=False)
+        patch.setenv("TOUCHLINE_DATA_DIR", data)
+        report = subprocess.run([PROGRAM, "doctor"], capture_output=True, text=True).stdout
+        patch.setenv("TEST_BROWSER", need(re.search("starts from (.*)", report), "Chromium")[1])
+        patch.setenv("TOUCHLINE_CHROMIUM", str(ROOT / "scripts/loopback-browser"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def site():
+    with web_site.serve() as url:
+        yield url
+
+
+@dataclass
+class Service:
+    url: str
+    process: subprocess.Popen
+
+    @property
+    def env(self):
+        return {**os.environ, "TOUCHLINE_URL": self.url, "TOUCHLINE_TOKEN": TOKEN}
+
+
+@contextlib.contextmanager
+def started(command, **options):
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def service():
+    command, env = [PROGRAM, "serve", "--listen", "127.0.0.1:0"], {**os.environ, "TOUCHLINE_TOKEN": TOKEN}
+    with started(command, env=env, stderr=subprocess.DEVNULL) as process:
+        yield Service(process.stdout.readline().strip(), process)
+
+
+@pytest.fixture(scope="session")
+def display():
+    with started(
+        [need(shutil.which("Xvfb"), "Xvfb"), "-displayfd", "1", "-nolisten", "tcp"], stderr=subprocess.DEVNULL
+    ) as server:
+        yield f":{server.stdout.readline().strip()}"
+
+
+def run(command, **options):
+    """Its output, once it has succeeded."""
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def eventually(holds, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def have_exited(processes):
+    def lives(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(lives, processes))

@@ -1,0 +1,80 @@
+"""Runs each scenario in blocking Python, in asyncio Python and in Node."""
+
+import ast
+import asyncio
+import importlib
+import inspect
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from rig import ROOT
+from translate import ToAsyncio, ToJavaScript
+
+import touchline.aio
+
+MODULES = [
+    importlib.import_module(f"scenarios.{file.stem}")
+    for file in sorted(Path(__file__).parent.glob("scenarios/[a-z]*.py"))
+]
+SCENARIOS = [
+    function
+    for module in MODULES
+    for function in vars(module).values()
+    if inspect.isfunction(function) and function.__module__ == module.__name__
+]
+each_scenario = pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda function: function.__name__)
+
+
+def tree(function):
+    lines, first = inspect.getsourcelines(function)
+    return ast.increment_lineno(ast.parse("".join(lines)), first - 1)
+
+
+def run(function, **offered):
+    return function(**{name: offered[name] for name in inspect.signature(function).parameters})
+
+
+@each_scenario
+def test_blocking(scenario, touchline_client, site, tmp_path):
+    with touchline_client.browser(base_url=site) as page:
+        run(scenario, page=page, client=touchline_client, folder=str(tmp_path))
+
+
+@pytest.fixture(scope="module")
+def aio_client():
+    """Each test uses it from a loop of its own."""
+    client = asyncio.run(touchline.aio.connect())
+    yield client
+    asyncio.run(client.close())
+
+
+@each_scenario
+def test_asyncio(scenario, aio_client, site, tmp_path):
+    names = {**scenario.__globals__, "expect": touchline.aio.expect}
+    exec(
+        compile(ast.fix_missing_locations(ToAsyncio().visit(tree(scenario))), inspect.getfile(scenario), "exec"), names
+    )
+
+    async def main():
+        async with aio_client.browser(base_url=site) as page:
+            await run(names[scenario.__name__], page=page, client=aio_client, folder=str(tmp_path))
+
+    asyncio.run(main())
+
+
+@pytest.fixture(scope="module")
+def node():
+    command = ["node", ROOT / "tests/run-scenarios.mjs"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+        yield process
+
+
+@each_scenario
+def test_node(scenario, node, site, tmp_path):
+    source = ToJavaScript().visit(tree(scenario).body[0])
+    print(source)
+    print(json.dumps({"source": source, "baseUrl": site, "folder": str(tmp_path)}), file=node.stdin)
+    if (verdict := json.loads(node.stdout.readline())) != "passed":
+        pytest.fail(verdict, pytrace=False)
