@@ -1,6 +1,6 @@
 from helpers import html, raises, write
 
-from touchline import NoEffectError, NotActionableError, expect
+from touchline import AmbiguousError, InvalidArgumentError, NoEffectError, NotActionableError, expect
 
 
 def a_form_is_filled_in(page):
@@ -76,6 +76,23 @@ def an_action_that_cannot_land_says_why(page):
     assert refused.value.input_sent
     with raises(NotActionableError, "not a field"):
         page.get_by_text("Text").input_value()
+
+
+def a_refused_action_leaves_the_focus_and_the_scroll_position_alone(page):
+    page.goto(html("<p style='height:2000px'></p><input id=a maxlength=2><input id=b><input id=c type=number>"))
+    with raises(NoEffectError, "at most 2"):
+        page.locator("#a").fill("abc")
+    with raises(InvalidArgumentError, "single line"):
+        page.locator("#b").fill("a\nb")
+    with raises(InvalidArgumentError, "a number"):
+        page.locator("#c").fill("abc")
+    page.evaluate("document.body.insertAdjacentHTML('afterbegin', '<iframe srcdoc=\"<input id=b>\"></iframe>')")
+    expect(page.locator("#b")).to_have_count(2)
+    with raises(AmbiguousError, "2 elements"):
+        page.locator("#b").fill("x")
+    with raises(AmbiguousError, "2 elements"):
+        page.locator("#b").click()
+    assert page.evaluate("[document.activeElement.localName, scrollY]") == ["body", 0]
 
 
 def an_action_reports_changes_only_when_asked(page):

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use touchline_engine::{
     driver::{Capture, Landmark, Page, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Gesture, Guard, Input},
-    model::{Description, DocumentId, Field, Match, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::{Query, Search},
 };
 use touchline_proto::{Error, Reason, Result};
@@ -128,13 +128,13 @@ impl<H: Host> Surface for ScriptSurface<H> {
         Some(&*self.host)
     }
 
-    async fn find(&self, search: &Search) -> Result<Vec<Match>> {
+    async fn find(&self, search: &Search) -> Result<Found> {
         if let Query::Native { strategy, .. } = search.query {
             let message = format!("web pages have no {strategy} selectors; use CSS, role=, label= or text=");
             return Err(Error::new(Reason::Unsupported, message));
         }
         let found = self.find_in_frames(search).await?;
-        if found.is_empty() && self.reveal_closed_roots().await? {
+        if found.matches.is_empty() && self.reveal_closed_roots().await? {
             self.find_in_frames(search).await
         } else {
             Ok(found)
@@ -216,6 +216,10 @@ impl<H: Host> Surface for ScriptSurface<H> {
 
     async fn perform(&self, inputs: &[Input], guard: Guard) -> Result<Delivery> {
         self.perform_guarded(inputs, guard).await
+    }
+
+    async fn insert(&self, node: NodeId, text: &str) -> Result<(Delivery, Option<Field>)> {
+        self.insert_guarded(node, text).await
     }
 
     fn release(&self) {

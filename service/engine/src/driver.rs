@@ -19,7 +19,7 @@ use touchline_proto::{
 use crate::{
     input::{Aim, Caret, Delivery, Gesture, Guard, Input},
     journal::{Journal, RequestHandle},
-    model::{Description, Field, Match, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    model::{Description, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::Search,
 };
 
@@ -82,7 +82,7 @@ pub trait Surface: Send + Sync {
     fn id(&self) -> &str;
     fn page(&self) -> Option<&dyn Page>;
 
-    async fn find(&self, search: &Search) -> Result<Vec<Match>>;
+    async fn find(&self, search: &Search) -> Result<Found>;
     async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>>;
     /// Everything that a person can reach, or only what is in `root`.
     async fn tree(&self, root: Option<NodeId>, with_messages: bool) -> Result<Tree>;
@@ -101,6 +101,10 @@ pub trait Surface: Send + Sync {
     /// Focuses the element, and arms a guard for keys.
     async fn focus(&self, node: NodeId, caret: Caret) -> Result<Readiness<()>>;
     async fn perform(&self, inputs: &[Input], guard: Guard) -> Result<Delivery>;
+    /// Performs `Input::Text` on the element that `focus` has guarded. May save a round trip by reading the field too.
+    async fn insert(&self, node: NodeId, text: &str) -> Result<(Delivery, Option<Field>)> {
+        Ok((self.perform(&[Input::Text(text.to_owned())], Guard::Target(node)).await?, None))
+    }
     /// Lets go of held keys and buttons, and of guards. It does not wait, so that it can run on drop.
     fn release(&self);
     /// Sets a picker, and returns the value as the platform writes it.

@@ -133,6 +133,23 @@ pub struct Match {
     pub visible: bool,
 }
 
+#[derive(Debug, Default)]
+pub struct Found {
+    pub matches: Vec<Match>,
+    /// Meaningless unless there is exactly one match.
+    pub facts: Facts,
+}
+
+/// The answers to a search's probe.
+#[derive(Debug, Default, Deserialize)]
+pub struct Facts {
+    pub field: Option<Field>,
+    pub description: Option<Description>,
+    pub reading: Option<Reading>,
+    #[serde(skip)]
+    pub aimed: Option<Readiness<Point>>,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Description {
     pub node: Node,
@@ -182,6 +199,9 @@ pub struct Field {
     pub max_length: Option<usize>,
     /// A native list's, or the suggestions of a text field.
     pub options: Vec<SelectOption>,
+    /// The search that gave it has focused and guarded it, and selected all of its text.
+    #[serde(default)]
+    pub is_selected: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

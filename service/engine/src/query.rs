@@ -5,7 +5,11 @@ use std::fmt;
 use serde::Serialize;
 use touchline_proto::{Error, Result, v1};
 
-use crate::{model::NodeId, view::quote};
+use crate::{
+    input::{Aim, Gesture},
+    model::NodeId,
+    view::quote,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -140,10 +144,25 @@ pub struct Search {
     /// A frame that does not answer is waited for, and not left out.
     #[serde(skip)]
     pub thorough: bool,
+    pub probe: Probe,
+}
+
+/// What the engine will ask next if there is only one match. A driver may answer it along with the search, to save
+/// round trips, and may as well ignore it.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Probe {
+    pub field: bool,
+    pub description: bool,
+    /// The arguments of `Surface::read`.
+    pub reading: Option<(String, bool)>,
+    /// The arguments of `Surface::aim`.
+    pub aim: Option<(Aim, Gesture)>,
+    /// With `field`: `Surface::focus` with all of its text selected, if it would take any line of text.
+    pub select: bool,
 }
 
 impl From<Query> for Search {
     fn from(query: Query) -> Self {
-        Self { query, within: None, has_text: None, containing: None, thorough: false }
+        Self { query, within: None, has_text: None, containing: None, thorough: false, probe: Probe::default() }
     }
 }

@@ -48,6 +48,7 @@ export interface Field {
   concealed: boolean;
   maxLength: number | null;
   options: { value: string; label: string; disabled: boolean; selected: boolean }[];
+  isSelected?: boolean;
 }
 
 const PICKER_FORMATS: Record<string, string> = {
@@ -116,6 +117,10 @@ export function fieldOf(named: Element): Field {
       selected: option.selected,
     })),
   };
+}
+
+export function takesAnyLine({ kind, readOnly, maxLength }: Field): boolean {
+  return ["text", "multilineText", "richText"].includes(kind) && !readOnly && maxLength === null;
 }
 
 /** The popup that a combobox says it controls. */

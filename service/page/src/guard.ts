@@ -261,6 +261,13 @@ export function verdict(steps: number): Promise<Delivery | null> | null {
   return guard?.verdict.promise ?? null;
 }
 
+/** Takes the guard down, and gives its verdict on what it has seen. */
+export function conclude(): Promise<Delivery | null> | undefined {
+  const verdict = guard?.verdict.promise;
+  disarm();
+  return verdict;
+}
+
 /** Returns how many strokes the guard saw. */
 export function disarm(): number {
   const strokes = guard?.strokes ?? 0;

@@ -5,7 +5,7 @@ import { type Aim, aimAt, liftPoint, pointInParent } from "./aim.ts";
 import { defineAliases } from "./aliases.ts";
 import { withAriaCaches } from "./aria.ts";
 import { contains, elementAt, focusedElement, isFrame, openClosedRoots } from "./dom.ts";
-import { fieldOf, popupOf, setSelected, setValue } from "./field.ts";
+import { fieldOf, popupOf, setSelected, setValue, takesAnyLine } from "./field.ts";
 import { type Caret, focus } from "./focus.ts";
 import * as guard from "./guard.ts";
 import { attached, elementOf, idOf, numberDocument, remembered } from "./ids.ts";
@@ -28,6 +28,14 @@ interface Search {
   within: number[] | null;
   hasText: TextMatch | null;
   containing: number[] | null;
+  /** What to tell of the match, if there is only one. */
+  probe: {
+    field: boolean;
+    description: boolean;
+    reading: [string, boolean] | null;
+    aim: [Aim, Gesture] | null;
+    select: boolean;
+  };
 }
 
 const optionalId = (element: Element | null | undefined) => (element ? idOf(element) : null);
@@ -46,16 +54,40 @@ function armUnlessFrame(target: Element, gesture: Gesture, receiver: Element | n
   return true;
 }
 
+async function aimAndArm(target: Element, aim: Aim, gesture: Gesture | null) {
+  const spot = await aimAt(target, aim);
+  if ("Err" in spot) return spot;
+  return { Ok: { ...spot.Ok, guarded: !!gesture && armUnlessFrame(target, gesture, elementAt(spot.Ok)) } };
+}
+
+async function focusAndArm(id: number, caret: Caret) {
+  const target = elementOf(id);
+  const focused = await focus(target, caret);
+  return "Err" in focused ? focused : { Ok: armUnlessFrame(target, "keys", focusedElement()) };
+}
+
+function matchesOf(search: Omit<Search, "probe">): Element[] {
+  const scopes = search.within?.map(elementOf) ?? [document];
+  const inner = search.containing?.map(elementOf);
+  return [...new Set(scopes.flatMap((scope) => select(scope, search.query)))]
+    .filter(search.hasText ? hasText(search.hasText) : () => true)
+    .filter((element) => !inner || inner.some((each) => each !== element && contains(element, each)));
+}
+
 const methods = {
-  find: (search: Search) =>
-    withAriaCaches(() => {
-      const scopes = search.within?.map(elementOf) ?? [document];
-      const inner = search.containing?.map(elementOf);
-      return [...new Set(scopes.flatMap((scope) => select(scope, search.query)))]
-        .filter(search.hasText ? hasText(search.hasText) : () => true)
-        .filter((element) => !inner || inner.some((each) => each !== element && contains(element, each)))
-        .map((element) => ({ id: idOf(element), visible: isShown(element) }));
-    }),
+  async find({ probe, ...search }: Search) {
+    const found = withAriaCaches(() => matchesOf(search));
+    const matches = found.map((element) => ({ id: idOf(element), visible: isShown(element) }));
+    const [only, other] = found;
+    if (!only || other) return [matches, {}, null];
+    const field = probe.field ? fieldOf(only) : null;
+    const description = probe.description ? withAriaCaches(() => describe(only, false)) : null;
+    const reading = probe.reading && read(only, ...probe.reading);
+    if (probe.select && field && takesAnyLine(field)) {
+      field.isSelected = "Ok" in (await focusAndArm(field.id, "selectAll"));
+    }
+    return [matches, { field, description, reading }, probe.aim && (await aimAndArm(only, ...probe.aim))];
+  },
   /** How the frame stands in this document, and whether it is in one of `within`. */
   placeFrame(id: number, within: number[]) {
     const frame = elementOf(id);
@@ -78,23 +110,18 @@ const methods = {
   at: (point: Point) => optionalId(elementAt(point)),
   title: () => document.title,
 
-  async aim(id: number, aim: Aim, gesture: Gesture | null) {
-    const target = elementOf(id);
-    const spot = await aimAt(target, aim);
-    if ("Err" in spot) return spot;
-    return { Ok: { ...spot.Ok, guarded: !!gesture && armUnlessFrame(target, gesture, elementAt(spot.Ok)) } };
-  },
+  aim: (id: number, aim: Aim, gesture: Gesture | null) => aimAndArm(elementOf(id), aim, gesture),
   lift: (id: number, point: Point, despiteMotion: boolean) => liftPoint(elementOf(id), point, despiteMotion),
   toParent: (id: number, points: Point[]) => points.map((point) => pointInParent(elementOf(id), point)),
-  async focus(id: number, caret: Caret) {
-    const target = elementOf(id);
-    const focused = await focus(target, caret);
-    return "Err" in focused ? focused : { Ok: armUnlessFrame(target, "keys", focusedElement()) };
-  },
+  focus: focusAndArm,
   bar: guard.bar,
   watchDrop: guard.watchDrop,
   verdict: guard.verdict,
   disarm: guard.disarm,
+  async conclude(id: number) {
+    const element = attached(id);
+    return [await guard.conclude(), element && fieldOf(element)];
+  },
   setValue: (id: number, value: string) => setValue(elementOf(id) as HTMLInputElement, value),
   setSelected: (id: number, indexes: number[]) => setSelected(elementOf(id) as HTMLSelectElement, indexes),
   scroll: (id: number | null, direction: Point, distance: number) =>

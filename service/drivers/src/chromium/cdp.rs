@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
+use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::sync::CancellationToken;
 use touchline_proto::{Error, Reason, Result};
 
@@ -86,16 +87,13 @@ fn refusal(error: &Value) -> Error {
 
 impl Connection {
     pub fn new(Transport { mut sink, mut stream }: Transport) -> Self {
-        let (outgoing, mut queue) = mpsc::unbounded_channel();
+        let (outgoing, queue) = mpsc::unbounded_channel();
         let connection = Self { outgoing, state: Arc::default(), closed: CancellationToken::new() };
         let this = connection.clone();
         tokio::spawn(async move {
             let write = async {
-                while let Some(message) = queue.recv().await {
-                    if sink.send(message).await.is_err() {
-                        break;
-                    }
-                }
+                // It flushes only when the queue is empty, so a burst of commands wakes the browser once.
+                let _ = sink.send_all(&mut UnboundedReceiverStream::new(queue).map(Ok)).await;
             };
             let read = async {
                 while let Some(bytes) = stream.next().await {
@@ -120,12 +118,7 @@ impl Connection {
         state.last_id += 1;
         let id = state.last_id;
         let mut message = json!({ "id": id, "method": method });
-        tracing::debug!(
-            id,
-            method,
-            script = params["arguments"][1]["value"].as_str().filter(|_| params["arguments"][0]["value"].is_u64()),
-            "sent"
-        );
+        tracing::debug!(id, method, "sent");
         message["params"] = params;
         if session != ROOT {
             message["sessionId"] = session.into();

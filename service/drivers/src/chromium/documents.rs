@@ -53,8 +53,17 @@ impl Tab {
         function: &str,
         arguments: Vec<Value>,
     ) -> impl Future<Output = Result<Value>> + Send + use<'_> {
-        let params = json!({ "functionDeclaration": function, "uniqueContextId": world.unique_id, "arguments": arguments, "awaitPromise": true });
-        let reply = self.cdp.send(&world.session, "Runtime.callFunctionOn", params);
+        self.run_in(world, "Runtime.callFunctionOn", json!({ "functionDeclaration": function, "arguments": arguments }))
+    }
+
+    fn run_in(
+        &self,
+        world: World,
+        command: &str,
+        mut params: Value,
+    ) -> impl Future<Output = Result<Value>> + Send + use<'_> {
+        (params["uniqueContextId"], params["awaitPromise"]) = (world.unique_id.into(), true.into());
+        let reply = self.cdp.send(&world.session, command, params);
         async move {
             let mut reply = tokio::select! {
                 biased;
@@ -163,10 +172,10 @@ impl Host for Tab {
     }
 
     fn call(&self, document: DocumentId, method: &str, args: Value) -> BoxFuture<'_, Result<String>> {
-        let arguments = [document.into(), method.into(), args].map(|value: Value| json!({ "value": value }));
-        let answer = self
-            .world(document)
-            .map(|world| self.call_in(world, "(...args) => touchline.call(...args)", arguments.into()));
+        tracing::debug!(method, "calling the page script");
+        // JSON is a safe literal. As arguments of a function, each of the three would be compiled by itself.
+        let params = json!({ "expression": format!("touchline.call(...{})", json!([document, method, args])) });
+        let answer = self.world(document).map(|world| self.run_in(world, "Runtime.evaluate", params));
         async move {
             match answer?.await?["value"].take() {
                 Value::String(json) => Ok(json),

@@ -19,12 +19,12 @@ impl Transport {
     /// Each message ends with a zero byte.
     #[cfg(unix)]
     pub fn pipe(socket: tokio::net::UnixStream) -> Self {
-        use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+        use tokio::io::{AsyncBufReadExt, BufReader};
+        use tokio_util::codec::{AnyDelimiterCodec, FramedWrite};
 
         let (reader, writer) = socket.into_split();
-        let sink = futures::sink::unfold(writer, async |mut writer, message: String| {
-            writer.write_all((message + "\0").as_bytes()).await.map(|()| writer)
-        });
+        let sink = FramedWrite::new(writer, AnyDelimiterCodec::new(vec![0], vec![0]));
+        let sink = SinkExt::<String>::sink_map_err(sink, io::Error::other);
         let messages = tokio_stream::wrappers::SplitStream::new(BufReader::with_capacity(1 << 16, reader).split(0));
         Self { sink: Box::pin(sink), stream: tokio_stream::StreamExt::map_while(messages, Result::ok).boxed() }
     }

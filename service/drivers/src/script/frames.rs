@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 use touchline_engine::{
     input::{Aim, Gesture},
-    model::{Description, DocumentId, Flag, Match, NodeId, Obstacle, Place, Point, Readiness, Rect, Tree},
+    model::{
+        Description, DocumentId, Facts, Flag, Found, Match, NodeId, Obstacle, Place, Point, Readiness, Rect, Tree,
+    },
     query::{Query, Search},
 };
 use touchline_proto::{Error, Reason, Result};
@@ -92,19 +94,30 @@ impl<H: Host> ScriptSurface<H> {
         Ok(try_join_all(self.host.documents()?.into_iter().map(reveal)).await?.contains(&Some(true)))
     }
 
-    pub(super) async fn find_in_frames(&self, search: &Search) -> Result<Vec<Match>> {
+    pub(super) async fn find_in_frames(&self, search: &Search) -> Result<Found> {
+        let documents = self.host.documents()?;
+        let is_alone = documents.len() == 1;
         let searches =
-            self.host.documents()?.into_iter().map(|document| lenient(document, self.find_in(document.id, search)));
+            documents.into_iter().map(|document| lenient(document, self.find_in(document.id, search, is_alone)));
         let answers = try_join_all(searches).await?;
         if search.thorough && answers.iter().any(Option::is_none) {
             return Err(Error::new(Reason::StaleRef, "a frame that does not answer"));
         }
-        Ok(answers.into_iter().flatten().flatten().collect())
+        let mut all = Found::default();
+        for found in answers.into_iter().flatten().filter(|found| !found.matches.is_empty()) {
+            all.matches.extend(found.matches);
+            all.facts = found.facts;
+        }
+        Ok(all)
     }
 
-    async fn find_in(&self, document: DocumentId, search: &Search) -> Result<Vec<Match>> {
+    async fn find_in(&self, document: DocumentId, search: &Search, is_alone: bool) -> Result<Found> {
         let mut local =
             Search { containing: search.containing.as_ref().map(|ids| ids_in(document, ids)), ..search.clone() };
+        // These act on the match, so they have to wait while another document may have one too.
+        if !is_alone {
+            (local.probe.aim, local.probe.select) = (None, false);
+        }
         if let Some(within) = &search.within {
             local.within = (!self.placement(document, within).await?.inside).then(|| ids_in(document, within));
         }
@@ -112,15 +125,25 @@ impl<H: Host> ScriptSurface<H> {
             *ids = ids_in(document, ids);
         }
         if local.within.as_ref().is_some_and(Vec::is_empty) || local.query == Query::Among(Vec::new()) {
-            return Ok(Vec::new());
+            return Ok(Found::default());
         }
-        let mut found: Vec<Match> = self.call(document, "find", json!([local])).await?;
-        if !found.is_empty() {
+        if local.probe.aim.is_some() || local.probe.select {
+            self.may_arm(document);
+        }
+        let (mut matches, facts, spot): (Vec<Match>, Facts, Option<Readiness<Spot>>) =
+            self.call(document, "find", json!([local])).await?;
+        if let Some(field) = facts.field.as_ref().filter(|field| field.is_selected) {
+            self.note_armed(field.id, true);
+        }
+        if let (Some(Ok(spot)), [only]) = (&spot, &matches[..]) {
+            self.note_armed(only.id, spot.guarded);
+        }
+        if !matches.is_empty() {
             let placement = self.placement(document, &[]).await?;
-            found.retain(|_| placement.reachable || !matches!(search.query, Query::Role(_)));
-            found.iter_mut().for_each(|found| found.visible &= placement.visible);
+            matches.retain(|_| placement.reachable || !matches!(search.query, Query::Role(_)));
+            matches.iter_mut().for_each(|found| found.visible &= placement.visible);
         }
-        Ok(found)
+        Ok(Found { matches, facts: Facts { aimed: spot.map(|spot| spot.map(|spot| spot.point)), ..facts } })
     }
 
     pub(super) fn tree_with_frames(

@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::timeout;
 use touchline_engine::{
     input::{Delivery, Guard, Input},
-    model::{DocumentId, NodeId},
+    model::{DocumentId, Field, NodeId},
 };
 use touchline_proto::Result;
 
@@ -58,6 +58,19 @@ impl<H: Host> ScriptSurface<H> {
             Guard::Drop => self.perform_drop(inputs).await,
             _ => self.host.dispatch(inputs).await.map(|()| Delivery::Landed),
         }
+    }
+
+    pub(super) async fn insert_guarded(&self, node: NodeId, text: &str) -> Result<(Delivery, Option<Field>)> {
+        let inputs = [Input::Text(text.to_owned())];
+        if self.host.documents()?.len() > 1 {
+            return Ok((self.perform_guarded(&inputs, Guard::Target(node)).await?, None));
+        }
+        self.host.dispatch(&inputs).await?;
+        *self.guards.lock() = Guards::default();
+        // Only input that landed can open a dialog, or replace the document.
+        let (delivery, field): (Option<_>, _) =
+            self.call(node.document(), "conclude", json!([node])).await.unwrap_or_default();
+        Ok((delivery.unwrap_or(Delivery::Landed), field))
     }
 
     async fn perform_on(&self, document: DocumentId, inputs: &[Input]) -> Result<Delivery> {

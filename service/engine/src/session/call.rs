@@ -270,20 +270,28 @@ impl Call<'_> {
         }
     }
 
-    /// Sends input. What a guard swallowed does not count as sent.
     pub async fn send(&self, inputs: &[Input], guard: Guard) -> Result<Delivery> {
+        self.sending(inputs.len(), self.surface.perform(inputs, guard), |delivery| *delivery).await
+    }
+
+    /// Runs a primitive that sends `count` inputs. What a guard swallowed does not count as sent.
+    pub async fn sending<T>(
+        &self,
+        count: usize,
+        primitive: impl Future<Output = Result<T>>,
+        delivery: impl Fn(&T) -> Delivery,
+    ) -> Result<T> {
         let sent_before = self.input_sent();
-        self.note_input(inputs.len());
+        self.note_input(count);
         // Whatever went wrong, the input may have been acted on, so the attempt must not be repeated.
-        let delivery = self.surface.perform(inputs, guard).await.map_err(|error| match error.reason {
+        let answer = primitive.await.map_err(|error| match error.reason {
             Reason::StaleRef => Error::new(Reason::NoEffect, "the document went away while input was being sent"),
             _ => error,
         })?;
-        let untouched = delivery == Delivery::Swallowed { after_strokes: 0 };
-        if untouched {
+        if delivery(&answer) == (Delivery::Swallowed { after_strokes: 0 }) {
             self.progress.lock().input_sent = sent_before;
         }
-        Ok(delivery)
+        Ok(answer)
     }
 
     /// The wait is for the target; input that has begun gets the time that it needs.

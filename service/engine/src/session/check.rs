@@ -8,7 +8,6 @@ use touchline_proto::{
 use super::{
     Session,
     call::{Call, Setback, unchecked},
-    pointer::PLAIN_CLICK,
 };
 use crate::{
     model::{Field, FieldKind, Node},
@@ -27,14 +26,14 @@ impl Session {
         };
         let call = self.call(&request.tab_id, request.timeout)?;
         let toggle = || async {
-            let field = call.surface.field(call.one(target).await?).await?;
+            let field = call.field(target).await?;
             let seen = call.description(field.id).await?.node;
             match field.kind {
                 FieldKind::Checkbox | FieldKind::Radio if field.checked == Some(wanted) => return Ok(None),
                 FieldKind::Radio if !wanted => {
                     return Err(Error::invalid("a radio button is unchecked by checking another").into());
                 }
-                FieldKind::Checkbox | FieldKind::Radio => _ = call.click(target, field.id, None, &PLAIN_CLICK).await?,
+                FieldKind::Checkbox | FieldKind::Radio => _ = call.click(target, field.id).await?,
                 _ => return Err(call.wrong_kind(target, field.id, "a checkbox, radio button or switch").await),
             }
             Ok(Some((field, seen)))

@@ -8,7 +8,6 @@ use touchline_proto::{
 use super::{
     Session,
     call::{Attempt, Call, Setback, unchecked},
-    pointer::PLAIN_CLICK,
 };
 use crate::{
     driver::Landmark,
@@ -134,7 +133,7 @@ impl Call<'_> {
         let mut others = Vec::new();
         if is_shut {
             others = self.options_in(None).await?;
-            self.retry(|| self.click(target, field.id, None, &PLAIN_CLICK)).await?;
+            self.retry(|| self.click(target, field.id)).await?;
         }
         let find_option = || self.drawn_option(target, field.id, label, &others);
         if field.kind.takes_text() && !field.read_only && find_option().await.is_err() {
@@ -146,7 +145,7 @@ impl Call<'_> {
             let mentions = self.mentions(&option.node.name).await?;
             // In a list of several, another click would let go of it.
             if !(field.multiple && option.node.has(Flag::Selected)) {
-                self.click(&option_target, id, None, &PLAIN_CLICK).await?;
+                self.click(&option_target, id).await?;
             }
             Ok((id, option.node, mentions))
         };
@@ -177,13 +176,21 @@ impl Call<'_> {
 
     async fn mentions(&self, text: &str) -> Result<Vec<NodeId>> {
         let query = Query::Text(TextMatch { text: text.to_owned(), ..TextMatch::default() });
-        Ok(self.surface.find(&query.into()).await?.iter().filter(|found| found.visible).map(|found| found.id).collect())
+        Ok(self
+            .surface
+            .find(&query.into())
+            .await?
+            .matches
+            .iter()
+            .filter(|found| found.visible)
+            .map(|found| found.id)
+            .collect())
     }
 
     async fn options_in(&self, popup: Option<NodeId>) -> Result<Vec<NodeId>> {
         let query = Query::Role(RoleQuery { role: "option".into(), ..RoleQuery::default() });
         let search = Search { within: popup.map(|popup| vec![popup]), ..query.into() };
-        Ok(self.surface.find(&search).await?.iter().map(|found| found.id).collect())
+        Ok(self.surface.find(&search).await?.matches.iter().map(|found| found.id).collect())
     }
 
     /// `others` showed before the control was opened. Unless it names its list, they are taken for another's.

@@ -130,10 +130,11 @@ impl Session {
 
 impl Call<'_> {
     async fn look(&self, condition: &Condition, target: Option<&Target>) -> Attempt<Finding> {
-        let element = || async { self.one(target.ok_or_else(|| Error::invalid("locator is required"))?).await };
+        let required = || target.ok_or_else(|| Error::invalid("locator is required"));
+        let element = || async { self.one(required()?).await };
         // A ref whose element has gone matches nothing.
         let all = || async {
-            match self.matches(target.ok_or_else(|| Error::invalid("locator is required"))?).await {
+            match self.matches(required()?).await {
                 Err(Setback::Fail(error)) if error.reason == Reason::StaleRef => Ok(Vec::new()),
                 found => found,
             }
@@ -165,22 +166,20 @@ impl Call<'_> {
                 let found = all().await?.len();
                 Finding::new(found == *count as usize, found.to_string())
             }
-            Condition::Text(wanted) => {
-                Finding::of_text(wanted, &self.surface.read(element().await?, "", false).await?.text)?
-            }
+            Condition::Text(wanted) => Finding::of_text(wanted, &self.reading(required()?, "").await?.text)?,
             Condition::Texts(wanted) => {
                 let ids: Vec<_> = all().await?.iter().map(|found| found.id).collect();
                 Finding::of_texts(&wanted.texts, &self.texts(&ids).await?)?
             }
             Condition::Value(wanted) => {
-                let reading = self.surface.read(element().await?, "", false).await?;
+                let reading = self.reading(required()?, "").await?;
                 let finding = reading
                     .value
                     .map_or(Ok(Finding::unknown("no field")), |value| Finding::of_value(wanted, &value))?;
                 Finding { secret: reading.password, ..finding }
             }
             Condition::Attribute(wanted) => {
-                let reading = self.surface.read(element().await?, &wanted.name, false).await?;
+                let reading = self.reading(required()?, &wanted.name).await?;
                 let finding = match (reading.attribute, &wanted.value) {
                     (None, _) => Finding::new(false, "no such attribute"),
                     (Some(actual), None) => Finding::new(true, quote(&actual)),

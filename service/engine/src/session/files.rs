@@ -14,7 +14,6 @@ use touchline_proto::{
 use super::{
     Session,
     call::{Call, LONG_WAIT, Setback, wait_time},
-    pointer::PLAIN_CLICK,
     resolve::blocked,
 };
 use crate::{
@@ -197,7 +196,7 @@ impl Call<'_> {
                 match field.kind {
                     FieldKind::File if field.disabled => Err(blocked(target, Obstacle::Disabled)),
                     FieldKind::File => Ok(Some(field.id)),
-                    _ => self.click(target, id, None, &PLAIN_CLICK).await.map(|_| None),
+                    _ => self.click(target, id).await.map(|_| None),
                 }
             };
             if let Some(input) = self.retry_on(target, attempt).await? {

@@ -9,13 +9,13 @@ use super::{
     Session,
     call::{Call, unchecked},
     keyboard::{MAX_TYPED_CHARS, shown},
-    resolve::blocked,
+    resolve::{blocked, known_or, usable},
 };
 use crate::{
-    input::{Caret, Input},
+    input::{Caret, Delivery, Input},
     keys,
     model::{Field, FieldKind, Obstacle},
-    query::normalize,
+    query::{Probe, normalize},
     selector::Target,
 };
 
@@ -97,7 +97,9 @@ impl Session {
         }
         let call = self.call(&request.tab_id, request.timeout)?;
         let find = || async {
-            let field = call.usable_field(target).await?;
+            let probe = Probe { field: true, select: !value.contains(['\n', '\r']), ..Probe::default() };
+            let (id, facts) = call.one_with(target, probe).await?;
+            let field = usable(target, known_or(facts.field, call.surface.field(id)).await?)?;
             match field.kind {
                 FieldKind::Checkbox | FieldKind::Radio | FieldKind::File | FieldKind::Other => {
                     Err(call.wrong_kind(target, field.id, "a field that takes a value").await)
@@ -158,9 +160,8 @@ impl Call<'_> {
         // Enter and Tab as keys would do more than type.
         let can_type = value.chars().count() <= MAX_TYPED_CHARS && !value.contains(char::is_control);
         if !(field.wants_keys && can_type && value.len() <= 200) {
-            let whole = if value.is_empty() { keys::chord("Delete")? } else { vec![Input::Text(value.to_owned())] };
-            self.send_keys(target, field.id, Caret::SelectAll, &[whole]).await?;
-            let after = match self.field_again(field.id, target).await {
+            let after = self.replace_text(target, field, value).await?;
+            let after = match known_or(after, self.field_again(field.id, target)).await {
                 Ok(after) => after,
                 Err(error) => return unchecked(Err(error)),
             };
@@ -173,6 +174,18 @@ impl Call<'_> {
         unchecked(
             self.field_again(field.id, target).await.and_then(|after| self.verdict(target, &after, value, secret)),
         )
+    }
+
+    /// Gives the field as it is afterwards, if the driver has told.
+    async fn replace_text(&self, target: &Target, field: &Field, value: &str) -> Result<Option<Field>> {
+        if field.is_selected && !value.is_empty() {
+            let (delivery, after) = self.sending(1, self.surface.insert(field.id, value), |sent| sent.0).await?;
+            if !matches!(delivery, Delivery::Swallowed { .. }) {
+                return Ok(after);
+            }
+        }
+        let whole = if value.is_empty() { keys::chord("Delete")? } else { vec![Input::Text(value.to_owned())] };
+        self.send_keys(target, field.id, Caret::SelectAll, &[whole]).await.map(|()| None)
     }
 
     /// Empties the field and types, key by key, for pages that hear nothing else.

@@ -10,12 +10,13 @@ use touchline_proto::{
 use super::{
     Session,
     call::{Attempt, Call, Setback},
-    resolve::blocked,
+    resolve::{blocked, known_or},
 };
 use crate::{
     input::{Aim, Button, Delivery, Gesture, Guard, Input},
     keys::{self, Key},
     model::{NodeId, Point, Rect},
+    query::Probe,
     selector::Target,
 };
 
@@ -53,15 +54,17 @@ impl Spot {
     }
 }
 
-pub(super) struct Click {
+struct Click {
     button: Button,
     count: u32,
     modifiers: Vec<Key>,
 }
 
-pub(super) static PLAIN_CLICK: Click = Click { button: Button::Left, count: 1, modifiers: Vec::new() };
-
 impl Click {
+    fn gesture(&self) -> Gesture {
+        if self.count == 1 && self.button == Button::Left { Gesture::Click } else { Gesture::MultiClick }
+    }
+
     fn inputs(&self, at: Point) -> Vec<Input> {
         let button = self.button;
         let clicks =
@@ -86,7 +89,8 @@ impl Session {
         let attempt = || async {
             let delivery = match &spot {
                 Spot::Element { target, offset } => {
-                    call.click(target, call.one(target).await?, *offset, &click).await?
+                    let (point, id) = call.find_and_aim(target, *offset, click.gesture()).await?;
+                    call.click_at(target, id, point, *offset, &click).await?
                 }
                 Spot::Point(point, space) => {
                     call.send(&click.inputs(call.on_screen(*point, *space).await?), Guard::None).await?
@@ -117,17 +121,21 @@ pub(super) fn missed(target: &Target) -> Setback {
 }
 
 impl Call<'_> {
-    pub async fn click(
+    pub async fn click(&self, target: &Target, id: NodeId) -> Attempt<Delivery> {
+        let click = Click { button: Button::Left, count: 1, modifiers: Vec::new() };
+        self.click_at(target, id, self.aim(target, id, None, Some(click.gesture())).await?, None, &click).await
+    }
+
+    /// `point` is where aiming at `offset` has led.
+    async fn click_at(
         &self,
         target: &Target,
         mut id: NodeId,
+        mut point: Point,
         offset: Option<Point>,
         click: &Click,
     ) -> Attempt<Delivery> {
-        let gesture =
-            if click.count == 1 && click.button == Button::Left { Gesture::Click } else { Gesture::MultiClick };
-        for _ in 0..2 {
-            let point = self.aim(target, id, offset, Some(gesture)).await?;
+        for is_first in [true, false] {
             match self.send(&click.inputs(point), Guard::Target(id)).await? {
                 Delivery::Swallowed { after_strokes: 0 } => return Err(missed(target)),
                 Delivery::Swallowed { after_strokes: clicks } => {
@@ -137,7 +145,9 @@ impl Call<'_> {
                     return Err(Setback::Fail(Error::new(Reason::NoEffect, message)));
                 }
                 // Only this very element may get the rest of the click.
-                Delivery::Slipped(again) if self.comes_to_rest(target, again).await => id = again,
+                Delivery::Slipped(again) if is_first && self.comes_to_rest(target, again).await => {
+                    (id, point) = (again, self.aim(target, again, offset, Some(click.gesture())).await?);
+                }
                 Delivery::Slipped(_) => break,
                 delivery => return Ok(delivery),
             }
@@ -161,9 +171,19 @@ impl Call<'_> {
         offset: Option<Point>,
         gesture: Option<Gesture>,
     ) -> Attempt<Point> {
+        self.surface.aim(id, self.aiming(offset, gesture), gesture).await?.map_err(|obstacle| blocked(target, obstacle))
+    }
+
+    async fn find_and_aim(&self, target: &Target, offset: Option<Point>, gesture: Gesture) -> Attempt<(Point, NodeId)> {
+        let aim = self.aiming(offset, Some(gesture));
+        let (id, facts) = self.one_with(target, Probe { aim: Some((aim, gesture)), ..Probe::default() }).await?;
+        let aimed = known_or(facts.aimed, self.surface.aim(id, aim, Some(gesture))).await?;
+        Ok((aimed.map_err(|obstacle| blocked(target, obstacle))?, id))
+    }
+
+    fn aiming(&self, offset: Option<Point>, gesture: Option<Gesture>) -> Aim {
         let needs_enabled = gesture.is_some_and(|gesture| gesture != Gesture::Hover);
-        let aim = Aim { offset, needs_enabled, despite_motion: self.elapsed() >= MOTION_PATIENCE };
-        self.surface.aim(id, aim, gesture).await?.map_err(|obstacle| blocked(target, obstacle))
+        Aim { offset, needs_enabled, despite_motion: self.elapsed() >= MOTION_PATIENCE }
     }
 
     /// Where the pointer must go, and the element that the position named.

@@ -9,11 +9,13 @@ use touchline_proto::{
 use super::{
     Session,
     call::{Attempt, Call, LONG_WAIT, SHORT_WAIT, Setback},
+    resolve::known_or,
 };
 use crate::{
     driver::Landmark,
-    model::{Description, Field, Flag, NodeId, Tree},
+    model::{Description, Facts, Field, Flag, NodeId, Reading, Tree},
     paging,
+    query::Probe,
     selector::Target,
     view::{self, Baseline, Selection, Writer},
 };
@@ -83,10 +85,18 @@ impl Session {
         let target = Target::optional(request.locator.as_ref())?;
         let call = self.call(&request.tab_id, request.timeout)?;
         let attempt = || async {
-            let id = call.one_or(target.as_ref(), Landmark::Root).await?;
-            let reading = call.surface.read(id, &request.attribute, request.html);
-            let (reading, description, field) =
-                tokio::try_join!(reading, call.description(id), call.surface.field(id))?;
+            let reading = Some((request.attribute.clone(), request.html));
+            let (id, facts) = match &target {
+                Some(target) => {
+                    call.one_with(target, Probe { field: true, description: true, reading, ..Probe::default() }).await?
+                }
+                None => (call.one_or(None, Landmark::Root).await?, Facts::default()),
+            };
+            let (reading, description, field) = tokio::try_join!(
+                known_or(facts.reading, call.surface.read(id, &request.attribute, request.html)),
+                known_or(facts.description, call.description(id)),
+                known_or(facts.field, call.surface.field(id)),
+            )?;
             reading.value.iter().filter(|_| reading.password).for_each(|value| self.journal().secrets.learn(value));
             let element = Some(self.element(&description, Some(&field)));
             Ok(ReadResponse {
@@ -136,6 +146,12 @@ impl Call<'_> {
     pub async fn description(&self, id: NodeId) -> Result<Description> {
         let description = self.surface.describe(&[id], false).await?.pop().flatten();
         description.ok_or_else(|| Error::new(Reason::StaleRef, "the element was removed"))
+    }
+
+    pub async fn reading(&self, target: &Target, attribute: &str) -> Attempt<Reading> {
+        let probe = Probe { reading: Some((attribute.to_owned(), false)), ..Probe::default() };
+        let (id, facts) = self.one_with(target, probe).await?;
+        Ok(known_or(facts.reading, self.surface.read(id, attribute, false)).await?)
     }
 
     pub async fn texts(&self, ids: &[NodeId]) -> Result<Vec<String>> {

@@ -7,8 +7,8 @@ use touchline_proto::{Error, Reason, Result};
 
 use super::call::{Attempt, Call, Setback};
 use crate::{
-    model::{Description, Field, Match, Node, NodeId, Obstacle, Tree},
-    query::{Query, Search},
+    model::{Description, Facts, Field, Found, Match, Node, NodeId, Obstacle, Tree},
+    query::{Probe, Query, Search},
     selector::{Filter, Selector, Target},
     view::{Ref, Writer, is_same, line},
 };
@@ -19,6 +19,22 @@ const MAX_SUGGESTIONS: usize = 3;
 pub(super) fn blocked(target: &Target, obstacle: Obstacle) -> Setback {
     let error = Error::new(Reason::NotActionable, format!("{target} {obstacle}"));
     if obstacle == Obstacle::Moving { Setback::Busy(error) } else { Setback::Wait(error) }
+}
+
+pub(super) fn usable(target: &Target, field: Field) -> Attempt<Field> {
+    match (field.visible, field.disabled) {
+        (false, _) => Err(blocked(target, Obstacle::Hidden)),
+        (_, true) => Err(blocked(target, Obstacle::Disabled)),
+        _ => Ok(field),
+    }
+}
+
+/// A fact that came with the search, or else the answer to asking for it.
+pub(super) async fn known_or<T>(fact: Option<T>, ask: impl Future<Output = Result<T>>) -> Result<T> {
+    match fact {
+        Some(fact) => Ok(fact),
+        None => ask.await,
+    }
 }
 
 fn ids(found: &[Match]) -> Vec<NodeId> {
@@ -42,35 +58,38 @@ impl Call<'_> {
         self.matches_in(target, None)
     }
 
-    fn matches_in<'a>(
-        &'a self,
-        target: &'a Target,
-        mut within: Option<Vec<NodeId>>,
-    ) -> BoxFuture<'a, Attempt<Vec<Match>>> {
-        Box::pin(async move {
-            for outer in target.frame.iter().chain(&target.within) {
-                within = Some(ids(&self.matches_in(outer, within).await?));
-            }
-            let mut found = match &target.selector {
-                Selector::Ref(reference) => vec![self.dereference(*reference).await?],
-                _ if within.as_ref().is_some_and(Vec::is_empty) => Vec::new(),
-                Selector::Query(query) => self.search(query, within).await?,
-                Selector::Among(inner) => self.matches_in(inner, within).await?,
-            };
-            for (filter, wanted) in &target.filters {
-                let passing = self.passing(filter, &found).await?;
-                found.retain(|found| passing.contains(&found.id) == *wanted);
-            }
-            let Some(nth) = target.nth else { return Ok(found) };
-            let index = if nth < 0 { found.len().checked_sub(nth.unsigned_abs() as usize) } else { Some(nth as usize) };
-            Ok(index.and_then(|index| found.get(index)).copied().into_iter().collect())
-        })
+    fn matches_in<'a>(&'a self, target: &'a Target, within: Option<Vec<NodeId>>) -> BoxFuture<'a, Attempt<Vec<Match>>> {
+        Box::pin(async move { Ok(self.find(target, within, Probe::default()).await?.matches) })
     }
 
-    async fn search(&self, query: &Query, within: Option<Vec<NodeId>>) -> Result<Vec<Match>> {
-        let search = Search { within, thorough: self.proves_absence, ..query.clone().into() };
+    async fn find(&self, target: &Target, mut within: Option<Vec<NodeId>>, probe: Probe) -> Attempt<Found> {
+        for outer in target.frame.iter().chain(&target.within) {
+            within = Some(ids(&self.matches_in(outer, within).await?));
+        }
+        let mut found = match &target.selector {
+            Selector::Ref(reference) => vec![self.dereference(*reference).await?],
+            _ if within.as_ref().is_some_and(Vec::is_empty) => Vec::new(),
+            Selector::Query(query) if target.filters.is_empty() && target.nth.is_none() => {
+                return Ok(self.search(query, within, probe).await?);
+            }
+            Selector::Query(query) => self.search(query, within, Probe::default()).await?.matches,
+            Selector::Among(inner) => self.matches_in(inner, within).await?,
+        };
+        for (filter, wanted) in &target.filters {
+            let passing = self.passing(filter, &found).await?;
+            found.retain(|found| passing.contains(&found.id) == *wanted);
+        }
+        if let Some(nth) = target.nth {
+            let index = if nth < 0 { found.len().checked_sub(nth.unsigned_abs() as usize) } else { Some(nth as usize) };
+            found = index.and_then(|index| found.get(index)).copied().into_iter().collect();
+        }
+        Ok(Found { matches: found, ..Found::default() })
+    }
+
+    async fn search(&self, query: &Query, within: Option<Vec<NodeId>>, probe: Probe) -> Result<Found> {
+        let search = Search { within, probe, thorough: self.proves_absence, ..query.clone().into() };
         let found = self.surface.find(&search).await?;
-        match query.unquoted().filter(|_| found.is_empty()) {
+        match query.unquoted().filter(|_| found.matches.is_empty()) {
             Some(query) => self.surface.find(&Search { query, ..search }).await,
             None => Ok(found),
         }
@@ -89,17 +108,22 @@ impl Call<'_> {
                 search.containing = Some(ids(&try_join_all(searches).await?.concat()));
             }
         }
-        Ok(self.surface.find(&search).await?.iter().map(|found| found.id).collect())
+        Ok(self.surface.find(&search).await?.matches.iter().map(|found| found.id).collect())
     }
 
     /// The only match, or else the only visible one.
     pub async fn one(&self, target: &Target) -> Attempt<NodeId> {
-        let found = self.matches(target).await?;
+        Ok(self.one_with(target, Probe::default()).await?.0)
+    }
+
+    /// The same, with whatever the driver has answered of `probe`.
+    pub async fn one_with(&self, target: &Target, probe: Probe) -> Attempt<(NodeId, Facts)> {
+        let Found { matches: found, facts } = self.find(target, None, probe).await?;
         let visible: Vec<_> = found.iter().filter(|found| found.visible).map(|found| found.id).collect();
         match (&found[..], &visible[..]) {
             ([], _) => Err(Setback::Wait(Error::new(Reason::NotFound, format!("nothing matches {target}")))),
-            ([only], _) => Ok(only.id),
-            (_, [only]) => Ok(*only),
+            ([only], _) => Ok((only.id, facts)),
+            (_, [only]) => Ok((*only, Facts::default())),
             (_, []) => {
                 let message = format!("all {} matches of {target} are hidden", found.len());
                 Err(Setback::Wait(Error::new(Reason::NotActionable, message)))
@@ -108,14 +132,15 @@ impl Call<'_> {
         }
     }
 
-    /// The control that `target` means, once it is visible and enabled.
+    /// The control that `target` means.
+    pub async fn field(&self, target: &Target) -> Attempt<Field> {
+        let (id, facts) = self.one_with(target, Probe { field: true, ..Probe::default() }).await?;
+        Ok(known_or(facts.field, self.surface.field(id)).await?)
+    }
+
+    /// The same, once it is visible and enabled.
     pub async fn usable_field(&self, target: &Target) -> Attempt<Field> {
-        let field = self.surface.field(self.one(target).await?).await?;
-        match (field.visible, field.disabled) {
-            (false, _) => Err(blocked(target, Obstacle::Hidden)),
-            (_, true) => Err(blocked(target, Obstacle::Disabled)),
-            _ => Ok(field),
-        }
+        usable(target, self.field(target).await?)
     }
 
     /// A field after input, which the page may have rendered anew. `STALE_REF` if it has gone.
