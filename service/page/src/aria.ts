@@ -2,6 +2,7 @@
 
 import * as ivya from "ivya/utils";
 import { closest, labelsOf, lineage } from "./dom.ts";
+import { withLabelIndex } from "./labels.ts";
 import type { Flag } from "./protocol.ts";
 import { normalize, shownText } from "./text.ts";
 
@@ -17,7 +18,7 @@ export const TOGGLE_ROLES = words("checkbox menuitemcheckbox menuitemradio radio
 export function withAriaCaches<T>(work: () => T): T {
   ivya.beginAriaCaches();
   try {
-    return work();
+    return withLabelIndex(work);
   } finally {
     ivya.endAriaCaches();
   }

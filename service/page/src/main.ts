@@ -9,6 +9,7 @@ import { fieldOf, popupOf, setSelected, setValue, takesAnyLine } from "./field.t
 import { type Caret, focus } from "./focus.ts";
 import * as guard from "./guard.ts";
 import { attached, elementOf, idOf, numberDocument, remembered } from "./ids.ts";
+import { defineIndexedLabels } from "./labels.ts";
 import { noteListener } from "./listeners.ts";
 import { noteScroll } from "./motion.ts";
 import { observe, takeMessages } from "./mutations.ts";
@@ -181,6 +182,7 @@ function hearHook(handshake: Event): void {
 
 openClosedRoots();
 defineAliases();
+defineIndexedLabels();
 whenRootIsFound(observe);
 listen();
 addEventListener(HANDSHAKE, hearHook, { once: true });
