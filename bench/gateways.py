@@ -76,8 +76,10 @@ class Server(Contender):
         yield from self._todos()
         yield "memory without the browser, MB", self.memory_mb()
         state, began = self.navigate(f"{self.setting.site}/form.html"), time.perf_counter()
-        for _ in range(5):
+        for count in range(1, 6):
             state = self.click(self.refs(state, "button.*Add parcel")[0])
+            if f"{count} parcels" not in state:
+                raise WrongResultError(f"{self.name} does not show {count} parcels in:\n{state}")
         yield "click and new state, ms", (time.perf_counter() - began) * 1000 / 5
         self.check("parcels.textContent == '5 parcels'")
         self.navigate(f"{self.setting.site}/large.html")
@@ -118,7 +120,7 @@ class Touchline(Server):
         self._lines |= {ref[1]: line for line in lines if (ref := re.search(self.REF, line))}
         for gone in (ref for line in lines if line.startswith("gone: ") for ref in line.split()):
             self._lines.pop(gone, None)
-        return "\n".join(self._lines.values())
+        return "\n".join([*self._lines.values(), *(line for line in lines if line[2:].lstrip().startswith("text "))])
 
     def navigate(self, url: str) -> str:
         return self._merged(self.tool("navigate", url=url))

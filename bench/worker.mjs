@@ -1,5 +1,6 @@
 // The same as worker.py, for Node.
 
+import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 
 const [product, site] = process.argv.slice(2);
@@ -66,17 +67,19 @@ const tasks = {
   fill: (times) =>
     opened("form.html", async (page) => {
       const took = await timed(times, (index) => page.locator("[name=note]").fill(`Note ${index + 1}`));
-      await expect(page.locator("[name=note]")).toHaveValue(`Note ${times}`);
+      const notes = Array.from({ length: times }, (_, index) => `Note ${index + 1}`);
+      assert.deepEqual(await page.evaluate("notes"), notes, "the page missed a value");
       return took;
     }),
   snapshot: (times) =>
-    opened("large.html", (page) =>
-      timed(times, async () => {
-        const text = await wholeSnapshot(page);
-        const isWhole = text.split('button "Order"').length === 2001 && text.includes("End of the list");
-        if (!isWhole) throw new Error("the snapshot is incomplete");
-      }),
-    ),
+    opened("large.html", async (page) => {
+      let text = "";
+      const took = await timed(times, async () => {
+        text = await wholeSnapshot(page);
+      });
+      assert.ok(text.split('button "Order"').length === 2001 && text.includes("End of the list"), "it is incomplete");
+      return took;
+    }),
 };
 
 for await (const line of createInterface({ input: process.stdin })) {

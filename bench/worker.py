@@ -67,7 +67,8 @@ def click(times: int) -> float:
 def fill(times: int) -> float:
     with opened("form.html") as page:
         took = timed(times, lambda index: page.locator("[name=note]").fill(f"Note {index + 1}"))
-        expect(page.locator("[name=note]")).to_have_value(f"Note {times}")
+        if page.evaluate("notes") != [f"Note {index + 1}" for index in range(times)]:
+            raise SystemExit("the page missed a value")
         return took
 
 

@@ -6,6 +6,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 export const html = (markup) => `/html?markup=${encodeURIComponent(markup)}`;
 export const read = (path) => readFileSync(path, "latin1");
 export const len = (value) => value.length;
+export const range = (length) => Array(length).keys();
 export const str = (error) => error.message;
 export const next = async (stream) => (await stream.next()).value;
 

@@ -6,7 +6,8 @@ import re
 
 # Calls that give their result at once. All others are awaited, which fails in Python unless they are coroutines.
 IMMEDIATE = re.compile(r"get_by_\w+|locator|frame_locator|filter|nth|set_default_timeout|compile")
-PLAIN_FUNCTIONS = {"expect", "html", "len", "raises", "read", "str", "write"}
+PLAIN_FUNCTIONS = {"expect", "html", "len", "raises", "read", "range", "str", "write"}
+REGEX_FLAGS = {"IGNORECASE": "i", "MULTILINE": "m", "DOTALL": "s"}
 
 
 def called(call):
@@ -100,12 +101,14 @@ class ToJavaScript(ast.NodeVisitor):
                     f"{f'{name} = ' if name else ''}await raises({self.each(call.args)}, async () => {{\n{body}}});\n"
                 )
             else:
-                body = f"{name} = {self.visit(call)};\ntry {{\n{body}}} finally {{ await {name}[Symbol.asyncDispose](); }}\n"
+                held = f"const held = {f'{name} = ' if name else ''}{self.visit(call)}"
+                body = f"{{ {held};\ntry {{\n{body}}} finally {{ await held[Symbol.asyncDispose](); }} }}\n"
         return body
 
     def visit_Call(self, node):
         if called(node) == "compile":
-            return f"new RegExp({self.visit(node.args[0])}, {'`i`' if node.args[1:] else '``'})"
+            flags = "".join(REGEX_FLAGS[flag.attr] for flag in node.args[1:])
+            return f"new RegExp({self.visit(node.args[0])}, `{flags}`)"
         options = ", ".join(f"{camel(each.arg)}: {self.visit(each.value)}" for each in node.keywords)
         arguments = [*map(self.visit, node.args), *([f"{{ {options} }}"] if options else [])]
         code = f"{self.visit(node.func)}({', '.join(arguments)})"

@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { types } from "node:util";
 import type { Abortable } from "./channel.js";
-import { encode, flag, type Init, isObject, mistyped, number, string } from "./codec.js";
+import { encode, flag, type Init, integer, isObject, mistyped, number, string } from "./codec.js";
 import type * as v1 from "./generated/v1.js";
 
 export type Text = string | RegExp;
@@ -33,9 +33,10 @@ const LONGEST_WAIT = 3_600_000;
 export function known<Options extends object>(options: Options, names: string): Options {
   if (!isObject(options)) throw mistyped("options", "an object", options);
   const stray = Object.keys(options).find((name) => !names.split(" ").includes(name));
-  if (stray !== undefined)
-    throw new TypeError(`${stray} is not an option here; there are ${names.trim().replaceAll(" ", ", ")}`);
-  return options;
+  if (stray === undefined) return options;
+  const alike = names.split(" ").find((name) => name.toLowerCase() === stray.toLowerCase());
+  const advice = alike ? `write ${alike}` : `there are ${names.trim().replaceAll(" ", ", ")}`;
+  throw new TypeError(`${stray} is not an option here; ${advice}`);
 }
 
 export function filePath(name: string, path: FilePath): string {
@@ -51,7 +52,11 @@ export function waitTime(timeout: number | undefined): number | undefined {
 /** An undefined `ignoreCase` leaves it to a pattern's own flag. */
 export function textMatch(name: string, text: Text, partial = false, ignoreCase?: boolean): Init<v1.TextMatch> {
   if (ignoreCase !== undefined) flag("ignoreCase", ignoreCase);
-  if (types.isRegExp(text)) return { text: text.source, regex: true, ignoreCase: ignoreCase ?? text.ignoreCase };
+  if (types.isRegExp(text)) {
+    if (/[vy]/.test(text.flags)) throw new RangeError(`${name} cannot have the flags v and y`);
+    const { source, multiline, dotAll } = text;
+    return { text: source, regex: true, ignoreCase: ignoreCase ?? text.ignoreCase, multiline, dotAll };
+  }
   if (typeof text !== "string") throw mistyped(name, "a string or a RegExp", text);
   return { text: string(name, text), partial, ignoreCase };
 }
@@ -81,6 +86,20 @@ export function emulation({ viewport, geolocation, ...rest }: Emulation): Init<v
 
 export function oneOrMore<Item>(value: Item | readonly Item[]): readonly Item[] {
   return Array.isArray(value) ? value : [value as Item];
+}
+
+export type Choice = string | { label: string } | { value: string } | { index: number };
+
+export function choices(values: Choice | readonly Choice[]): { options: string[]; key?: v1.OptionKey } {
+  const given = oneOrMore<unknown>(values).flatMap((value): [string, unknown][] =>
+    isObject(value) ? Object.entries(known(value, "label value index")) : [["unspecified", value]],
+  );
+  const key = given[0]?.[0] as v1.OptionKey | undefined;
+  if (given.length !== oneOrMore(values).length || given.some(([other]) => other !== key)) {
+    throw new TypeError("values must all be strings, or all have the same one of label, value and index");
+  }
+  const text = (value: unknown) => (key === "index" ? `${integer("index", value)}` : string("values", value));
+  return { options: given.map(([, value]) => text(value)), key };
 }
 
 export function toJson(name: string, value: unknown): string {

@@ -15,26 +15,20 @@ export class Stream<Item> implements AsyncIterableIterator<Item>, AsyncDisposabl
   /** @internal */
   constructor(
     private readonly source: NativeStream,
-    private readonly read: (fields: unknown) => Item | undefined,
+    private readonly read: (fields: unknown) => Item,
     private readonly signal?: AbortSignal,
     private readonly wait?: number,
   ) {}
 
   /** @internal */
-  select<Picked>(pick: (item: Item) => Picked | undefined, wait?: number): Stream<Picked> {
-    return new Stream(this.source, (fields) => pick(this.read(fields) as Item), this.signal, wait);
+  select<Picked>(pick: (item: Item) => Picked, wait?: number): Stream<Picked> {
+    return new Stream(this.source, (fields) => pick(this.read(fields)), this.signal, wait);
   }
 
   async next(): Promise<IteratorResult<Item, undefined>> {
-    const deadline = this.wait && performance.now() + this.wait;
     try {
-      for (;;) {
-        const left = deadline && Math.max(0, Math.ceil(deadline - performance.now()));
-        const fields = await finish(this.source.next(left), this.signal);
-        if (fields === null) return { done: true, value: undefined };
-        const value = this.read(fields);
-        if (value !== undefined) return { done: false, value };
-      }
+      const fields = await finish(this.source.next(this.wait && Math.ceil(this.wait)), this.signal);
+      return fields === null ? { done: true, value: undefined } : { done: false, value: this.read(fields) };
     } finally {
       if (this.signal?.aborted) this.close();
     }

@@ -88,7 +88,11 @@ export class Client implements AsyncDisposable {
       ...rest
     } = options;
     const { ignoreHttpsErrors, headless, display, args, attachUrl, ...emulated } = rest;
-    if (string("baseUrl", baseUrl) && !URL.canParse(baseUrl)) throw new TypeError("baseUrl must be a whole URL");
+    if (string("baseUrl", baseUrl) && !URL.canParse("/", baseUrl)) {
+      throw new RangeError(
+        `baseUrl must be a whole URL, such as http://localhost:3000, not ${JSON.stringify(baseUrl)}`,
+      );
+    }
     const browser = {
       ...{ ignoreHttpsErrors, headless, display, args, attachUrl },
       emulation: emulation(emulated),

@@ -60,7 +60,12 @@ export class Context {
   }
 
   urlMatch(url: Text, ignoreCase?: boolean): Init<v1.TextMatch> {
-    return textMatch("url", typeof url === "string" ? this.absolute(url) : url, false, ignoreCase);
+    return textMatch(
+      "url",
+      typeof url === "string" && !url.startsWith("*") ? this.absolute(url) : url,
+      false,
+      ignoreCase,
+    );
   }
 
   async evaluate<Result>(

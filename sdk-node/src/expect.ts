@@ -107,10 +107,11 @@ export class LocatorAssertions extends Assertions {
   /** With no `value`, any will do. */
   toHaveAttribute(name: string, options?: WaitOptions): Promise<void>;
   toHaveAttribute(name: string, value: Text, options?: WaitOptions): Promise<void>;
-  async toHaveAttribute(name: string, second?: Text | WaitOptions, third?: WaitOptions): Promise<void> {
-    const isAny = !third && (second === undefined || isObject(second));
+  async toHaveAttribute(name: string, ...rest: (Text | WaitOptions | undefined)[]): Promise<void> {
+    const [second, third] = rest;
+    const isAny = rest.length === 0 || (!third && isObject(second));
     const attribute = { name: string("name", name), value: isAny ? undefined : textMatch("value", second as Text) };
-    await this.holds({ attribute }, (isAny ? (second as WaitOptions) : third) ?? {});
+    await this.holds({ attribute }, ((isAny ? second : third) ?? {}) as WaitOptions);
   }
 
   /** The whole attribute. */

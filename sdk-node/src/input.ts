@@ -45,7 +45,11 @@ export class Keyboard {
 
   /** A key or a chord, such as "Enter" or "Control+a". */
   async press(key: string, options: PressOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options, "count"), key: string("key", key), count: options.count };
+    const request = {
+      ...this.context.acting(options, "count"),
+      key: string("key", key),
+      count: integer("count", options.count ?? 1, [1, 1000]),
+    };
     return await outcome(this.context.api.gesture.press(request, options));
   }
 

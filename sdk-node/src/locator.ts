@@ -2,9 +2,10 @@
 
 import {
   type ActionOptions,
+  type Choice,
+  choices,
   known,
   loosely,
-  oneOrMore,
   type Point,
   point,
   type Text,
@@ -202,7 +203,11 @@ export class Locator extends Scope {
 
   /** A key or a chord, such as "Enter" or "Control+a". */
   async press(key: string, options: PressOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.#acting(options, "count"), key: string("key", key), count: options.count };
+    const request = {
+      ...this.#acting(options, "count"),
+      key: string("key", key),
+      count: integer("count", options.count ?? 1, [1, 1000]),
+    };
     return await outcome(this.context.api.gesture.press(request, options));
   }
 
@@ -212,9 +217,9 @@ export class Locator extends Scope {
     return await outcome(this.context.api.gesture.type(request, options));
   }
 
-  /** Each value is an option's label, or else its value. */
-  async selectOption(values: string | readonly string[], options: ActionOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.#acting(options), options: oneOrMore(values).map((value) => string("values", value)) };
+  /** A string is an option's label, or else its value. */
+  async selectOption(values: Choice | readonly Choice[], options: ActionOptions = {}): Promise<v1.Outcome> {
+    const request = { ...this.#acting(options), ...choices(values) };
     return await outcome(this.context.api.element.select(request, options));
   }
 
@@ -251,6 +256,11 @@ export class Locator extends Scope {
   /** The same as `text`. */
   async innerText(options: WaitOptions = {}): Promise<string> {
     return await this.text(options);
+  }
+
+  /** As it is in the markup, with what is hidden. */
+  async textContent(options: WaitOptions = {}): Promise<string> {
+    return await this.evaluate("element => element.textContent", undefined, options);
   }
 
   /** The texts of the matches now. */
@@ -305,7 +315,9 @@ export class Locator extends Scope {
   }
 
   async isChecked(options: WaitOptions = {}): Promise<boolean> {
-    return await this.#is("checked", options);
+    const { line, states = [] } = (await this.#read(options)).element ?? {};
+    if (states.includes("checked") || states.includes("checkable")) return states.includes("checked");
+    throw new NotActionableError(`${line} is not a checkbox, radio button or switch`);
   }
 
   /** Calls a function in the page with the element and `argument`. Values go as JSON. */

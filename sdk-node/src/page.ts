@@ -37,6 +37,10 @@ export interface RouteOptions extends Abortable {
 }
 
 const LOAD_STATES = { commit: "commit", domcontentloaded: "dom_content_loaded", load: "load" } as const;
+const REACHED = {
+  domcontentloaded: "performance.timing.domContentLoadedEventEnd > 0",
+  load: "document.readyState == 'complete'",
+};
 
 /** A browser session. Calls go to its selected tab. */
 export class Page extends Session {
@@ -92,7 +96,12 @@ export class Page extends Session {
     await this.api.element.expect({ ...this.context.waiting(options), script: source(script) }, options);
   }
 
-  /** Waits for the whole URL, or for a RegExp in it. */
+  async waitForLoadState(state: keyof typeof REACHED = "load", options: WaitOptions = {}): Promise<void> {
+    if (!Object.hasOwn(REACHED, string("state", state))) throw notOneOf("state", Object.keys(REACHED), state);
+    await this.waitForFunction(REACHED[state], options);
+  }
+
+  /** Waits for the whole URL, with `*` for any characters, or for a RegExp in it. */
   async waitForURL(url: Text, options: WaitOptions = {}): Promise<void> {
     await this.api.element.expect({ ...this.context.waiting(options), url: this.context.urlMatch(url) }, options);
   }
@@ -221,7 +230,7 @@ export class Page extends Session {
     return await this.api.page.getRequest({ id }, known(options, "signal"));
   }
 
-  /** Answers or aborts requests. With `*` for any characters, the whole URL must match; without, a part. */
+  /** Answers or aborts requests. With `*` for any characters, the whole URL or path must match; without, a part. */
   async route(url: string, options: RouteOptions = {}): Promise<void> {
     const {
       method,

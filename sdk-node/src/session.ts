@@ -71,11 +71,9 @@ export class Session extends Scope implements AsyncDisposable {
     for (const kind of wanted)
       if (!EVENT_KINDS.includes(string("kinds", kind))) throw notOneOf("kinds", EVENT_KINDS, kind);
     const wait = waitTime(known(options, "timeout signal").timeout);
-    const all = await this.api.session.watchEvents({}, options);
-    return all.select(
-      ({ event }) => (wanted.length === 0 || wanted.some((kind) => event?.[kind]) ? event : undefined),
-      wait,
-    );
+    const names = wanted.map((kind) => kind.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`));
+    const responses = await this.api.session.watchEvents({ kinds: names }, options);
+    return responses.select(({ event }) => event ?? decode<v1.Event>("Event", {}), wait);
   }
 
   /** One that has gone already counts as closed. */

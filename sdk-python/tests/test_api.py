@@ -51,7 +51,7 @@ def test_errors_are_also_pythons_usual_ones(web):
 
 def test_pythons_own_pattern_syntax_is_translated(web):
     web.goto(r"data:text/html,<p>ab-ab</p><p>Aab-abZ</p><p>\A 1.5 (x)</p>")
-    for pattern in (r"\A(?P<half>\w+)-(?P=half)\Z", "(?i)^AB", re.escape(r"\A 1.5 (x)")):
+    for pattern in (r"\A(?P<half>\w+)-(?P=half)\Z", "(?i)^AB", "^x{,2}[]A]a", re.escape(r"\A 1.5 (x)")):
         assert web.get_by_text(re.compile(pattern)).count() == 1
         expect(web.get_by_text(re.compile(pattern))).to_have_text(re.compile(pattern))
     with pytest.raises(ValueError, match="VERBOSE"):

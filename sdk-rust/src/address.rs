@@ -7,6 +7,8 @@ use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
 use touchline_proto::{Error, Reason, Result};
 
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// The most that HTTP/2 allows. Each stream that nobody reads keeps its own window's worth of the connection's.
+const CONNECTION_WINDOW: u32 = i32::MAX as u32;
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(crate) struct Address {
@@ -53,13 +55,14 @@ impl Address {
 
     /// It connects at its first call, and again after a break.
     pub fn channel(&self) -> Channel {
+        let endpoint = self.endpoint.clone().initial_connection_window_size(CONNECTION_WINDOW);
         match self.socket.clone() {
             #[cfg(unix)]
-            Some(path) => self.endpoint.connect_with_connector_lazy(tower::service_fn(move |_: Uri| {
+            Some(path) => endpoint.connect_with_connector_lazy(tower::service_fn(move |_: Uri| {
                 let path = path.clone();
                 async move { tokio::net::UnixStream::connect(path).await.map(hyper_util::rt::TokioIo::new) }
             })),
-            _ => self.endpoint.connect_lazy(),
+            _ => endpoint.connect_lazy(),
         }
     }
 

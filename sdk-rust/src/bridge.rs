@@ -81,7 +81,9 @@ impl Connection {
         Job::new(async move {
             let method = method?;
             let requests = futures::stream::iter([method.request(&request)?]);
-            let responses = link.client()?.streaming(method.path(), requests, method.codec()).await?;
+            // The call starts once the file is open, so that a bad path does not use a download up.
+            let call = link.client()?.streaming(method.path(), requests, method.codec());
+            let responses = futures::stream::once(call).try_flatten();
             let mut first = None;
             let chunks = responses.map_ok(|mut response| {
                 let chunk = response.take_field_by_name("chunk");

@@ -152,8 +152,11 @@ impl Client {
         let wait = timeout.and_then(|timeout| from_wire("timeout", timeout).ok()).unwrap_or(DEFAULT_WAIT);
         let typing = TIME_PER_BYTE * request.encoded_len().min(20_000) as u32;
         let mut request = self.request(request);
-        request.set_timeout(wait.min(Duration::from_secs(3600)) + DEADLINE_MARGIN + typing);
-        let response = self.grpc().await?.unary(request, path.clone(), codec).await;
+        let deadline = wait.min(Duration::from_secs(3600)) + DEADLINE_MARGIN + typing;
+        request.set_timeout(deadline);
+        // tonic's own deadline ends with the response's headers.
+        let response = tokio::time::timeout(deadline, self.grpc().await?.unary(request, path.clone(), codec)).await;
+        let response = response.unwrap_or_else(|_| Err(Status::deadline_exceeded("the service's answer did not come")));
         Ok(response.map_err(|status| failure(&self.address, path.path(), status))?.into_inner())
     }
 

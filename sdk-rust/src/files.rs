@@ -25,6 +25,9 @@ pub(crate) fn file_error(verb: &str, path: &Path, error: impl std::fmt::Display)
 pub async fn write_file(path: &Path, chunks: impl Stream<Item = Result<Vec<u8>>>) -> Result<()> {
     let unwritten = |error: io::Error| file_error("write", path, error);
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if fs::metadata(path).await.is_ok_and(|metadata| metadata.is_dir()) {
+        return Err(file_error("write", path, "it is a folder"));
+    }
     fs::create_dir_all(folder).await.map_err(unwritten)?;
     let (file, draft) = tempfile::NamedTempFile::new_in(folder).map_err(unwritten)?.into_parts();
     let (mut file, mut chunks) = (fs::File::from_std(file), pin!(chunks));

@@ -90,7 +90,7 @@ impl SessionService for Handlers {
     type WatchEventsStream = Replies<WatchEventsResponse>;
 
     async fn watch_events(&self, request: Request<WatchEventsRequest>) -> Reply<Self::WatchEventsStream> {
-        let events = self.0.lease(&request.get_ref().session_id)?.session.clone().events();
+        let events = self.0.lease(&request.get_ref().session_id)?.session.clone().events(request.into_inner().kinds)?;
         Ok(Response::new(events.map_ok(|event| WatchEventsResponse { event: Some(event) }).err_into().boxed()))
     }
 }

@@ -1,6 +1,6 @@
 from helpers import html, raises, write
 
-from touchline import AmbiguousError, InvalidArgumentError, NoEffectError, NotActionableError, expect
+from touchline import AmbiguousError, InvalidArgumentError, NoEffectError, NotActionableError, NotFoundError, expect
 
 
 def a_form_is_filled_in(page):
@@ -23,6 +23,21 @@ def a_form_is_filled_in(page):
     assert page.get_by_label("Name").is_editable() and page.get_by_label("Name").is_enabled()
     page.get_by_label("Name").press("Enter")
     assert page.locator("output").text() == "name=Ada&code=Ab&size=s&size=l&gift=on&note="
+
+
+def an_option_is_chosen_by_label_value_or_index(page):
+    page.goto(html("<select><option value=0>1<option value=1>2<option value=2>0</select>"))
+    choice = page.locator("select")
+    choice.select_option(value="1")
+    assert choice.input_value() == "1"
+    choice.select_option(label="0")
+    assert choice.input_value() == "2"
+    choice.select_option(index=0)
+    assert choice.input_value() == "0"
+    with raises(NotFoundError, "of index"):
+        choice.select_option(index=3)
+    with raises(TypeError, "one of"):
+        choice.select_option(label="1", value="1")
 
 
 def the_pointer_goes_where_it_is_sent(page):
@@ -76,6 +91,8 @@ def an_action_that_cannot_land_says_why(page):
     assert refused.value.input_sent
     with raises(NotActionableError, "not a field"):
         page.get_by_text("Text").input_value()
+    with raises(NotActionableError, "not a checkbox"):
+        page.get_by_role("button").is_checked()
 
 
 def a_refused_action_leaves_the_focus_and_the_scroll_position_alone(page):

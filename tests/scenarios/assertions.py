@@ -2,7 +2,7 @@ import re
 
 from helpers import html, raises
 
-from touchline import ExpectationError, InvalidArgumentError, TimeoutError, expect
+from touchline import ExpectationError, InvalidArgumentError, NotFoundError, TimeoutError, expect
 
 
 def expect_waits_for_the_condition(page):
@@ -70,6 +70,56 @@ def an_opposite_needs_something_to_judge(page):
         expect(page.locator("p")).not_to_have_text(re.compile(r"[\w-]{1,99999999}x"))
 
 
+def a_pattern_means_the_same_to_an_assertion_and_to_a_locator(page):
+    page.goto(html("<pre>café [x] a&lt;b &amp;\nERROR ٣</pre>"))
+    for source in [r"^caf\W \[", r"a\<b", r"caf\b", r"[x[]x", r"[&~]", r"ERROR \D", r"(?=E)\w{5}"]:
+        assert page.get_by_text(re.compile(source)).count() == 1
+        expect(page.locator("pre")).to_have_text(re.compile(source))
+    for source in [r"^\w+ \[", r"\d", r"^ERROR"]:
+        assert page.get_by_text(re.compile(source)).count() == 0
+        expect(page.locator("pre")).not_to_have_text(re.compile(source))
+    expect(page.get_by_text(re.compile("^ERROR", re.MULTILINE))).to_have_text(re.compile("&$", re.MULTILINE))
+    page.goto(html("<textarea>ok\nERROR</textarea>"))
+    expect(page.locator("textarea")).to_have_value(re.compile("ok.ERROR", re.DOTALL))
+    expect(page.locator("textarea")).not_to_have_value(re.compile("ok.ERROR"))
+
+
+def styling_and_spelling_do_not_let_an_opposite_pass(page):
+    page.goto(html("<p style='text-transform:uppercase'>Error <i hidden>later</i>"))
+    expect(page.locator("p")).to_have_text("Error")
+    expect(page.locator("p")).to_have_text(["ERROR"])
+    expect(page.locator("p")).not_to_contain_text("later")
+    with raises(ExpectationError, "ERROR"):
+        expect(page.locator("p")).not_to_contain_text("Error", timeout=20)
+    assert page.locator("p").text_content() == "Error later"
+    page.goto("/a b/é")
+    expect(page).to_have_url("/a b/é")
+    page.goto("/")
+    expect(page).to_have_url(page.evaluate("location.origin"))
+
+
+def what_is_behind_a_modal_dialog_has_not_gone(page):
+    page.goto(html("<li>Bob <button onclick=ask.showModal()>Delete</button></li><dialog id=ask><button>Yes</button>"))
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("button")).to_have_count(1)
+    expect(page.get_by_role("alert")).to_have_count(0)
+    with raises(ExpectationError, "behind a modal"):
+        expect(page.get_by_role("listitem").filter(has_text="Bob")).to_have_count(0, timeout=20)
+    with raises(ExpectationError, "behind a modal"):
+        expect(page.get_by_role("button", name="Delete")).to_be_hidden(timeout=20)
+    with raises(NotFoundError, "only behind it"):
+        page.get_by_role("button", name="Delete").click(timeout=20)
+
+
+def a_url_may_have_wildcards(page):
+    page.goto("/wizard?step=1")
+    page.wait_for_load_state()
+    page.wait_for_load_state("domcontentloaded")
+    page.wait_for_url("**/wizard?step=1")
+    expect(page).to_have_url("/wizard*")
+    expect(page).not_to_have_url("**/wizard")
+
+
 def a_failure_gives_expected_actual_and_the_wait_log(page):
     page.goto(html("<p id=s>Queued</p>"))
     page.evaluate("setTimeout(() => s.textContent = 'Failed', 400)")
@@ -98,3 +148,15 @@ def a_password_stays_out_of_a_failure(page):
     with raises(ExpectationError, "•••") as caught:
         expect(page.locator("input")).to_have_value("hunter3!", timeout=20)
     assert "hunter" not in str(caught.value)
+
+
+def so_does_a_value_that_was_marked_secret(page):
+    page.goto(html("<input oninput='echo.textContent = this.value'><pre id=echo></pre>"))
+    page.locator("input").fill("4821", secret=True)
+    with raises(ExpectationError, "•••") as short:
+        expect(page.locator("input")).not_to_have_value(re.compile("48[2]1"), timeout=20)
+    assert "48" not in str(short.value)
+    page.locator("input").fill("open  sesame", secret=True)
+    with raises(ExpectationError, "•••") as echoed:
+        expect(page.locator("#echo")).to_have_text("other", timeout=20)
+    assert "sesame" not in str(echoed.value)

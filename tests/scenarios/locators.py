@@ -63,6 +63,20 @@ def locators_chain_and_filter_in_the_order_written(page):
     assert rows.last.is_hidden()
 
 
+def has_looks_in_each_match_by_itself(page):
+    page.goto(
+        html("""<li>Apple</li><li><span>Pear</span></li><div id=o><section><div id=i><b></b></div></section></div>
+        <div id=f><iframe srcdoc="<button>In</button>"></iframe></div><p>One</p><p>Two</p><hr>""")
+    )
+    assert page.locator("li").filter(has=page.get_by_text("Apple")).all_inner_texts() == ["Apple"]
+    assert page.locator("li").filter(has_not=page.get_by_text("Apple")).all_inner_texts() == ["Pear"]
+    assert page.locator("div").filter(has=page.locator("section").locator("b")).get_attribute("id") == "o"
+    assert page.locator("div").filter(has=page.locator("b")).count() == 2
+    assert page.locator("div").filter(has=page.get_by_role("button")).get_attribute("id") == "f"
+    assert page.locator("p").filter(has=page.locator("xpath=following-sibling::p")).text() == "One"
+    assert [page.get_by_text('"Pear"').count(), page.locator('text="Pear"').count()] == [0, 1]
+
+
 def a_frame_can_be_named(page):
     page.goto(
         html(

@@ -37,6 +37,8 @@ def tabs_and_dialogs(page):
     )
     page.get_by_text("Open").click()
     page.select_tab(1)
+    with raises(NotFoundError, "one of 2 tabs"):
+        page.get_by_text("Ask").click(timeout=20)
     expect(page).to_have_title("Step 1")
     assert [tab.selected for tab in page.tabs()] == [False, True]
     page.close_tab()
@@ -54,6 +56,8 @@ def tabs_and_dialogs(page):
 def each_download_is_saved_once(page, folder):
     page.goto(html("<a href=/download?name=one>One</a> <a href=/download?name=two>Two</a>"))
     page.get_by_text("One").click()
+    with raises(InvalidArgumentError, "is a folder"):
+        page.save_download(folder)
     assert page.save_download(folder + "/a/1").file_name == "one"
     page.get_by_text("Two").click()
     assert page.save_download(folder + "/2").size == 900000
@@ -102,7 +106,7 @@ def requests_are_mocked_and_listed(page):
         "url => fetch(url).then(async r => [r.status, r.headers.get('content-type'), await r.text()], () => 'failed')"
     )
     page.route("*/api/user", json=["Ada"], status=201)
-    page.route("/api/text", body="plain", headers={"Content-Type": "text/plain"})
+    page.route("/api/te*", body="plain", headers={"Content-Type": "text/plain"})
     page.route("/api/ads", abort=True)
     assert page.evaluate(fetch, "/api/user") == [201, "application/json", '["Ada"]']
     assert page.evaluate(fetch, "/api/text") == [200, "text/plain", "plain"]
@@ -125,6 +129,14 @@ def events_come_as_a_stream(page):
     rest = page.events()
     page.close()
     assert [event for event in rest if event.console] == []
+
+
+def streams_that_nobody_reads_hold_nothing_up(page):
+    with page.events(), page.events(), page.events(), page.events(), page.events("dialog") as dialogs:
+        for _ in range(15):
+            page.evaluate("for (let i = 0; i < 200; i++) console.log('x'.repeat(1900))")
+        page.evaluate("void setTimeout(() => alert('still here'))")
+        assert next(dialogs).dialog.message == "still here"
 
 
 def options_and_emulation(client):
@@ -173,6 +185,10 @@ def a_wrong_argument_is_named(page, client):
         field.click(button="side")
     with raises(ValueError, "click_count"):
         field.click(click_count=0)
+    with raises(ValueError, "count"):
+        field.press("a", count=0)
+    with raises(ValueError, "base_url"):
+        client.browser("chromium", base_url="localhost:3000")
     with raises(ValueError, "trace"):
         client.browser("chromium", trace="all")
     with raises(ValueError, "wait_until"):

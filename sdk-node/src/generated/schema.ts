@@ -4,7 +4,8 @@ export const ENUMS: Record<string, Record<string, number>> = {
   Space: { unspecified: 0, viewport: 1, page: 2, screenshot: 3 },
   ConsoleLevel: { unspecified: 0, debug: 1, info: 2, warning: 3, error: 4 },
   DownloadState: { unspecified: 0, running: 1, completed: 2, failed: 3 },
-  State: { unspecified: 0, attached: 1, visible: 2, enabled: 3, editable: 4, checked: 5, focused: 6, selected: 7, expanded: 8 },
+  State: { unspecified: 0, attached: 1, visible: 2, enabled: 3, editable: 4, checked: 5, focused: 6, selected: 7, expanded: 8, checkable: 9 },
+  OptionKey: { unspecified: 0, label: 1, value: 2, index: 3 },
   Button: { unspecified: 0, left: 1, middle: 2, right: 3 },
   Direction: { unspecified: 0, up: 1, down: 2, left: 3, right: 4 },
   History: { unspecified: 0, back: 1, forward: 2, reload: 3 },
@@ -44,7 +45,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     text: ["string", "plain", ""],
     partial: ["bool", "plain", ""],
     ignoreCase: ["bool", "plain", ""],
-    regex: ["bool", "plain", ""] },
+    regex: ["bool", "plain", ""],
+    multiline: ["bool", "plain", ""],
+    dotAll: ["bool", "plain", ""] },
   Position: {
     locator: ["Locator", "optional", "at"],
     point: ["Point", "optional", "at"],
@@ -248,7 +251,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     timeout: ["duration", "optional", ""],
     observe: ["Observe", "optional", ""],
     locator: ["Locator", "optional", ""],
-    options: ["string", "list", ""] },
+    options: ["string", "list", ""],
+    key: ["OptionKey", "plain", ""] },
   SelectResponse: {
     outcome: ["Outcome", "optional", ""] },
   CheckRequest: {
@@ -531,7 +535,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     sessionId: ["string", "plain", ""] },
   CloseSessionResponse: { },
   WatchEventsRequest: {
-    sessionId: ["string", "plain", ""] },
+    sessionId: ["string", "plain", ""],
+    kinds: ["string", "list", ""] },
   WatchEventsResponse: {
     event: ["Event", "optional", ""] },
 };

@@ -20,8 +20,12 @@ Pair = tuple[float, float] | Mapping[str, float]
 Modifier = Literal["Alt", "Control", "ControlOrMeta", "Meta", "Shift"]
 
 _LONGEST_WAIT = timedelta(hours=1)
-# Where Python's regular expressions differ from JavaScript's. Other escapes are matched only to be skipped.
-_PYTHON_SYNTAX = re.compile(r"\\.|\(\?P<|\(\?P=(\w+)\)|^\(\?[aimsu]+\)", re.DOTALL)
+# Where Python's regular expressions differ from JavaScript's. Other escapes and classes are matched to be skipped.
+_PYTHON_SYNTAX = re.compile(
+    r"\\.|\(\?P<|\(\?P=(\w+)\)|^\(\?[aimsu]+\)|\{,(?=\d*\})|\[\^?\]?(?:\\.|[^]\\])*\]", re.DOTALL
+)
+_START, _END = r"(?<![\s\S])", r"(?![\s\S])"
+_IN_JAVASCRIPT = {r"\A": _START, r"\Z": _END, r"\z": _END, "(?P<": "(?<", "{,": "{0,"}
 
 
 class Emulation(TypedDict, total=False):
@@ -59,6 +63,12 @@ def file_path(name: str, path: FilePath) -> str:
     return os.fspath(require(name, path, (str, os.PathLike), "a path"))  # type: ignore[no-any-return]
 
 
+def base_url(url: str) -> str:
+    if string("base_url", url) and "://" not in url:
+        raise ValueError(f"base_url must be a whole URL, such as http://localhost:3000, not {url!r}")
+    return url
+
+
 def wait_time(timeout: Timeout) -> timedelta | None:
     if timeout is None:
         return None
@@ -88,14 +98,18 @@ def text_match(name: str, text: Text, *, partial: bool, ignore_case: bool | None
         text=_PYTHON_SYNTAX.sub(_in_javascript, string(name, text.pattern)),
         regex=True,
         ignore_case=bool(text.flags & re.IGNORECASE) if ignore_case is None else ignore_case,
+        multiline=bool(text.flags & re.MULTILINE),
+        dot_all=bool(text.flags & re.DOTALL),
     )
 
 
 def _in_javascript(found: re.Match[str]) -> str:
     if found[1]:
         return rf"\k<{found[1]}>"
+    if found[0].startswith("["):
+        return re.sub(r"^(\[\^?)\]", r"\1\\]", found[0])
     other = found[0] if found[0].startswith("\\") else ""
-    return {r"\A": "^", r"\Z": "$", r"\z": "$", "(?P<": "(?<"}.get(found[0], other)
+    return _IN_JAVASCRIPT.get(found[0], other)
 
 
 def loosely(name: str, text: Text, exact: bool = False) -> v1.TextMatch:

@@ -16,6 +16,8 @@ _CLASSES: dict[str, type[TouchlineError]] = {
 class ExpectationError(errors.TimeoutError, AssertionError):
     """A condition did not come true in time."""
 
+    __module__ = "touchline"
+
     @property
     def expected(self) -> str:
         return self.metadata["expected"]

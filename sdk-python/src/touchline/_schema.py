@@ -6,7 +6,8 @@ ENUMS: dict[str, dict[str, int]] = {
     "Space": {"unspecified": 0, "viewport": 1, "page": 2, "screenshot": 3},
     "ConsoleLevel": {"unspecified": 0, "debug": 1, "info": 2, "warning": 3, "error": 4},
     "DownloadState": {"unspecified": 0, "running": 1, "completed": 2, "failed": 3},
-    "State": {"unspecified": 0, "attached": 1, "visible": 2, "enabled": 3, "editable": 4, "checked": 5, "focused": 6, "selected": 7, "expanded": 8},
+    "State": {"unspecified": 0, "attached": 1, "visible": 2, "enabled": 3, "editable": 4, "checked": 5, "focused": 6, "selected": 7, "expanded": 8, "checkable": 9},
+    "OptionKey": {"unspecified": 0, "label": 1, "value": 2, "index": 3},
     "Button": {"unspecified": 0, "left": 1, "middle": 2, "right": 3},
     "Direction": {"unspecified": 0, "up": 1, "down": 2, "left": 3, "right": 4},
     "History": {"unspecified": 0, "back": 1, "forward": 2, "reload": 3},
@@ -45,7 +46,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("text", "text", "string", "plain", ""),
         ("partial", "partial", "bool", "plain", ""),
         ("ignore_case", "ignoreCase", "bool", "plain", ""),
-        ("regex", "regex", "bool", "plain", "")],
+        ("regex", "regex", "bool", "plain", ""),
+        ("multiline", "multiline", "bool", "plain", ""),
+        ("dot_all", "dotAll", "bool", "plain", "")],
     "Position": [
         ("locator", "locator", "Locator", "optional", "at"),
         ("point", "point", "Point", "optional", "at"),
@@ -249,7 +252,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("timeout", "timeout", "duration", "optional", ""),
         ("observe", "observe", "Observe", "optional", ""),
         ("locator", "locator", "Locator", "optional", ""),
-        ("options", "options", "string", "list", "")],
+        ("options", "options", "string", "list", ""),
+        ("key", "key", "OptionKey", "plain", "")],
     "SelectResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
     "CheckRequest": [
@@ -532,7 +536,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("session_id", "sessionId", "string", "plain", "")],
     "CloseSessionResponse": [],
     "WatchEventsRequest": [
-        ("session_id", "sessionId", "string", "plain", "")],
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("kinds", "kinds", "string", "list", "")],
     "WatchEventsResponse": [
         ("event", "event", "Event", "optional", "")],
 }

@@ -58,19 +58,19 @@ impl Records {
     }
 }
 
+#[derive(Default)]
 pub struct Journal {
     records: Mutex<Records>,
-    live: broadcast::Sender<Event>,
+    watchers: Mutex<Vec<Watcher>>,
     /// Why the session ended.
     ending: watch::Sender<Option<String>>,
     pub(crate) secrets: Secrets,
 }
 
-impl Default for Journal {
-    fn default() -> Self {
-        let (live, ending) = (broadcast::Sender::new(256), watch::Sender::new(None));
-        Self { records: Mutex::default(), live, ending, secrets: Secrets::default() }
-    }
+/// Each has its own queue, so that a flood of one kind does not overrun a reader of another.
+struct Watcher {
+    wants: Box<dyn Fn(&Kind) -> bool + Send>,
+    queue: broadcast::Sender<Event>,
 }
 
 fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, bound: usize) {
@@ -112,8 +112,9 @@ impl Journal {
             }
             records.unreported.push_back(event.clone());
         }
-        // It fails only when nobody is watching.
-        let _ = self.live.send(event);
+        // Sending fails once the reader has gone.
+        let is_wanted = |watcher: &Watcher| event.kind.as_ref().is_some_and(&watcher.wants);
+        self.watchers.lock().retain(|watcher| !is_wanted(watcher) || watcher.queue.send(event.clone()).is_ok());
     }
 
     /// Returns the request's id.
@@ -188,8 +189,12 @@ impl Journal {
         self.records.lock()
     }
 
-    pub(crate) fn subscribe(&self) -> broadcast::Receiver<Event> {
-        self.live.subscribe()
+    pub(crate) fn subscribe(&self, wants: impl Fn(&Kind) -> bool + Send + 'static) -> broadcast::Receiver<Event> {
+        let (queue, receiver) = broadcast::channel(KEPT);
+        let mut watchers = self.watchers.lock();
+        watchers.retain(|watcher| watcher.queue.receiver_count() > 0);
+        watchers.push(Watcher { wants: Box::new(wants), queue });
+        receiver
     }
 
     pub(crate) fn mask(&self, kind: &mut Kind) {

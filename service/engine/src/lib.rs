@@ -9,6 +9,7 @@ pub mod journal;
 pub mod keys;
 pub mod model;
 pub mod paging;
+mod pattern;
 pub mod query;
 pub mod route;
 mod secrets;

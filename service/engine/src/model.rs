@@ -163,6 +163,8 @@ pub struct Description {
 #[derive(Debug, Deserialize)]
 pub struct Reading {
     pub text: String,
+    /// The text as it was written, if styling has changed its case.
+    pub written: Option<String>,
     pub value: Option<String>,
     pub attribute: Option<String>,
     pub html: String,

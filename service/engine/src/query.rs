@@ -3,11 +3,12 @@
 use std::fmt;
 
 use serde::Serialize;
-use touchline_proto::{Error, Result, v1};
+use touchline_proto::{Result, v1};
 
 use crate::{
     input::{Aim, Gesture},
     model::NodeId,
+    pattern,
     view::quote,
 };
 
@@ -90,28 +91,36 @@ pub struct TextMatch {
     pub partial: bool,
     pub ignore_case: bool,
     pub regex: bool,
+    pub multiline: bool,
+    pub dot_all: bool,
 }
 
 impl From<&v1::TextMatch> for TextMatch {
     fn from(wanted: &v1::TextMatch) -> Self {
-        let v1::TextMatch { partial, ignore_case, regex, .. } = *wanted;
-        Self { text: wanted.text.clone(), partial, ignore_case, regex }
+        let v1::TextMatch { partial, ignore_case, regex, multiline, dot_all, .. } = *wanted;
+        Self { text: wanted.text.clone(), partial, ignore_case, regex, multiline, dot_all }
     }
 }
 
 impl TextMatch {
     /// With white space normalized.
     pub fn matches(&self, candidate: &str) -> Result<bool> {
-        let wanted = if self.regex { self.text.clone() } else { normalize(&self.text) };
-        Self { text: wanted, ..*self }.matches_verbatim(&normalize(candidate))
+        let wanted = Self { text: if self.regex { self.text.clone() } else { normalize(&self.text) }, ..*self };
+        match self.regex && self.multiline {
+            true => wanted.matches_verbatim(&candidate.lines().map(normalize).collect::<Vec<_>>().join("\n")),
+            false => wanted.matches_verbatim(&normalize(candidate)),
+        }
+    }
+
+    /// As JavaScript writes them.
+    pub(crate) fn flags(&self) -> String {
+        let flags = [(self.ignore_case, 'i'), (self.multiline, 'm'), (self.dot_all, 's')];
+        flags.into_iter().filter_map(|(is_set, letter)| is_set.then_some(letter)).collect()
     }
 
     pub fn matches_verbatim(&self, candidate: &str) -> Result<bool> {
         if self.regex {
-            let flags = if self.ignore_case { "(?i)" } else { "" };
-            // Backtracking is bounded, so that no pattern can tie up a shared service.
-            let found = fancy_regex::Regex::new(&format!("{flags}{}", self.text)).and_then(|it| it.is_match(candidate));
-            return found.map_err(|error| Error::invalid(format!("the pattern {self} cannot be used: {error}")));
+            return pattern::is_found(self, candidate);
         }
         let fold = |text: &str| if self.ignore_case { text.to_lowercase() } else { text.to_owned() };
         let (candidate, wanted) = (fold(candidate), fold(&self.text));
@@ -122,7 +131,7 @@ impl TextMatch {
 impl fmt::Display for TextMatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.regex {
-            true => write!(f, "/{}/{}", self.text, if self.ignore_case { "i" } else { "" }),
+            true => write!(f, "/{}/{}", self.text, self.flags()),
             false => f.write_str(&quote(&self.text)),
         }
     }
@@ -144,6 +153,8 @@ pub struct Search {
     /// A frame that does not answer is waited for, and not left out.
     #[serde(skip)]
     pub thorough: bool,
+    /// Roles also match behind a modal dialog.
+    pub despite_modal: bool,
     pub probe: Probe,
 }
 
@@ -163,6 +174,14 @@ pub struct Probe {
 
 impl From<Query> for Search {
     fn from(query: Query) -> Self {
-        Self { query, within: None, has_text: None, containing: None, thorough: false, probe: Probe::default() }
+        Self {
+            query,
+            within: None,
+            has_text: None,
+            containing: None,
+            thorough: false,
+            despite_modal: false,
+            probe: Probe::default(),
+        }
     }
 }

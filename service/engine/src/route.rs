@@ -5,9 +5,12 @@ use touchline_proto::{
     v1::{Route, route::Answer},
 };
 
-/// With `*`, which stands for any characters, the whole URL must match. Without it, a part is enough.
+/// With `*`, which stands for any characters, the whole URL must match, or for a pattern that starts with `/` all of it
+/// after the host. Without `*`, a part is enough.
 pub(crate) fn url_matches(pattern: &str, url: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return url.contains(pattern) };
+    let after_host = url.split_once("://").and_then(|(_, rest)| Some(&rest[rest.find('/')?..]));
+    let url = after_host.filter(|_| start.starts_with('/')).unwrap_or(url);
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let Some(between) = url.strip_prefix(start).and_then(|url| url.strip_suffix(end)) else { return false };
     middle.split('*').try_fold(between, |url, part| url.split_once(part).map(|(_, after)| after)).is_some()

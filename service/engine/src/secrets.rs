@@ -11,6 +11,7 @@ use regex_lite::Regex;
 
 use crate::{
     model::{Node, NodeId},
+    query::normalize,
     view::quote,
 };
 
@@ -57,7 +58,15 @@ impl Secrets {
             .fold(in_url.clone(), |text, (code, plain)| text.replace(code, plain));
         let quoted = quote(secret);
         let mut known = self.values.write();
-        known.extend([secret.to_owned(), quoted[1..quoted.len() - 1].to_owned(), in_form, in_url, in_component]);
+        known.extend([
+            secret.to_owned(),
+            quoted[1..quoted.len() - 1].to_owned(),
+            normalize(secret),
+            in_form,
+            in_url,
+            in_component,
+        ]);
+        known.retain(|form| form.chars().count() >= MIN_CHARS);
         known.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         known.dedup();
         // Rotating tokens are what fills the list, and they are longer than passwords.
@@ -76,8 +85,12 @@ impl Secrets {
         self.fields.write().insert(field);
     }
 
+    pub fn is_secret_field(&self, field: NodeId) -> bool {
+        self.fields.read().contains(&field)
+    }
+
     pub fn mask_value(&self, node: &mut Node) {
-        if node.value.is_some() && node.id.is_some_and(|id| self.fields.read().contains(&id)) {
+        if node.value.is_some() && node.id.is_some_and(|id| self.is_secret_field(id)) {
             node.value = Some(MASK.into());
         }
     }

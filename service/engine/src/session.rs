@@ -4,9 +4,12 @@ mod call;
 mod check;
 mod choose;
 mod drag;
+mod events;
 mod expect;
+mod explain;
 mod files;
 mod fill;
+mod filter;
 mod keyboard;
 mod navigation;
 mod network;
@@ -25,12 +28,10 @@ use std::{
     sync::Arc,
 };
 
-use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use tokio::sync::broadcast::error::RecvError;
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{CreateSessionRequest, Emulation, Event, Route},
+    v1::{CreateSessionRequest, Emulation, Route},
 };
 
 pub use self::files::StagedFile;
@@ -157,27 +158,6 @@ impl Session {
     pub fn url(&self) -> String {
         let url = self.surface("").ok().and_then(|surface| Some(surface.page()?.url()));
         self.journal().secrets.mask_payload(&url.unwrap_or_default())
-    }
-
-    /// The events from now until the session ends.
-    pub fn events(self: Arc<Self>) -> impl Stream<Item = Result<Event>> {
-        let receiver = self.journal().subscribe();
-        stream::unfold((self, receiver), |(session, mut receiver)| async {
-            let event = tokio::select! {
-                biased;
-                event = receiver.recv() => event,
-                _ = session.ended() => return None,
-            };
-            let event = match event {
-                Ok(event) => Ok(session.presented(event).await),
-                Err(RecvError::Lagged(lost)) => {
-                    Err(Error::new(Reason::LimitExceeded, format!("the reader fell {lost} events behind")))
-                }
-                Err(RecvError::Closed) => return None,
-            };
-            Some((event, (session, receiver)))
-        })
-        .boxed()
     }
 
     fn journal(&self) -> &Journal {

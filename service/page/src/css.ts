@@ -18,7 +18,10 @@ export function selectCss(scope: Element | Document, css: string): Element[] {
     if (!chains) throw new SyntaxError();
     light = [...scope.querySelectorAll(relative)];
   } catch {
-    throw new Refusal("INVALID_SELECTOR", `${JSON.stringify(css)} is not valid CSS; to find text, use text=…`);
+    const advice = /:visible|:has-text|>>/.test(css)
+      ? "in an SDK, chain locators and filter them"
+      : "to find text, use text=…";
+    throw new Refusal("INVALID_SELECTOR", `${JSON.stringify(css)} is not valid CSS; ${advice}`);
   }
   const all = descendants(scope);
   if (!all.some((element) => element.shadowRoot) && !(scope as Element).shadowRoot) return light;

@@ -53,6 +53,13 @@ export function* lineage(element: Element): Generator<Element> {
   for (let at: Element | null = element; at; at = parentOf(at)) yield at;
 }
 
+/** All that `contains` it, as it is rendered or in the markup. */
+export function ancestorsOf(element: Element): Element[] {
+  const all = [...lineage(element)].slice(1);
+  for (let at = element.parentElement; at; at = at.parentElement) all.push(at);
+  return all;
+}
+
 export function closest(element: Element, test: (ancestor: Element) => boolean): Element | undefined {
   for (const ancestor of lineage(element)) if (test(ancestor)) return ancestor;
   return undefined;

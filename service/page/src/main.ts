@@ -4,7 +4,7 @@ import * as activity from "./activity.ts";
 import { type Aim, aimAt, liftPoint, pointInParent } from "./aim.ts";
 import { defineAliases } from "./aliases.ts";
 import { withAriaCaches } from "./aria.ts";
-import { contains, elementAt, focusedElement, isFrame, openClosedRoots } from "./dom.ts";
+import { ancestorsOf, contains, elementAt, focusedElement, isFrame, openClosedRoots } from "./dom.ts";
 import { fieldOf, popupOf, setSelected, setValue, takesAnyLine } from "./field.ts";
 import { type Caret, focus } from "./focus.ts";
 import * as guard from "./guard.ts";
@@ -29,6 +29,7 @@ interface Search {
   within: number[] | null;
   hasText: TextMatch | null;
   containing: number[] | null;
+  despiteModal: boolean;
   /** What to tell of the match, if there is only one. */
   probe: {
     field: boolean;
@@ -69,10 +70,10 @@ async function focusAndArm(id: number, caret: Caret) {
 
 function matchesOf(search: Omit<Search, "probe">): Element[] {
   const scopes = search.within?.map(elementOf) ?? [document];
-  const inner = search.containing?.map(elementOf);
-  return [...new Set(scopes.flatMap((scope) => select(scope, search.query)))]
+  const holders = search.containing && new Set(search.containing.flatMap((id) => ancestorsOf(elementOf(id))));
+  return [...new Set(scopes.flatMap((scope) => select(scope, search.query, search.despiteModal)))]
     .filter(search.hasText ? hasText(search.hasText) : () => true)
-    .filter((element) => !inner || inner.some((each) => each !== element && contains(element, each)));
+    .filter((element) => !holders || holders.has(element));
 }
 
 const methods = {

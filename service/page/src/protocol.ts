@@ -15,6 +15,8 @@ export interface TextMatch {
   partial: boolean;
   ignoreCase: boolean;
   regex?: boolean;
+  multiline?: boolean;
+  dotAll?: boolean;
 }
 
 export interface RoleQuery {

@@ -6,16 +6,16 @@ import { childrenOf, descendants, labelsOf } from "./dom.ts";
 import { elementOf } from "./ids.ts";
 import { shownRole } from "./node.ts";
 import { type Query, Refusal, type RoleQuery, type TextMatch } from "./protocol.ts";
-import { activeModal, isReachable, isVisible } from "./reach.ts";
+import { activeModal, isReachable, isShown, isVisible } from "./reach.ts";
 import { holdsNoText, matcher, normalize, shownText, sourceText } from "./text.ts";
 
 type Scope = Element | Document;
 
-export function select(scope: Scope, query: Query): Element[] {
+export function select(scope: Scope, query: Query, despiteModal: boolean): Element[] {
   if ("among" in query) return query.among.map(elementOf);
   if ("css" in query) return selectCss(scope, query.css);
   if ("xpath" in query) return selectXPath(scope, query.xpath);
-  if ("role" in query) return selectRole(scope, query.role);
+  if ("role" in query) return selectRole(scope, query.role, despiteModal);
   if ("label" in query) return selectLabel(scope, query.label);
   if ("text" in query) return selectText(scope, query.text);
   if ("taggedText" in query) {
@@ -54,7 +54,7 @@ function selectXPath(scope: Scope, xpath: string): Element[] {
   }
 }
 
-function selectRole(scope: Scope, query: RoleQuery): Element[] {
+function selectRole(scope: Scope, query: RoleQuery, despiteModal: boolean): Element[] {
   const isOurs = ["clickable", "iframe", "canvas"].includes(query.role);
   const named = query.name && matcher(query.name);
   const nameOf = (element: Element) => {
@@ -74,7 +74,8 @@ function selectRole(scope: Scope, query: RoleQuery): Element[] {
       (!named || named(nameOf(element))),
   );
   const modal = found.length > 0 ? activeModal() : undefined;
-  return found.filter((element) => isReachable(element, modal));
+  // Libraries make the page behind their dialogs inert, or hide it from assistive technology.
+  return found.filter((element) => (despiteModal && modal ? isShown(element) : isReachable(element, modal)));
 }
 
 function selectLabel(scope: Scope, wanted: TextMatch): Element[] {

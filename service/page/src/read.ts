@@ -30,17 +30,28 @@ export function describe(element: Element, vague: boolean): Description {
 
 export interface Reading {
   text: string;
+  written: string | null;
   value: string | null;
   attribute: string | null;
   html: string;
   password: boolean;
 }
 
+/** `innerText` follows `text-transform`, which snapshots and selectors do not. */
+function asWritten(element: Element, rendered: string): string | null {
+  const squeeze = (text: string) => text.replace(/\s/g, "");
+  if (squeeze(element.textContent) === squeeze(rendered)) return null;
+  const written = shownText(element);
+  return squeeze(written).toUpperCase() === squeeze(rendered).toUpperCase() ? written : null;
+}
+
 export function read(element: Element, attribute: string, html: boolean): Reading {
   const hasShadow = [element, ...descendants(element)].some((inner) => inner.shadowRoot || inner.localName === "slot");
   const plain = element instanceof HTMLElement && !hasShadow && element.localName !== "input";
+  const text = plain ? element.innerText : shownText(element) || sourceText(element);
   return {
-    text: plain ? element.innerText : shownText(element) || sourceText(element),
+    text,
+    written: plain ? asWritten(element, text) : null,
     value: heldValue(element) ?? null,
     attribute: attribute ? element.getAttribute(attribute) : null,
     html: html ? element.outerHTML : "",

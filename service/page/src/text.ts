@@ -24,10 +24,11 @@ function compile(source: string, flags: string): RegExp {
   throw new Refusal("INVALID_SELECTOR", `/${source}/ is not a regular expression that the browser knows`);
 }
 
-export function matcher({ text, partial, ignoreCase, regex }: TextMatch): (candidate: string) => boolean {
-  if (regex) {
-    const pattern = compile(text, ignoreCase ? "i" : "");
-    return (candidate) => pattern.test(normalize(candidate));
+export function matcher(match: TextMatch): (candidate: string) => boolean {
+  const { text, partial, ignoreCase, multiline, dotAll } = match;
+  if (match.regex) {
+    const pattern = compile(text, `${ignoreCase ? "i" : ""}${multiline ? "m" : ""}${dotAll ? "s" : ""}`);
+    return (candidate) => pattern.test((multiline ? candidate.split("\n") : [candidate]).map(normalize).join("\n"));
   }
   const fold = (raw: string) => (ignoreCase ? normalize(raw).toLowerCase() : normalize(raw)).normalize();
   const wanted = fold(text);

@@ -102,6 +102,18 @@ async fn an_endless_loop_is_stopped() {
 }
 
 #[tokio::test]
+async fn an_endless_loop_that_holds_up_a_navigation_is_stopped() {
+    let rig = rig!();
+    let session = rig.show("Spinning").await;
+    session.eval("setTimeout(() => { navigator.sendBeacon('/never'); for (;;); })").await;
+    eventually("the loop to start", async || rig.site.unanswered() == 1).await;
+    let away = NavigateRequest { timeout: briefly(), ..navigation(&rig.site.page(COUNTER)) };
+    refused(session.call(away.clone()).await, Reason::Timeout, "did not yield");
+    session.call(NavigateRequest { timeout: None, ..away }).await.unwrap();
+    finish(rig, session).await;
+}
+
+#[tokio::test]
 async fn an_alert_in_a_click_blocks_only_what_needs_the_page() {
     let rig = rig!();
     let bystander = rig.show(COUNTER).await;
@@ -143,7 +155,7 @@ async fn a_server_that_never_answers_is_given_up() {
         let bystander = rig.show(COUNTER).await;
         let session = rig.show("<a href='/never'>Away</a>").await;
         let never = NavigateRequest { timeout: briefly(), ..navigation(&rig.site.url("/never")) };
-        refused(session.call(never).await, Reason::Timeout, "/never did not answer");
+        refused(session.call(never).await, Reason::Timeout, "the server of the next page did not answer");
         session.call(click("a")).await.unwrap();
         eventually("the link's request", async || rig.site.unanswered() == 2).await;
         refused(

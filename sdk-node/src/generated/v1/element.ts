@@ -4,7 +4,15 @@ import type { Changes, Observe, Outcome } from "./changes.js";
 import type { Tab } from "./events.js";
 import type { Locator, Rect, TextMatch } from "./locator.js";
 
-export type State = "unspecified" | "attached" | "visible" | "enabled" | "editable" | "checked" | "focused" | "selected" | "expanded";
+/** checkable: A checkbox, radio button or switch, or the label of one. */
+export type State = "unspecified" | "attached" | "visible" | "enabled" | "editable" | "checked" | "focused" | "selected" | "expanded" | "checkable";
+
+/**
+ * unspecified: A label, or else a value.
+ * value: Only in a native list.
+ * index: Counted from 0. Only in a native list.
+ */
+export type OptionKey = "unspecified" | "label" | "value" | "index";
 
 export interface Element {
   ref: string;
@@ -118,6 +126,7 @@ export interface ExpectRequest {
   value?: TextMatch;
   attribute?: AttributeMatch;
   count?: number;
+  /** A whole URL may have "*" for any characters. */
   url?: TextMatch;
   title?: TextMatch;
   /** A JavaScript expression that becomes truthy. */
@@ -170,8 +179,10 @@ export interface SelectRequest {
   timeout?: number;
   observe?: Observe;
   locator?: Locator;
-  /** Each is an option's label, or else its value. Empty clears a multiple select. */
+  /** Empty clears a multiple select. */
   options: string[];
+  /** What each of `options` is. */
+  key: OptionKey;
 }
 
 export interface SelectResponse {

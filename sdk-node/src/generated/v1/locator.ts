@@ -63,8 +63,12 @@ export interface TextMatch {
   /** A part of the text is enough. */
   partial: boolean;
   ignoreCase: boolean;
-  /** The text is a regular expression to search for, in the syntax that JavaScript and Rust share. */
+  /** The text is a regular expression to search for, in JavaScript's syntax. */
   regex: boolean;
+  /** With `regex`: line breaks are kept, and `^` and `$` match at each. */
+  multiline: boolean;
+  /** With `regex`: `.` matches a line break too. */
+  dotAll: boolean;
 }
 
 /** Where the pointer goes. */

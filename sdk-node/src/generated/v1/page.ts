@@ -268,7 +268,10 @@ export interface GetRequestResponse {
 }
 
 export interface Route {
-  /** With "*", which stands for any characters, the whole URL must match. Without it, a part is enough. */
+  /**
+   * With "*", which stands for any characters, the whole URL must match, or for a pattern that starts with "/" all
+   * of it after the host. Without "*", a part is enough.
+   */
   urlPattern: string;
   /** Unset: any. */
   method: string;

@@ -85,6 +85,8 @@ export type CloseSessionResponse = Record<string, never>;
 
 export interface WatchEventsRequest {
   sessionId: string;
+  /** Only events of these kinds, by the names of their fields, such as "tab_opened". Unset: all. */
+  kinds: string[];
 }
 
 export interface WatchEventsResponse {

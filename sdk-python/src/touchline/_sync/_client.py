@@ -68,7 +68,7 @@ class Client:
             attach_url=attach_url,
         )
         request = v1.CreateSessionRequest(platform=platform, trace=trace, browser=options)
-        return Page(*self._open(request, timeout, arguments.string("base_url", base_url)))
+        return Page(*self._open(request, timeout, arguments.base_url(base_url)))
 
     @opening
     def mobile(self, platform: str = "android", *, timeout: Timeout = None, trace: Trace = "actions") -> Session:

@@ -52,7 +52,7 @@ class Context:
         return urljoin(self._base_url, string("url", url))
 
     def url_match(self, url: Text, ignore_case: bool | None = None) -> v1.TextMatch:
-        whole = self.absolute(url) if isinstance(url, str) else url
+        whole = self.absolute(url) if isinstance(url, str) and not url.startswith("*") else url
         return text_match("url", whole, partial=False, ignore_case=ignore_case)
 
     def evaluate(self, locator: v1.Locator | None, script: str, argument: Any, timeout: Timeout) -> Any:

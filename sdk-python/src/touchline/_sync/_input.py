@@ -21,7 +21,7 @@ class Keyboard:
 
     def press(self, key: str, *, count: int = 1, observe: bool = False) -> v1.Outcome:
         """A key or a chord, such as "Enter" or "Control+a"."""
-        request = v1.PressRequest(key=key, count=count, **self._context.acting(None, observe))
+        request = v1.PressRequest(key=key, count=presses(count), **self._context.acting(None, observe))
         return outcome(self._context.api.gesture.press(request))
 
     def type(self, text: str, *, secret: bool = False, observe: bool = False) -> v1.Outcome:
@@ -66,6 +66,12 @@ class Mouse:
 
 def _at(name: str, place: Pair) -> v1.Position:
     return v1.Position(point=point(name, place))
+
+
+def presses(count: int) -> int:
+    if encode("uint32", count, "count") == 0:
+        raise ValueError("count must be 1 or more")
+    return count
 
 
 def click(

@@ -24,6 +24,10 @@ __tracebackhide__ = True
 WaitUntil = Literal["commit", "domcontentloaded", "load"]
 
 _LOAD_STATES: dict[str, v1.LoadState] = {"commit": "commit", "domcontentloaded": "dom_content_loaded", "load": "load"}
+_REACHED = {
+    "domcontentloaded": "performance.timing.domContentLoadedEventEnd > 0",
+    "load": "document.readyState == 'complete'",
+}
 
 
 def read_login(name: str, login: FilePath | v1.StorageState) -> v1.StorageState:
@@ -76,8 +80,15 @@ class Page(Session):
         request = v1.ExpectRequest(script=string("script", script), timeout=self._context.wait(timeout))
         self.api.element.expect(request)
 
+    def wait_for_load_state(
+        self, state: Literal["domcontentloaded", "load"] = "load", *, timeout: Timeout = None
+    ) -> None:
+        if string("state", state) not in _REACHED:
+            raise ValueError(f"state must be one of {', '.join(map(repr, _REACHED))}, not {state!r}")
+        self.wait_for_function(_REACHED[state], timeout=timeout)
+
     def wait_for_url(self, url: Text, *, timeout: Timeout = None) -> None:
-        """Waits for the whole URL, or for a compiled pattern in it."""
+        """Waits for the whole URL, with `*` for any characters, or for a compiled pattern in it."""
         request = v1.ExpectRequest(url=self._context.url_match(url), timeout=self._context.wait(timeout))
         self.api.element.expect(request)
 
@@ -176,7 +187,7 @@ class Page(Session):
         json: Any = None,
         abort: bool = False,
     ) -> None:
-        """Answers or aborts requests. With `*` for any characters, the whole URL must match; without, a part."""
+        """Answers or aborts requests. With `*` for any characters, the whole URL or path must match; without, a part."""
         response = v1.MockResponse(status=status, headers=dict(require("headers", headers or {}, Mapping, "a dict")))
         if [body is not None, json is not None, flag("abort", abort)].count(True) > 1:
             raise ValueError("only one of body, json and abort can be given")

@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 from typing import TypeVar
 
@@ -21,8 +20,6 @@ from ._wait import opening
 __tracebackhide__ = True
 
 S = TypeVar("S", bound="Session")
-
-_EVENT_KINDS = [field.name for field in dataclasses.fields(v1.Event) if field.default is None]
 
 
 class Session(Scope):
@@ -70,15 +67,8 @@ class Session(Scope):
     @opening
     def events(self, *kinds: str, timeout: Timeout = None) -> Stream[v1.Event]:
         """The events from now on: all, or those of some kinds, such as "console". `timeout` is the wait for each."""
-        for kind in kinds:
-            if kind not in _EVENT_KINDS:
-                raise ValueError(f"each of kinds must be one of {', '.join(map(repr, _EVENT_KINDS))}, not {kind!r}")
-
-        def wanted(response: v1.WatchEventsResponse) -> v1.Event | None:
-            return response.event if not kinds or any(getattr(response.event, kind) for kind in kinds) else None
-
-        wait = wait_time(timeout)
-        return (self.api.session.watch_events(v1.WatchEventsRequest()))._select(wanted, wait)
+        request, wait = v1.WatchEventsRequest(kinds=list(kinds)), wait_time(timeout)
+        return (self.api.session.watch_events(request))._select(lambda each: each.event or v1.Event(), wait)
 
     def close(self) -> None:
         """One that has gone already counts as closed."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from time import monotonic
 from typing import Any, Generic, TypeVar
 
 from .. import _native
@@ -21,25 +20,19 @@ Item = TypeVar("Item")
 class Stream(Generic[Item]):
     """What the service sends, as it comes. Closing the stream ends its RPC."""
 
-    def __init__(
-        self, source: _native.Stream, read: Callable[[Any], Item | None], wait: timedelta | None = None
-    ) -> None:
+    def __init__(self, source: _native.Stream, read: Callable[[Any], Item], wait: timedelta | None = None) -> None:
         self._source, self._read, self._wait = source, read, wait
 
-    def _select(self, pick: Callable[[Item], Response | None], wait: timedelta | None) -> Stream[Response]:
-        return Stream(self._source, lambda fields: None if (item := self._read(fields)) is None else pick(item), wait)
+    def _select(self, pick: Callable[[Item], Response], wait: timedelta | None) -> Stream[Response]:
+        return Stream(self._source, lambda fields: pick(self._read(fields)), wait)
 
     def __aiter__(self) -> Stream[Item]:
         return self
 
     async def __anext__(self) -> Item:
-        deadline = None if self._wait is None else monotonic() + self._wait.total_seconds()
-        while True:
-            left = None if deadline is None else timedelta(seconds=max(0, deadline - monotonic()))
-            if (fields := await finish(self._source.next(left))) is None:
-                raise StopAsyncIteration
-            if (item := self._read(fields)) is not None:
-                return item
+        if (fields := await finish(self._source.next(self._wait))) is None:
+            raise StopAsyncIteration
+        return self._read(fields)
 
     def close(self) -> None:
         self._source.cancel()

@@ -10,7 +10,7 @@ from .._arguments import FilePath, Modifier, Pair, Text, Timeout, flag, loosely,
 from .._codec import encode, require
 from ..errors import NotActionableError
 from ._context import Context, Files, outcome
-from ._input import click
+from ._input import click, presses
 from ._paging import gather
 
 __tracebackhide__ = True
@@ -199,7 +199,9 @@ class Locator(Scope):
 
     async def press(self, key: str, *, count: int = 1, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
         """A key or a chord, such as "Enter" or "Control+a"."""
-        request = v1.PressRequest(locator=self.query, key=key, count=count, **self._context.acting(timeout, observe))
+        request = v1.PressRequest(
+            locator=self.query, key=key, count=presses(count), **self._context.acting(timeout, observe)
+        )
         return outcome(await self._api.gesture.press(request))
 
     async def press_sequentially(
@@ -210,11 +212,23 @@ class Locator(Scope):
         return outcome(await self._api.gesture.type(request))
 
     async def select_option(
-        self, options: str | Sequence[str], *, timeout: Timeout = None, observe: bool = False
+        self,
+        options: str | Sequence[str] | None = None,
+        *,
+        label: str | Sequence[str] | None = None,
+        value: str | Sequence[str] | None = None,
+        index: int | Sequence[int] | None = None,
+        timeout: Timeout = None,
+        observe: bool = False,
     ) -> v1.Outcome:
-        """Each option is a label, or else a value."""
-        acting = self._context.acting(timeout, observe)
-        request = v1.SelectRequest(locator=self.query, options=list(one_or_more(options)), **acting)
+        """Give one of the four. Each of `options` is a label, or else a value."""
+        indexes = None if index is None else [str(encode("uint32", each, "index")) for each in one_or_more(index)]
+        ways: dict[v1.OptionKey, Any] = {"unspecified": options, "label": label, "value": value, "index": indexes}
+        given = [key for key, wanted in ways.items() if wanted is not None]
+        if len(given) != 1:
+            raise TypeError("select_option() takes exactly one of options, label, value and index")
+        acting, wanted = self._context.acting(timeout, observe), list(one_or_more(ways[given[0]]))
+        request = v1.SelectRequest(locator=self.query, options=wanted, key=given[0], **acting)
         return outcome(await self._api.element.select(request))
 
     async def set_checked(self, checked: bool, *, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
@@ -246,6 +260,10 @@ class Locator(Scope):
         return (await self._read(timeout)).text
 
     inner_text = text
+
+    async def text_content(self, *, timeout: Timeout = None) -> str:
+        """As it is in the markup, with what is hidden."""
+        return str(await self.evaluate("element => element.textContent", timeout=timeout))
 
     async def all_inner_texts(self) -> list[str]:
         """The texts of the matches now."""
@@ -287,7 +305,10 @@ class Locator(Scope):
         return await self._is("editable", timeout)
 
     async def is_checked(self, *, timeout: Timeout = None) -> bool:
-        return await self._is("checked", timeout)
+        element = (await self._read(timeout)).element or v1.Element()
+        if not {"checked", "checkable"} & set(element.states):
+            raise NotActionableError(f"{element.line} is not a checkbox, radio button or switch")
+        return "checked" in element.states
 
     async def evaluate(self, script: str, argument: Any = None, *, timeout: Timeout = None) -> Any:
         """Calls a JavaScript function with the element and `argument`."""

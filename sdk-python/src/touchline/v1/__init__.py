@@ -38,6 +38,7 @@ from .changes import (
 )
 from .element import (
     State,
+    OptionKey,
     Element,
     SnapshotRequest,
     SnapshotResponse,
@@ -218,6 +219,7 @@ __all__ = [
     "Observe",
     "OpenTabRequest",
     "OpenTabResponse",
+    "OptionKey",
     "OriginStorage",
     "Outcome",
     "Point",

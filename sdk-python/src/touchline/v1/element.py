@@ -10,7 +10,14 @@ from .changes import Changes, Observe, Outcome
 from .events import Tab
 from .locator import Locator, Rect, TextMatch
 
-State = typing.Literal["unspecified", "attached", "visible", "enabled", "editable", "checked", "focused", "selected", "expanded"]
+State = typing.Literal["unspecified", "attached", "visible", "enabled", "editable", "checked", "focused", "selected", "expanded", "checkable"]
+"""checkable: A checkbox, radio button or switch, or the label of one."""
+
+OptionKey = typing.Literal["unspecified", "label", "value", "index"]
+"""unspecified: A label, or else a value.
+value: Only in a native list.
+index: Counted from 0. Only in a native list.
+"""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -136,6 +143,7 @@ class ExpectRequest:
     attribute: AttributeMatch | None = None
     count: int | None = None
     url: TextMatch | None = None
+    """A whole URL may have "*" for any characters."""
     title: TextMatch | None = None
     script: str | None = None
     """A JavaScript expression that becomes truthy."""
@@ -194,7 +202,9 @@ class SelectRequest:
     observe: Observe | None = None
     locator: Locator | None = None
     options: list[str] = dataclasses.field(default_factory=list)
-    """Each is an option's label, or else its value. Empty clears a multiple select."""
+    """Empty clears a multiple select."""
+    key: OptionKey = "unspecified"
+    """What each of `options` is."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -74,7 +74,11 @@ class TextMatch:
     """A part of the text is enough."""
     ignore_case: bool = False
     regex: bool = False
-    """The text is a regular expression to search for, in the syntax that JavaScript and Rust share."""
+    """The text is a regular expression to search for, in JavaScript's syntax."""
+    multiline: bool = False
+    """With `regex`: line breaks are kept, and `^` and `$` match at each."""
+    dot_all: bool = False
+    """With `regex`: `.` matches a line break too."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -312,7 +312,9 @@ class GetRequestResponse:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class Route:
     url_pattern: str = ""
-    """With "*", which stands for any characters, the whole URL must match. Without it, a part is enough."""
+    """With "*", which stands for any characters, the whole URL must match, or for a pattern that starts with "/" all
+    of it after the host. Without "*", a part is enough.
+    """
     method: str = ""
     """Unset: any."""
     response: MockResponse | None = None

@@ -111,6 +111,8 @@ class CloseSessionResponse:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class WatchEventsRequest:
     session_id: str = ""
+    kinds: list[str] = dataclasses.field(default_factory=list)
+    """Only events of these kinds, by the names of their fields, such as "tab_opened". Unset: all."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -254,9 +254,9 @@ impl Host for Tab {
     }
 
     async fn recover(&self) -> Option<&'static str> {
-        if self.state.borrow().navigation.as_ref().is_some_and(|navigation| navigation.asked.is_none()) {
+        let was_loading = self.state.borrow().navigation.as_ref().is_some_and(|navigation| navigation.asked.is_none());
+        if was_loading {
             let _ = timeout(PROBE_TIME, self.cdp.send(&self.session, "Page.stopLoading", json!({}))).await;
-            return Some("the server of the next page did not answer, and loading it was stopped");
         }
         let frames = self
             .state
@@ -278,6 +278,7 @@ impl Host for Tab {
         for frame in &frames {
             stopped = stopped || unstick(frame).await;
         }
-        stopped.then_some("a script of the page did not yield, and was stopped")
+        let silent = was_loading.then_some("the server of the next page did not answer, and loading it was stopped");
+        stopped.then_some("a script of the page did not yield, and was stopped").or(silent)
     }
 }

@@ -140,7 +140,11 @@ impl<H: Host> ScriptSurface<H> {
         }
         if !matches.is_empty() {
             let placement = self.placement(document, &[]).await?;
-            matches.retain(|_| placement.reachable || !matches!(search.query, Query::Role(_)));
+            matches.retain(|_| {
+                placement.reachable
+                    || (search.despite_modal && placement.visible)
+                    || !matches!(search.query, Query::Role(_))
+            });
             matches.iter_mut().for_each(|found| found.visible &= placement.visible);
         }
         Ok(Found { matches, facts: Facts { aimed: spot.map(|spot| spot.map(|spot| spot.point)), ..facts } })

@@ -63,6 +63,7 @@ pub(super) struct Call<'s> {
     pub loads_a_page: bool,
     /// Its answer would be wrong if a search left a frame out.
     pub proves_absence: bool,
+    pub ignores_modal: bool,
     /// What the wait for the action's work came to, once it is over.
     pub settled: OnceCell<Settled>,
     started: Instant,
@@ -123,6 +124,7 @@ impl Session {
             surface: self.surface(tab_id)?,
             loads_a_page: false,
             proves_absence: false,
+            ignores_modal: false,
             settled: OnceCell::new(),
             started,
             wait,

@@ -2,7 +2,7 @@
 
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{SelectRequest, SelectResponse},
+    v1::{OptionKey, SelectRequest, SelectResponse},
 };
 
 use super::{
@@ -23,21 +23,28 @@ impl Session {
     pub async fn select(&self, request: SelectRequest) -> Result<SelectResponse> {
         let target = Target::required(request.locator.as_ref())?;
         let call = self.call(&request.tab_id, request.timeout)?;
-        let work = call.choose(&target, &request.options, request.observe.is_some());
+        let work = call.choose(&target, &request.options, request.key(), request.observe.is_some());
         Ok(SelectResponse { outcome: call.act(request.observe, work).await? })
     }
 }
 
-/// The index of the option with that label, value, or label in another case. Labels come first: snapshots show them.
+/// The index of the wanted option. Labels come before values, since snapshots show them.
 fn pick<'o>(
     target: &Target,
     wanted: &str,
+    key: OptionKey,
     options: impl Iterator<Item = (Option<&'o str>, &'o str)> + Clone,
 ) -> Attempt<usize> {
     let label = normalize(wanted);
-    let found = (options.clone().position(|(_, other)| other == label))
-        .or_else(|| options.clone().position(|(value, _)| value == Some(wanted)))
-        .or_else(|| options.clone().position(|(_, other)| other.to_lowercase() == label.to_lowercase()));
+    let by_label = || options.clone().position(|(_, other)| other == label);
+    let by_value = || options.clone().position(|(value, _)| value == Some(wanted));
+    let in_any_case = || options.clone().position(|(_, other)| other.to_lowercase() == label.to_lowercase());
+    let (found, by) = match key {
+        OptionKey::Unspecified => (by_label().or_else(by_value).or_else(in_any_case), ""),
+        OptionKey::Label => (by_label(), ""),
+        OptionKey::Value => (by_value(), "of value "),
+        OptionKey::Index => (wanted.parse().ok().filter(|index| *index < options.clone().count()), "of index "),
+    };
     found.ok_or_else(|| {
         let mut labels: Vec<_> = options.map(|(_, label)| label).collect();
         if labels.len() > MAX_LISTED_OPTIONS {
@@ -45,7 +52,7 @@ fn pick<'o>(
         }
         let listed: Vec<_> = labels.iter().take(MAX_LISTED_OPTIONS).map(|label| quote(&clip(label, 60))).collect();
         let message =
-            format!("{target} has no option {}; it has {}: {}", quote(wanted), labels.len(), listed.join(", "));
+            format!("{target} has no option {by}{}; it has {}: {}", quote(wanted), labels.len(), listed.join(", "));
         Setback::Wait(Error::new(Reason::NotFound, message))
     })
 }
@@ -67,7 +74,7 @@ fn set_back(target: &Target, field: &Field) -> Error {
 
 impl Call<'_> {
     /// With `confirms`, it also waits to see that the page does not take the choice back.
-    pub async fn choose(&self, target: &Target, wanted: &[String], confirms: bool) -> Result<String> {
+    pub async fn choose(&self, target: &Target, wanted: &[String], key: OptionKey, confirms: bool) -> Result<String> {
         let find = || async {
             let field = self.usable_field(target).await?;
             if field.kind != FieldKind::Select && !field.has_options {
@@ -77,7 +84,10 @@ impl Call<'_> {
                 return Err(Error::invalid(format!("{target} takes one option, not {}", wanted.len())).into());
             }
             let is_native = field.kind == FieldKind::Select || !field.options.is_empty();
-            Ok((is_native.then(|| self.native_indexes(target, &field, wanted)).transpose()?, field))
+            if !is_native && matches!(key, OptionKey::Value | OptionKey::Index) {
+                return Err(Error::invalid(format!("the page draws {target} itself, so choose by label")).into());
+            }
+            Ok((is_native.then(|| self.native_indexes(target, &field, wanted, key)).transpose()?, field))
         };
         let (indexes, field) = self.retry_on(target, find).await?;
         let mut note = String::new();
@@ -101,9 +111,9 @@ impl Call<'_> {
         Ok(note)
     }
 
-    fn native_indexes(&self, target: &Target, field: &Field, wanted: &[String]) -> Attempt<Vec<usize>> {
+    fn native_indexes(&self, target: &Target, field: &Field, wanted: &[String], key: OptionKey) -> Attempt<Vec<usize>> {
         let options = field.options.iter().map(|option| (Some(option.value.as_str()), option.label.as_str()));
-        let index = |wanted: &String| match pick(target, wanted, options.clone())? {
+        let index = |wanted: &String| match pick(target, wanted, key, options.clone())? {
             index if field.options[index].disabled => Err(Setback::Wait(Error::new(
                 Reason::NotActionable,
                 format!("the option {} is disabled or hidden", quote(wanted)),
@@ -176,15 +186,8 @@ impl Call<'_> {
 
     async fn mentions(&self, text: &str) -> Result<Vec<NodeId>> {
         let query = Query::Text(TextMatch { text: text.to_owned(), ..TextMatch::default() });
-        Ok(self
-            .surface
-            .find(&query.into())
-            .await?
-            .matches
-            .iter()
-            .filter(|found| found.visible)
-            .map(|found| found.id)
-            .collect())
+        let found = self.surface.find(&query.into()).await?.matches;
+        Ok(found.iter().filter(|found| found.visible).map(|found| found.id).collect())
     }
 
     async fn options_in(&self, popup: Option<NodeId>) -> Result<Vec<NodeId>> {
@@ -208,7 +211,8 @@ impl Call<'_> {
         // Those of a native list have no box.
         let drawn = described.filter_map(|(id, option)| Some((id, option.filter(|option| option.bounds.width > 0.0)?)));
         let mut options: Vec<_> = drawn.collect();
-        let index = pick(target, label, options.iter().map(|(_, option)| (None, &*option.node.name)))?;
+        let index =
+            pick(target, label, OptionKey::Unspecified, options.iter().map(|(_, option)| (None, &*option.node.name)))?;
         Ok(options.swap_remove(index))
     }
 }

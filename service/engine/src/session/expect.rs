@@ -12,8 +12,9 @@ use super::{
 };
 use crate::{
     driver::Script,
-    model::FieldKind,
+    model::Reading,
     query::{TextMatch, normalize},
+    route,
     secrets::MASK,
     selector::Target,
     view::{clip, quote},
@@ -46,12 +47,30 @@ impl Finding {
         Ok(Self::new(TextMatch::from(wanted).matches_verbatim(actual)?, quote(actual)))
     }
 
-    fn of_texts(wanted: &[v1::TextMatch], actual: &[String]) -> Result<Self> {
+    fn of_reading(wanted: &v1::TextMatch, actual: &Reading) -> Result<Self> {
+        let shown = Self::of_text(wanted, &actual.text)?;
+        let as_written = actual.written.as_ref().map(|text| TextMatch::from(wanted).matches(text)).transpose()?;
+        Ok(Self { holds: shown.holds.max(as_written), secret: actual.password, ..shown })
+    }
+
+    fn of_readings(wanted: &[v1::TextMatch], actual: &[Reading]) -> Result<Self> {
         let mut holds = wanted.len() == actual.len();
         for (wanted, actual) in wanted.iter().zip(actual) {
-            holds &= TextMatch::from(wanted).matches(actual)?;
+            holds &= Self::of_reading(wanted, actual)?.holds == Some(true);
         }
-        Ok(Self::new(holds, list(actual.iter().map(|text| quote(&normalize(text))))))
+        Ok(Self::new(holds, list(actual.iter().map(|reading| quote(&normalize(&reading.text))))))
+    }
+
+    /// A whole URL may have wildcards, and need not be spelt as a browser would spell it.
+    fn of_url(wanted: &v1::TextMatch, actual: &str) -> Result<Self> {
+        let as_given = Self::of_value(wanted, actual)?;
+        if wanted.regex || wanted.partial || as_given.holds == Some(true) {
+            return Ok(as_given);
+        }
+        let whole = url::Url::parse(&wanted.text).map_or_else(|_| wanted.text.clone(), String::from);
+        let fold = |url: &str| if wanted.ignore_case { url.to_lowercase() } else { url.to_owned() };
+        let (whole, url) = (fold(&whole), fold(actual));
+        Ok(Self::new(whole == url || (whole.contains('*') && route::url_matches(&whole, &url)), as_given.actual))
     }
 }
 
@@ -117,7 +136,7 @@ impl Session {
             let actual = self.journal().secrets.mask(if finding.secret { MASK } else { &finding.actual });
             let actual = clip(&actual, MAX_SHOWN_CHARS);
             let subject = target.as_ref().map(|target| format!("{target}: ")).unwrap_or_default();
-            let message = format!("{subject}expected {expected} within {:?}; found {actual}", call.wait());
+            let message = format!("{subject}expected {expected} within {:?}; actual: {actual}", call.wait());
             Err(Setback::Wait(Error::new(Reason::Timeout, message).with("expected", expected).with("actual", actual)))
         };
         let outcome = match request.observe {
@@ -136,6 +155,10 @@ impl Call<'_> {
         let all = || async {
             match self.matches(required()?).await {
                 Err(Setback::Fail(error)) if error.reason == Reason::StaleRef => Ok(Vec::new()),
+                // That it is out of reach for now does not show that it has gone.
+                Ok(found) if found.is_empty() && self.is_behind_modal(required()?).await => {
+                    Err(Setback::Wait(Error::new(Reason::NotActionable, "behind a modal dialog")))
+                }
                 found => found,
             }
         };
@@ -146,30 +169,30 @@ impl Call<'_> {
                 let actual = if found.is_empty() {
                     "no match"
                 } else if visible {
-                    "it visible"
+                    "visible"
                 } else {
-                    "it hidden"
+                    "hidden"
                 };
                 Finding::new(if *state == i32::from(State::Visible) { visible } else { !found.is_empty() }, actual)
             }
             Condition::State(state) => {
                 let id = element().await?;
                 let (description, field) = tokio::try_join!(self.description(id), self.surface.field(id))?;
-                let holds = states(&description, Some(&field)).any(|held| i32::from(held) == *state);
-                let is_toggle = matches!(field.kind, FieldKind::Checkbox | FieldKind::Radio);
-                if *state == i32::from(State::Checked) && !holds && !is_toggle {
+                let has = |wanted: i32| states(&description, Some(&field)).any(|held| i32::from(held) == wanted);
+                let holds = has(*state);
+                if *state == i32::from(State::Checked) && !holds && !has(State::Checkable.into()) {
                     return Ok(Finding::unknown("no checkbox, radio button or switch"));
                 }
-                Finding::new(holds, format!("it {}{}", if holds { "" } else { "not " }, state_name(*state)))
+                Finding::new(holds, format!("{}{}", if holds { "" } else { "not " }, state_name(*state)))
             }
             Condition::Count(count) => {
                 let found = all().await?.len();
                 Finding::new(found == *count as usize, found.to_string())
             }
-            Condition::Text(wanted) => Finding::of_text(wanted, &self.reading(required()?, "").await?.text)?,
+            Condition::Text(wanted) => Finding::of_reading(wanted, &self.reading(required()?, "").await?)?,
             Condition::Texts(wanted) => {
                 let ids: Vec<_> = all().await?.iter().map(|found| found.id).collect();
-                Finding::of_texts(&wanted.texts, &self.texts(&ids).await?)?
+                Finding::of_readings(&wanted.texts, &self.readings(&ids).await?)?
             }
             Condition::Value(wanted) => {
                 let reading = self.reading(required()?, "").await?;
@@ -187,7 +210,7 @@ impl Call<'_> {
                 };
                 Finding { secret: reading.password && wanted.name == "value", ..finding }
             }
-            Condition::Url(wanted) => Finding::of_value(wanted, &self.page()?.url())?,
+            Condition::Url(wanted) => Finding::of_url(wanted, &self.page()?.url())?,
             Condition::Title(wanted) => Finding::of_text(wanted, &self.page()?.title().await)?,
             Condition::Script(source) => {
                 let element = if target.is_some() { Some(element().await?) } else { None };

@@ -2,7 +2,7 @@
 
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{FillRequest, FillResponse},
+    v1::{FillRequest, FillResponse, OptionKey},
 };
 
 use super::{
@@ -119,7 +119,9 @@ impl Session {
             let note = match field.kind {
                 FieldKind::Picker => call.set_picker(target, &field, value).await?,
                 FieldKind::Slider => call.step_slider(target, &field, value).await?,
-                FieldKind::Select | FieldKind::List => call.choose(target, &[value.to_owned()], confirms).await?,
+                FieldKind::Select | FieldKind::List => {
+                    call.choose(target, &[value.to_owned()], OptionKey::Unspecified, confirms).await?
+                }
                 _ => call.enter_text(target, &field, value, secret).await?,
             };
             if request.submit {

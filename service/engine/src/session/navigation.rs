@@ -37,15 +37,12 @@ impl Session {
         let work = async {
             call.note_input(1);
             let Ok(loaded) = timeout_at(call.deadline(), page.navigate(&to, request.wait_until())).await else {
-                let awaited = page.awaited_url().map(|url| format!("{url} did not answer"));
-                let cause =
-                    call.surface.recover().await.filter(|_| awaited.is_none()).map(|cause| format!(": {cause}"));
+                let url = self.journal().secrets.mask_payload(&page.awaited_url().unwrap_or_else(|| page.url()));
+                let cause = call.surface.recover().await.map(|cause| format!(": {cause}")).unwrap_or_default();
                 page.stop_loading().await;
-                let what = awaited.unwrap_or_else(|| format!("{} did not finish loading", page.url()));
-                let what = self.journal().secrets.mask_payload(&what);
                 return Err(Error::new(
                     Reason::Timeout,
-                    format!("{what} within {:?}{}", call.wait(), cause.unwrap_or_default()),
+                    format!("{url} did not finish loading within {:?}{cause}", call.wait()),
                 ));
             };
             *status.lock() = loaded?;

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     driver::Landmark,
-    model::{Description, Facts, Field, Flag, NodeId, Reading, Tree},
+    model::{Description, Facts, Field, FieldKind, Flag, NodeId, Reading, Tree},
     paging,
     query::Probe,
     selector::Target,
@@ -71,7 +71,8 @@ impl Session {
             let (ids, next_page_token) = paging::page(ids, request.page_size, &request.page_token)?;
             let described = call.surface.describe(&ids, found.len() > 1).await?;
             self.state.lock().refs.note_twins(described.iter().flatten().map(|description| &description.node));
-            let texts = if request.text { call.texts(&ids).await? } else { vec![String::new(); ids.len()] };
+            let texts = if request.text { call.readings(&ids).await? } else { Vec::new() };
+            let texts = texts.into_iter().map(|reading| reading.text).chain(std::iter::repeat(String::new()));
             let element = |(description, text): (&Option<_>, _)| {
                 Some(Element { text, ..self.element(description.as_ref()?, None) })
             };
@@ -135,6 +136,7 @@ pub(super) fn states(description: &Description, field: Option<&Field>) -> impl I
         (State::Enabled, !has(Flag::Disabled) && !control_is(|field| field.disabled)),
         (State::Editable, description.editable),
         (State::Checked, has(Flag::Checked) || has(Flag::Pressed) || control_is(|field| field.checked == Some(true))),
+        (State::Checkable, control_is(|field| matches!(field.kind, FieldKind::Checkbox | FieldKind::Radio))),
         (State::Focused, description.focused),
         (State::Selected, has(Flag::Selected)),
         (State::Expanded, has(Flag::Expanded)),
@@ -148,15 +150,16 @@ impl Call<'_> {
         description.ok_or_else(|| Error::new(Reason::StaleRef, "the element was removed"))
     }
 
+    /// A field that was given a secret counts as a password field.
     pub async fn reading(&self, target: &Target, attribute: &str) -> Attempt<Reading> {
         let probe = Probe { reading: Some((attribute.to_owned(), false)), ..Probe::default() };
         let (id, facts) = self.one_with(target, probe).await?;
-        Ok(known_or(facts.reading, self.surface.read(id, attribute, false)).await?)
+        let reading = known_or(facts.reading, self.surface.read(id, attribute, false)).await?;
+        Ok(Reading { password: reading.password || self.session.journal().secrets.is_secret_field(id), ..reading })
     }
 
-    pub async fn texts(&self, ids: &[NodeId]) -> Result<Vec<String>> {
-        let readings = try_join_all(ids.iter().map(|id| self.surface.read(*id, "", false)).collect::<Vec<_>>()).await?;
-        Ok(readings.into_iter().map(|reading| reading.text).collect())
+    pub async fn readings(&self, ids: &[NodeId]) -> Result<Vec<Reading>> {
+        try_join_all(ids.iter().map(|id| self.surface.read(*id, "", false)).collect::<Vec<_>>()).await
     }
 
     /// The element that `target` names, or with none the landmark.

@@ -1,20 +1,15 @@
-//! From a locator to elements, and the errors that help when there are none or too many.
+//! From a locator to elements.
 
-use std::collections::HashSet;
-
-use futures::future::{BoxFuture, try_join_all};
+use futures::future::BoxFuture;
 use touchline_proto::{Error, Reason, Result};
 
 use super::call::{Attempt, Call, Setback};
 use crate::{
     model::{Description, Facts, Field, Found, Match, Node, NodeId, Obstacle, Tree},
     query::{Probe, Query, Search},
-    selector::{Filter, Selector, Target},
-    view::{Ref, Writer, is_same, line},
+    selector::{Selector, Target},
+    view::{Ref, is_same, line},
 };
-
-const MAX_CANDIDATES: usize = 8;
-const MAX_SUGGESTIONS: usize = 3;
 
 pub(super) fn blocked(target: &Target, obstacle: Obstacle) -> Setback {
     let error = Error::new(Reason::NotActionable, format!("{target} {obstacle}"));
@@ -37,20 +32,8 @@ pub(super) async fn known_or<T>(fact: Option<T>, ask: impl Future<Output = Resul
     }
 }
 
-fn ids(found: &[Match]) -> Vec<NodeId> {
+pub(super) fn ids(found: &[Match]) -> Vec<NodeId> {
     found.iter().map(|found| found.id).collect()
-}
-
-/// How much a name resembles what was looked for, from 0 to 1.
-fn resemblance(wanted: &str, name: &str) -> f64 {
-    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).take(80).collect::<String>().to_lowercase();
-    let (wanted, name) = (letters(wanted), letters(name));
-    if wanted.is_empty() || name.is_empty() {
-        return 0.0;
-    }
-    let contained = name.contains(&wanted) || (name.len() >= 3 && wanted.contains(&name));
-    let closeness = strsim::normalized_damerau_levenshtein(&wanted, &name);
-    if contained { 0.6 + 0.4 * closeness } else { closeness }
 }
 
 impl Call<'_> {
@@ -58,7 +41,11 @@ impl Call<'_> {
         self.matches_in(target, None)
     }
 
-    fn matches_in<'a>(&'a self, target: &'a Target, within: Option<Vec<NodeId>>) -> BoxFuture<'a, Attempt<Vec<Match>>> {
+    pub fn matches_in<'a>(
+        &'a self,
+        target: &'a Target,
+        within: Option<Vec<NodeId>>,
+    ) -> BoxFuture<'a, Attempt<Vec<Match>>> {
         Box::pin(async move { Ok(self.find(target, within, Probe::default()).await?.matches) })
     }
 
@@ -70,9 +57,9 @@ impl Call<'_> {
             Selector::Ref(reference) => vec![self.dereference(*reference).await?],
             _ if within.as_ref().is_some_and(Vec::is_empty) => Vec::new(),
             Selector::Query(query) if target.filters.is_empty() && target.nth.is_none() => {
-                return Ok(self.search(query, within, probe).await?);
+                return Ok(self.search(target, query, within, probe).await?);
             }
-            Selector::Query(query) => self.search(query, within, Probe::default()).await?.matches,
+            Selector::Query(query) => self.search(target, query, within, Probe::default()).await?.matches,
             Selector::Among(inner) => self.matches_in(inner, within).await?,
         };
         for (filter, wanted) in &target.filters {
@@ -86,29 +73,19 @@ impl Call<'_> {
         Ok(Found { matches: found, ..Found::default() })
     }
 
-    async fn search(&self, query: &Query, within: Option<Vec<NodeId>>, probe: Probe) -> Result<Found> {
-        let search = Search { within, probe, thorough: self.proves_absence, ..query.clone().into() };
+    async fn search(&self, target: &Target, query: &Query, within: Option<Vec<NodeId>>, probe: Probe) -> Result<Found> {
+        let search = Search {
+            within,
+            probe,
+            thorough: self.proves_absence,
+            despite_modal: self.ignores_modal,
+            ..query.clone().into()
+        };
         let found = self.surface.find(&search).await?;
-        match query.unquoted().filter(|_| found.matches.is_empty()) {
+        match query.unquoted().filter(|_| target.is_written && found.matches.is_empty()) {
             Some(query) => self.surface.find(&Search { query, ..search }).await,
             None => Ok(found),
         }
-    }
-
-    async fn passing(&self, filter: &Filter, found: &[Match]) -> Attempt<HashSet<NodeId>> {
-        let mut search = Search { thorough: true, ..Query::Among(ids(found)).into() };
-        match filter {
-            _ if found.is_empty() => return Ok(HashSet::new()),
-            Filter::Visible => return Ok(found.iter().filter(|found| found.visible).map(|found| found.id).collect()),
-            Filter::Text(text) => search.has_text = Some(text.clone()),
-            Filter::Has(inner) => {
-                // "The first" means the first in each.
-                let scopes = found.chunks(if inner.is_positional() { 1 } else { found.len() });
-                let searches: Vec<_> = scopes.map(|scope| self.matches_in(inner, Some(ids(scope)))).collect();
-                search.containing = Some(ids(&try_join_all(searches).await?.concat()));
-            }
-        }
-        Ok(self.surface.find(&search).await?.matches.iter().map(|found| found.id).collect())
     }
 
     /// The only match, or else the only visible one.
@@ -152,56 +129,6 @@ impl Call<'_> {
             },
             result => result,
         }
-    }
-
-    /// Retries `attempt`, and adds near matches to its error if `target` is never found.
-    pub async fn retry_on<T, A: Future<Output = Attempt<T>>>(
-        &self,
-        target: &Target,
-        attempt: impl FnMut() -> A,
-    ) -> Result<T> {
-        let mut result = self.retry(attempt).await;
-        if let (Err(error), Some(query)) = (&mut result, target.query())
-            && error.reason == Reason::NotFound
-            && self.matches(target).await.is_ok_and(|found| found.is_empty())
-            && let Ok(tree) = self.tree().await
-        {
-            error.message += &self.suggestions(query, &tree);
-        }
-        result
-    }
-
-    fn suggestions(&self, query: &Query, tree: &Tree) -> String {
-        let role = if let Query::Role(query) = query { query.role.as_str() } else { "" };
-        let score = |node: &Node| {
-            let names = [Some(&node.name), node.hint.as_ref(), node.near.as_ref().filter(|_| node.name.is_empty())];
-            let closest = names.into_iter().flatten().map(|name| resemblance(query.words(), name)).fold(0.0, f64::max);
-            closest + if *node.role == *role { 0.5 } else { 0.0 }
-        };
-        let mut scored: Vec<_> =
-            tree.nodes.iter().map(|node| (score(node), node)).filter(|(score, _)| *score >= 0.5).collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let lines = self.list(scored.iter().take(MAX_SUGGESTIONS).map(|(_, node)| *node));
-        match tree.nodes.first().filter(|first| first.role.ends_with("dialog")) {
-            _ if !lines.is_empty() => format!(". Near matches:{lines}"),
-            Some(dialog) => format!(". In front of the page: {}", line(dialog, None)),
-            None => String::new(),
-        }
-    }
-
-    async fn ambiguous(&self, target: &Target, found: &[NodeId]) -> Result<Error> {
-        let described = self.surface.describe(&found[..found.len().min(MAX_CANDIDATES)], true).await?;
-        let nodes = || described.iter().flatten().map(|description| &description.node);
-        self.session.state.lock().refs.note_twins(nodes());
-        let more = found.len().checked_sub(MAX_CANDIDATES + 1).map(|more| format!("\n  and {} more", more + 1));
-        let message =
-            format!("{} elements match {target}:{}{}", found.len(), self.list(nodes()), more.unwrap_or_default());
-        Ok(Error::new(Reason::Ambiguous, message).with("count", found.len().to_string()))
-    }
-
-    fn list<'n>(&self, nodes: impl Iterator<Item = &'n Node>) -> String {
-        let mut writer = Writer { refs: &mut self.session.state.lock().refs, secrets: &self.session.journal().secrets };
-        nodes.map(|node| format!("\n  {}", crate::view::clip(&writer.write(node), 400))).collect()
     }
 
     async fn dereference(&self, reference: Ref) -> Attempt<Match> {
@@ -276,14 +203,5 @@ impl Call<'_> {
         tree.nodes.iter_mut().for_each(|node| self.session.journal().secrets.mask_value(node));
         tree.secrets.iter().for_each(|secret| self.session.journal().secrets.learn(secret));
         Ok(tree)
-    }
-
-    /// The error for an element that is not the kind of control that the call needs.
-    pub async fn wrong_kind(&self, target: &Target, id: NodeId, needed: &str) -> Setback {
-        let description = self.surface.describe(&[id], false).await.ok().and_then(|mut found| found.pop().flatten());
-        let actual = description
-            .map(|found| format!(": it is {}", line(&Node { value: None, ..found.node }, None)))
-            .unwrap_or_default();
-        Setback::Fail(Error::new(Reason::NotActionable, format!("{target} is not {needed}{actual}")))
     }
 }
