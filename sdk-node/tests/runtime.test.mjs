@@ -16,7 +16,7 @@ const node = (source) =>
 
 test("import and require give the same classes", () => {
   const required = createRequire(import.meta.url)("touchline");
-  const { default: _, __esModule, ...imported } = touchline;
+  const { default: _, __esModule, "module.exports": __, ...imported } = touchline;
   assert.deepEqual(imported, { ...required });
   assert.ok(new touchline.NotFoundError("") instanceof required.TouchlineError);
 });
