@@ -41,8 +41,9 @@ use self::{browser::Browser, context::Context, process::Launch};
 use crate::Scratch;
 
 const OPEN_TIME: Duration = Duration::from_secs(30);
-/// A session's first steps should not share the processor with the next one's preparation.
-const REFILL_DELAY: Duration = Duration::from_millis(300);
+/// A session's first steps should not share the processor with the next one's preparation, which waits for a lull.
+const LULL: Duration = Duration::from_millis(50);
+const LONGEST_REFILL_DELAY: Duration = Duration::from_millis(300);
 
 pub struct Chromium {
     scratch: Arc<Scratch>,
@@ -142,7 +143,7 @@ impl Chromium {
 
 async fn refill(pool: Arc<Mutex<Pool>>, browser: Arc<Browser>, scratch: Arc<Scratch>) {
     let prepare = async {
-        tokio::time::sleep(REFILL_DELAY).await;
+        let _ = timeout(LONGEST_REFILL_DELAY, browser.cdp.lull(LULL)).await;
         timeout(OPEN_TIME, Context::create(browser.clone(), &scratch)).await
     };
     let context = tokio::select! {

@@ -65,12 +65,21 @@ function headerRole(header: Element): string {
   return besideData && !header.closest("thead") ? "rowheader" : "columnheader";
 }
 
+const STYLING_TAGS = words("b code em i small span strong");
+const NAMING = "[aria-label], [aria-labelledby]";
+const NAMING_INSIDE = `${NAMING}, [aria-hidden], [role], :empty`;
+
+/** A plain link is named by its text. Large pages are mostly such links, and the full rules cost ten times more. */
+function plainLinkText(link: HTMLAnchorElement): string {
+  if (link.matches(NAMING)) return "";
+  if (link.childElementCount === 0) return normalize(link.textContent);
+  const isStyling = (inner: Element) => STYLING_TAGS.has(inner.localName) && !inner.matches(NAMING_INSIDE);
+  return [...link.querySelectorAll("*")].every(isStyling) ? shownText(link).replaceAll("\n", " ") : "";
+}
+
 export function nameOf(element: Element): string {
-  // A plain link is named by its text. Large pages are mostly such links, and the full rules cost ten times more.
-  if (element instanceof HTMLAnchorElement && element.childElementCount === 0) {
-    const text = normalize(element.textContent);
-    if (text && !element.hasAttribute("aria-label") && !element.hasAttribute("aria-labelledby")) return text;
-  }
+  const plain = element instanceof HTMLAnchorElement && plainLinkText(element);
+  if (plain) return plain;
   let name = ivya.getElementAccessibleName(element, false);
   // The rules put an embedded field's value in the name.
   if (element.childElementCount > 0 || "labels" in element || element.hasAttribute("aria-labelledby")) {

@@ -12,8 +12,13 @@ export function noteListener(kind: Listener, element: Element): void {
   listening[kind].add(element);
 }
 
+/** Whether a script has added a listener, as opposed to the markup. */
+export function wasGivenListener(kind: Listener, element: Element): boolean {
+  return listening[kind].has(element);
+}
+
 export function listensFor(kind: Listener, element: Element): boolean {
-  if (listening[kind].has(element)) return true;
+  if (wasGivenListener(kind, element)) return true;
   return (
     element.hasAttributes() &&
     element.getAttributeNames().some((name) => name.startsWith("on") && LISTENED_EVENTS[name.slice(2)] === kind)

@@ -2,6 +2,7 @@
 
 import { CONTROL_ROLES, isEditingHost, isPassword, nameOf, roleOf } from "./aria.ts";
 import { childrenOf, closest } from "./dom.ts";
+import { wasGivenListener } from "./listeners.ts";
 import {
   controlNode,
   heldValue,
@@ -17,6 +18,7 @@ import { generatedText, MAX_LINE, Prose } from "./prose.ts";
 import type { UiNode } from "./protocol.ts";
 import { activeModal, boxesOf, isCollapsed, isInFront, isShown, isWithheld, standInFor } from "./reach.ts";
 import { noteRoot } from "./roots.ts";
+import { LISTENED_EVENTS } from "./signals.ts";
 import { holdsNoText, isInline } from "./text.ts";
 
 const MAX_CELLS = 30;
@@ -31,6 +33,11 @@ const GROUP_ROLES = new Set(
 const GROUP_ROLES_IF_NAMED = new Set(["form", "group", "region"]);
 const CELL_ROLES = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 const PLAIN_TAGS = new Set(["div", "span", "li", "ul", "ol", "p", "code", "em", "strong", "b", "i", "dl", "dt", "dd"]);
+/** An element with none of these has its tag's role, is not withheld, and takes input only by a script's listener. */
+const TELLING_ATTRIBUTES = ["role", "contenteditable", "inert", "aria-hidden", "draggable", "tabindex"]
+  .concat(Object.keys(LISTENED_EVENTS).map((type) => `on${type}`))
+  .map((name) => `[${name}]`)
+  .join();
 /** They take input, and what they show is not in this document. */
 const FOREIGN_TAGS = new Set(["iframe", "frame", "canvas"]);
 const LEAF_TAGS = new Set(["input", "select", "textarea", "iframe", "frame", "canvas", "img", "video", "audio"]);
@@ -85,7 +92,7 @@ class TreeBuilder {
   // This runs for every element of the page, and each read of a style or a box is a call into the browser.
   #visit(element: Element, outer: Context): void {
     const tag = element.localName;
-    const isBare = !element.hasAttributes();
+    const isBare = !element.matches(TELLING_ATTRIBUTES);
     if (holdsNoText(tag) || (!isBare && isWithheld(element))) return;
     if (tag === "br") {
       this.#flush(outer.depth);
@@ -117,9 +124,9 @@ class TreeBuilder {
     else if (display !== "inline" && display !== "contents") this.#prose.add(" ");
     const linesBefore = this.#nodes.length;
 
-    const isOpaque = LEAF_TAGS.has(tag) || (isBlock && !isBare && style.contentVisibility === "hidden");
+    const isOpaque = LEAF_TAGS.has(tag) || (isBlock && element.hasAttributes() && style.contentVisibility === "hidden");
     const inside: Inside = (inner) => isOpaque || this.#visitChildren(element, style, inner, shows);
-    const listens = takesInput(element);
+    const listens = (!isBare || wasGivenListener("pointer", element)) && takesInput(element);
     context.listens = listens;
     const pointedAt = pointsAtItself(cursor, outer.cursor);
     const control = tag === "label" ? (element as HTMLLabelElement).control : null;

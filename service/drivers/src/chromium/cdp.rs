@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use futures::{SinkExt, StreamExt};
@@ -154,6 +155,18 @@ impl Connection {
     pub fn close(&self) {
         self.closed.cancel();
         self.state.lock().waiting.clear();
+    }
+
+    /// Waits until no command has been sent or under way for that long.
+    pub async fn lull(&self, length: Duration) {
+        loop {
+            let before = self.state.lock().last_id;
+            tokio::time::sleep(length).await;
+            let state = self.state.lock();
+            if state.last_id == before && state.waiting.is_empty() {
+                return;
+            }
+        }
     }
 
     pub fn is_open(&self) -> bool {
