@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { types } from "node:util";
 import type { Abortable } from "./channel.js";
-import { encode, flag, type Init, integer, isObject, mistyped, number, string } from "./codec.js";
+import { encode, flag, type Init, integer, isObject, mistyped, notOneOf, number, string } from "./codec.js";
 import type * as v1 from "./generated/v1.js";
 
 export type Text = string | RegExp;
@@ -37,6 +37,11 @@ export function known<Options extends object>(options: Options, names: string): 
   const alike = names.split(" ").find((name) => name.toLowerCase() === stray.toLowerCase());
   const advice = alike ? `write ${alike}` : `there are ${names.trim().replaceAll(" ", ", ")}`;
   throw new TypeError(`${stray} is not an option here; ${advice}`);
+}
+
+export function lookup<Value>(name: string, key: string, table: Readonly<Record<string, Value>>): Value {
+  if (!Object.hasOwn(table, string(name, key))) throw notOneOf(name, Object.keys(table), key);
+  return table[key] as Value;
 }
 
 export function filePath(name: string, path: FilePath): string {

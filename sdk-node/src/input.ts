@@ -2,7 +2,7 @@
 
 import { type ActionOptions, type Point, point } from "./arguments.js";
 import { type Init, integer, string } from "./codec.js";
-import { type Context, outcome } from "./context.js";
+import { type Context, outcome, type Query } from "./context.js";
 import type * as v1 from "./generated/v1.js";
 
 export interface ClickOptions extends ActionOptions {
@@ -38,6 +38,22 @@ export function click(
   return outcome(context.api.gesture.click(request, options));
 }
 
+/** @internal */
+export function press(
+  context: Context,
+  locator: Query | undefined,
+  key: string,
+  options: PressOptions,
+): Promise<v1.Outcome> {
+  const request = {
+    ...context.acting(options, "count"),
+    locator,
+    key: string("key", key),
+    count: integer("count", options.count ?? 1, [1, 1000]),
+  };
+  return outcome(context.api.gesture.press(request, options));
+}
+
 /** Keys go to whatever has the focus. */
 export class Keyboard {
   /** @internal */
@@ -45,12 +61,7 @@ export class Keyboard {
 
   /** A key or a chord, such as "Enter" or "Control+a". */
   async press(key: string, options: PressOptions = {}): Promise<v1.Outcome> {
-    const request = {
-      ...this.context.acting(options, "count"),
-      key: string("key", key),
-      count: integer("count", options.count ?? 1, [1, 1000]),
-    };
-    return await outcome(this.context.api.gesture.press(request, options));
+    return await press(this.context, undefined, key, options);
   }
 
   async type(text: string, options: TypeOptions = {}): Promise<v1.Outcome> {

@@ -5,6 +5,7 @@ import {
   type Choice,
   choices,
   known,
+  lookup,
   loosely,
   type Point,
   point,
@@ -12,12 +13,12 @@ import {
   type WaitOptions,
 } from "./arguments.js";
 import type { Abortable } from "./channel.js";
-import { encode, flag, type Init, integer, mistyped, notOneOf, string } from "./codec.js";
+import { encode, flag, type Init, integer, mistyped, string } from "./codec.js";
 import { type Context, outcome, type Query, type ScreenshotOptions } from "./context.js";
 import type { File } from "./files.js";
 import { NotActionableError } from "./generated/errors.js";
 import type * as v1 from "./generated/v1.js";
-import { type ClickOptions, click, type PressOptions, type ScrollOptions, type TypeOptions } from "./input.js";
+import { type ClickOptions, click, type PressOptions, press, type ScrollOptions, type TypeOptions } from "./input.js";
 import { gather } from "./paging.js";
 
 export interface Filter {
@@ -203,12 +204,7 @@ export class Locator extends Scope {
 
   /** A key or a chord, such as "Enter" or "Control+a". */
   async press(key: string, options: PressOptions = {}): Promise<v1.Outcome> {
-    const request = {
-      ...this.#acting(options, "count"),
-      key: string("key", key),
-      count: integer("count", options.count ?? 1, [1, 1000]),
-    };
-    return await outcome(this.context.api.gesture.press(request, options));
+    return await press(this.context, this.query, key, options);
   }
 
   /** Types key by key, after what the field holds. */
@@ -244,8 +240,8 @@ export class Locator extends Scope {
   async waitFor(options: WaitOptions & { state?: "visible" | "hidden" | "attached" | "detached" } = {}): Promise<void> {
     const waiting = this.context.waiting(options, "state");
     const { state = "visible" } = options;
-    if (!Object.hasOwn(WAITS, string("state", state))) throw notOneOf("state", Object.keys(WAITS), state);
-    await this.context.api.element.expect({ ...waiting, locator: this.query, ...WAITS[state] }, options);
+    const condition = lookup<Init<v1.ExpectRequest>>("state", state, WAITS);
+    await this.context.api.element.expect({ ...waiting, locator: this.query, ...condition }, options);
   }
 
   /** As it is rendered. */

@@ -9,13 +9,14 @@ import {
   type FilePath,
   filePath,
   known,
+  lookup,
   source,
   type Text,
   toJson,
   type WaitOptions,
 } from "./arguments.js";
 import type { Abortable } from "./channel.js";
-import { decode, flag, type Init, integer, list, notOneOf, string, stringify } from "./codec.js";
+import { decode, flag, type Init, integer, list, string, stringify } from "./codec.js";
 import { outcome } from "./context.js";
 import { type File, type Login, readLogin } from "./files.js";
 import type * as v1 from "./generated/v1.js";
@@ -63,10 +64,8 @@ export class Page extends Session {
 
   #navigate(to: Init<v1.NavigateRequest>, options: NavigateOptions): Promise<v1.NavigateResponse> {
     const waiting = this.context.waiting(options, "waitUntil");
-    const state = options.waitUntil ?? "load";
-    if (!Object.hasOwn(LOAD_STATES, string("waitUntil", state)))
-      throw notOneOf("waitUntil", Object.keys(LOAD_STATES), state);
-    return this.api.page.navigate({ ...to, ...waiting, waitUntil: LOAD_STATES[state] }, options);
+    const waitUntil = lookup("waitUntil", options.waitUntil ?? "load", LOAD_STATES);
+    return this.api.page.navigate({ ...to, ...waiting, waitUntil }, options);
   }
 
   async url(options: WaitOptions = {}): Promise<string> {
@@ -97,8 +96,7 @@ export class Page extends Session {
   }
 
   async waitForLoadState(state: keyof typeof REACHED = "load", options: WaitOptions = {}): Promise<void> {
-    if (!Object.hasOwn(REACHED, string("state", state))) throw notOneOf("state", Object.keys(REACHED), state);
-    await this.waitForFunction(REACHED[state], options);
+    await this.waitForFunction(lookup("state", state, REACHED), options);
   }
 
   /** Waits for the whole URL, with `*` for any characters, or for a RegExp in it. */

@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, TypeVar
 
 from . import v1
 from ._codec import encode, require
 
 __tracebackhide__ = True
 
+T = TypeVar("T")
 Text = str | re.Pattern[str]
 Timeout = float | timedelta | None
 """A number is milliseconds. 0 is the longest wait that the service grants, an hour."""
@@ -57,6 +58,12 @@ def string(name: str, value: str) -> str:
 def flag(name: str, value: bool) -> bool:
     encode("bool", value, name)
     return value
+
+
+def lookup(name: str, key: str, table: Mapping[str, T]) -> T:
+    if string(name, key) not in table:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, table))}, not {key!r}")
+    return table[key]
 
 
 def file_path(name: str, path: FilePath) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .. import v1
-from .._arguments import FilePath, Modifier, Pair, Text, Timeout, flag, loosely, one_or_more, point, string
+from .._arguments import FilePath, Modifier, Pair, Text, Timeout, flag, lookup, loosely, one_or_more, point, string
 from .._codec import encode, require
 from ..errors import NotActionableError
 from ._context import Context, Files, outcome
@@ -249,9 +249,7 @@ class Locator(Scope):
     async def wait_for(
         self, *, state: Literal["visible", "hidden", "attached", "detached"] = "visible", timeout: Timeout = None
     ) -> None:
-        if string("state", state) not in _WAITS:
-            raise ValueError(f"state must be one of {', '.join(map(repr, _WAITS))}, not {state!r}")
-        wanted, negate = _WAITS[state]
+        wanted, negate = lookup("state", state, _WAITS)
         request = v1.ExpectRequest(locator=self.query, state=wanted, negate=negate, timeout=self._context.wait(timeout))
         await self._api.element.expect(request)
 

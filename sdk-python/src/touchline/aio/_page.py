@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _arguments as arguments
 from .. import _native, v1
-from .._arguments import Emulation, FilePath, Text, Timeout, file_path, flag, string
+from .._arguments import Emulation, FilePath, Text, Timeout, file_path, flag, lookup, string
 from .._codec import decode, dumps, encode, listed, require
 from ._context import Files, outcome
 from ._paging import gather
@@ -53,9 +53,8 @@ class Page(Session):
     async def _navigate(
         self, request: v1.NavigateRequest, wait_until: WaitUntil, timeout: Timeout
     ) -> v1.NavigateResponse:
-        if string("wait_until", wait_until) not in _LOAD_STATES:
-            raise ValueError(f"wait_until must be one of {', '.join(map(repr, _LOAD_STATES))}, not {wait_until!r}")
-        request.wait_until, request.timeout = _LOAD_STATES[wait_until], self._context.wait(timeout)
+        request.wait_until = lookup("wait_until", wait_until, _LOAD_STATES)
+        request.timeout = self._context.wait(timeout)
         return await self.api.page.navigate(request)
 
     @property
@@ -81,9 +80,7 @@ class Page(Session):
     async def wait_for_load_state(
         self, state: Literal["domcontentloaded", "load"] = "load", *, timeout: Timeout = None
     ) -> None:
-        if string("state", state) not in _REACHED:
-            raise ValueError(f"state must be one of {', '.join(map(repr, _REACHED))}, not {state!r}")
-        await self.wait_for_function(_REACHED[state], timeout=timeout)
+        await self.wait_for_function(lookup("state", state, _REACHED), timeout=timeout)
 
     async def wait_for_url(self, url: Text, *, timeout: Timeout = None) -> None:
         """Waits for the whole URL, with `*` for any characters, or for a compiled pattern in it."""

@@ -26,7 +26,7 @@ impl Session {
         };
         let call = self.call(&request.tab_id, request.timeout)?;
         let toggle = || async {
-            let field = call.field(target).await?;
+            let field = call.field(target, false).await?;
             let seen = call.description(field.id).await?.node;
             match field.kind {
                 FieldKind::Checkbox | FieldKind::Radio if field.checked == Some(wanted) => return Ok(None),

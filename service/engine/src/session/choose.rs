@@ -8,6 +8,7 @@ use touchline_proto::{
 use super::{
     Session,
     call::{Attempt, Call, Setback, unchecked},
+    resolve::ids,
 };
 use crate::{
     driver::Landmark,
@@ -193,7 +194,7 @@ impl Call<'_> {
     async fn options_in(&self, popup: Option<NodeId>) -> Result<Vec<NodeId>> {
         let query = Query::Role(RoleQuery { role: "option".into(), ..RoleQuery::default() });
         let search = Search { within: popup.map(|popup| vec![popup]), ..query.into() };
-        Ok(self.surface.find(&search).await?.matches.iter().map(|found| found.id).collect())
+        Ok(ids(&self.surface.find(&search).await?.matches))
     }
 
     /// `others` showed before the control was opened. Unless it names its list, they are taken for another's.

@@ -9,6 +9,7 @@ use super::{
     Session,
     call::{Attempt, Call, SHORT_WAIT, Setback},
     reading::states,
+    resolve::ids,
 };
 use crate::{
     driver::Script,
@@ -191,8 +192,7 @@ impl Call<'_> {
             }
             Condition::Text(wanted) => Finding::of_reading(wanted, &self.reading(required()?, "").await?)?,
             Condition::Texts(wanted) => {
-                let ids: Vec<_> = all().await?.iter().map(|found| found.id).collect();
-                Finding::of_readings(&wanted.texts, &self.readings(&ids).await?)?
+                Finding::of_readings(&wanted.texts, &self.readings(&ids(&all().await?)).await?)?
             }
             Condition::Value(wanted) => {
                 let reading = self.reading(required()?, "").await?;

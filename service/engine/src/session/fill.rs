@@ -15,7 +15,7 @@ use crate::{
     input::{Caret, Delivery, Input},
     keys,
     model::{Field, FieldKind, Obstacle},
-    query::{Probe, normalize},
+    query::normalize,
     selector::Target,
 };
 
@@ -97,9 +97,8 @@ impl Session {
         }
         let call = self.call(&request.tab_id, request.timeout)?;
         let find = || async {
-            let probe = Probe { field: true, select: !value.contains(['\n', '\r']), ..Probe::default() };
-            let (id, facts) = call.one_with(target, probe).await?;
-            let field = usable(target, known_or(facts.field, call.surface.field(id)).await?)?;
+            let is_one_line = !value.contains(['\n', '\r']);
+            let field = usable(target, call.field(target, is_one_line).await?)?;
             match field.kind {
                 FieldKind::Checkbox | FieldKind::Radio | FieldKind::File | FieldKind::Other => {
                     Err(call.wrong_kind(target, field.id, "a field that takes a value").await)

@@ -109,15 +109,15 @@ impl Call<'_> {
         }
     }
 
-    /// The control that `target` means.
-    pub async fn field(&self, target: &Target) -> Attempt<Field> {
-        let (id, facts) = self.one_with(target, Probe { field: true, ..Probe::default() }).await?;
+    /// The control that `target` means. `select` is the probe's.
+    pub async fn field(&self, target: &Target, select: bool) -> Attempt<Field> {
+        let (id, facts) = self.one_with(target, Probe { field: true, select, ..Probe::default() }).await?;
         Ok(known_or(facts.field, self.surface.field(id)).await?)
     }
 
     /// The same, once it is visible and enabled.
     pub async fn usable_field(&self, target: &Target) -> Attempt<Field> {
-        usable(target, self.field(target).await?)
+        usable(target, self.field(target, false).await?)
     }
 
     /// A field after input, which the page may have rendered anew. `STALE_REF` if it has gone.
