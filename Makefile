@@ -3,7 +3,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export TOUCHLINE_BIN := $(TARGET)/debug
 BENCH := $(TARGET)/bench
 
-.PHONY: demo test lint generate page bench install sdks build setup
+.PHONY: demo test lint generate bundles bench install sdks build setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
@@ -17,21 +17,24 @@ lint: sdks ## Run the linters and type checkers, and check that generated files 
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	npx biome ci --error-on-warnings
+	node service/page/build.mjs --check
+	node service/dashboard/build.mjs --check
 	npx tsc -p service/page
+	npx tsc -p service/dashboard
 	npx tsc -p .
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	npx buf lint
 	npx buf format --diff --exit-code
-	node service/page/build.mjs --check
 	$(TOUCHLINE_BIN)/touchline-generator --check
 
 generate: build ## Rewrite the SDKs' generated code after a change in the proto or in touchline.aio
 	$(TOUCHLINE_BIN)/touchline-generator
 
-page: setup ## Rebuild the page scripts after a change in service/page/src
+bundles: setup ## Rebuild the page scripts and the dashboard after a change in their sources or in the proto
 	node service/page/build.mjs
+	node service/dashboard/build.mjs
 
 bench: setup ## Measure the SDKs and the gateway beside their peers; ARGS="--help" for options
 	python3 -m venv $(BENCH)/venv

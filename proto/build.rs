@@ -32,7 +32,9 @@ fn request_impls(pool: &protox::prost_reflect::DescriptorPool) -> String {
         let timeout = input.get_field_by_name("timeout").map_or("None", |_| "self.timeout");
         code += &format!(
             "impl Rpc for v1::{request} {{ type Response = v1::{response}; const PATH: &str = {path:?}; \
-             fn timeout(&self) -> Option<ProtoDuration> {{ {timeout} }} }}\n"
+             const TRAITS: Traits = {}; \
+             fn timeout(&self) -> Option<ProtoDuration> {{ {timeout} }} }}\n",
+            traits(&method).expect("options.proto declares the traits"),
         );
         match (method.is_client_streaming(), method.is_server_streaming()) {
             (false, false) => code += &format!("impl Unary for v1::{request} {{}}\n"),
@@ -46,4 +48,17 @@ fn request_impls(pool: &protox::prost_reflect::DescriptorPool) -> String {
         }
     }
     code
+}
+
+fn traits(method: &protox::prost_reflect::MethodDescriptor) -> Option<String> {
+    let (extension, options) = (method.parent_pool().get_extension_by_name("touchline.v1.method")?, method.options());
+    let given = options.get_extension(&extension);
+    let field = |name| given.as_message()?.get_field_by_name(name);
+    Some(format!(
+        "Traits {{ name: {:?}, title: {:?}, input: {}, unrecorded: {} }}",
+        method.name(),
+        field("title")?.as_str()?,
+        field("input")?.as_bool()?,
+        field("unrecorded")?.as_bool()?,
+    ))
 }

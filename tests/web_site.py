@@ -1,6 +1,8 @@
 """The pages that the SDKs' tests visit."""
 
 import contextlib
+import json
+import mimetypes
 import threading
 import time
 from html import escape
@@ -9,6 +11,9 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 DEMO = Path(__file__).parent.parent / "examples/demo/index.html"
+SHOP = Path(__file__).with_name("shop")
+# While it is set, the shop refuses orders.
+out_of_stock = threading.Event()
 WIZARD = """<title>Step {step}{after}</title><h1>Step {step}</h1><a href="?step={next}">link</a>
 <form><input type=hidden name=step value={next}><label>Answer <input name=answer></label><button>form</button></form>
 <button onclick="location = '?step={next}'">script</button>"""
@@ -35,10 +40,22 @@ class Pages(BaseHTTPRequestHandler):
                     {"Content-Disposition": f"attachment; filename={query['name']}"},
                     query["name"] * 300_000,
                 )
+            case "/shop/" | "/shop/shop.css" | "/shop/leaf.svg":
+                file = SHOP / (url.path.removeprefix("/shop/") or "index.html")
+                headers, body = {"Content-Type": mimetypes.guess_type(file)[0]}, file.read_text()
             case "/favicon.ico":
                 status = 204
             case _:
                 status, body = 404, "Not here"
+        self.answer(status, headers, body)
+
+    def do_POST(self):
+        sent = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        is_refused = self.path == "/shop/api/orders" and out_of_stock.is_set()
+        body = {"error": "lavender is out of stock"} if is_refused else {"sent": " ".join(sent.values())}
+        self.answer(409 if is_refused else 200, {"Content-Type": "application/json"}, json.dumps(body))
+
+    def answer(self, status, headers, body):
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(body.encode())}.items():
             self.send_header(name, value)

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use touchline_proto::{InSession, ProtoDuration, Unary};
 use touchline_sdk::{
-    Reason, Result, to_wire,
+    Error, Reason, Result, to_wire,
     v1::{GetChangesRequest, Observe, Outcome},
 };
 
@@ -45,6 +45,18 @@ impl Context {
 
     pub fn path(&self, path: &str) -> Result<PathBuf> {
         self.connection.gateway.files.resolve(path)
+    }
+
+    /// The path for a file that is to be written.
+    pub fn new_file(&self, path: &str, overwrite: bool) -> Result<PathBuf> {
+        let path = self.path(path)?;
+        if path.is_dir() || (path.exists() && !overwrite) {
+            return Err(Error::invalid(format!(
+                "{} exists; give another file's path, or overwrite: true",
+                path.display()
+            )));
+        }
+        Ok(path)
     }
 
     pub async fn call<R: Unary + InSession>(&self, request: R) -> Result<R::Response> {

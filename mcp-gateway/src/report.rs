@@ -1,5 +1,6 @@
 //! Answers as the few lines that an agent reads. Whatever a page wrote is quoted, so that it stays on its line.
 
+pub use touchline_proto::clip;
 use touchline_sdk::{
     Error,
     v1::{Changes, ConsoleMessage, Download, DownloadState, Event, NetworkRequest, Outcome, Tab, event::Kind},
@@ -25,13 +26,6 @@ impl<T: Into<String>> From<T> for Reply {
     }
 }
 
-pub fn clip(text: &str, max_chars: usize) -> String {
-    match text.char_indices().nth(max_chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
 pub fn quote(text: &str, max_chars: usize) -> String {
     serde_json::Value::from(clip(text, max_chars).replace(['\u{85}', '\u{2028}', '\u{2029}'], "\n")).to_string()
 }
@@ -42,7 +36,7 @@ pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
 }
 
 pub fn tab(tab: &Tab) -> String {
-    let title = if tab.title.is_empty() { String::new() } else { clip(&quote(&tab.title, 80), 100) + " " };
+    let title = if tab.title.is_empty() { String::new() } else { format!("{} ", clip(&quote(&tab.title, 80), 100)) };
     format!("{title}{}", clip(&tab.url, 180))
 }
 
@@ -94,6 +88,7 @@ fn event(event: &Event) -> Option<String> {
         Kind::TabClosed(closed) => format!("tab {} closed: {}", closed.index, tab(closed)),
         Kind::TabCrashed(crashed) => format!("tab {} crashed; navigate revives it", crashed.index),
         Kind::Download(file) => download(file),
+        Kind::PageLoaded(load) => format!("loaded {}", clip(&load.url, 200)),
         Kind::FileChooser(_) => "file chooser open; answer it with upload".to_owned(),
     })
 }
@@ -152,4 +147,8 @@ pub fn failure(error: &Error) -> String {
         && !matches!(error.reason, touchline_sdk::Reason::NavigationFailed | touchline_sdk::Reason::Unavailable);
     let sent = sent.then(|| "input was sent, so look before you repeat it".to_owned());
     lines([error.to_string()].into_iter().chain(earlier).chain(sent).chain(error.metadata.get(AFTERMATH).cloned()))
+}
+
+pub fn saved(path: &std::path::Path) -> String {
+    format!("saved {}, {} bytes", path.display(), path.metadata().map_or(0, |file| file.len()))
 }

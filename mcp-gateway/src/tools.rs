@@ -9,6 +9,7 @@ mod logs;
 mod looking;
 mod pages;
 mod sessions;
+mod trace;
 
 use std::sync::Arc;
 
@@ -77,6 +78,7 @@ static TOOLS: &[Entry] = &[
     entry::<logs::Console>("console", Effect::Reads, AT_ONCE),
     entry::<logs::Network>("network", Effect::Reads, AT_ONCE),
     entry::<files::Save>("save", Effect::Destructive, WAITS),
+    entry::<trace::Trace>("trace", Effect::Destructive, AT_ONCE),
     entry::<browser::Storage>("storage", Effect::Destructive, AT_ONCE),
     entry::<browser::Mock>("mock", Effect::Harmless, AT_ONCE),
     entry::<browser::Emulate>("emulate", Effect::Harmless, AT_ONCE),

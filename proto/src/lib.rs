@@ -2,15 +2,18 @@
 
 mod codec;
 mod error;
+pub mod json;
 mod locator;
+pub mod paging;
 mod rpc;
 
-use std::{sync::LazyLock, time::Duration};
+use std::{borrow::Cow, path::Path, sync::LazyLock, time::Duration};
 
 pub use codec::StrictCodec;
 pub use error::{Error, Result};
+pub use locator::bare_ref;
 pub use prost_types::{Duration as ProtoDuration, Timestamp};
-pub use rpc::{InSession, Rpc, ServerStreaming, Unary};
+pub use rpc::{InSession, Rpc, ServerStreaming, Traits, Unary};
 pub use v1::Reason;
 
 /// The generated code of `touchline.v1`.
@@ -30,6 +33,12 @@ pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 /// The size of the pieces that files are streamed in.
 pub const CHUNK_BYTES: usize = 256 << 10;
+
+/// The metadata that holds an encoded [`v1::Caller`].
+pub const CALLER_KEY: &str = "touchline-caller-bin";
+
+/// What stands in for a secret.
+pub const MASK: &str = "•••";
 
 /// The API's descriptors.
 pub fn descriptors() -> &'static prost_reflect::DescriptorPool {
@@ -54,6 +63,60 @@ impl v1::NetworkRequest {
     pub fn failed(&self) -> bool {
         self.status >= 400 || !(self.failure.is_empty() || self.failure == "net::ERR_ABORTED")
     }
+
+    /// Such as `GET https://example.com/ → 200`.
+    pub fn in_words(&self) -> String {
+        let answer = match (self.status, &*self.failure) {
+            (0, "") => "no answer yet".to_owned(),
+            (0, failure) => failure.to_owned(),
+            (status, _) => status.to_string(),
+        };
+        format!("{} {} → {answer}", self.method, self.url)
+    }
+}
+
+impl v1::Action {
+    pub fn in_words(&self) -> String {
+        let words = [&*self.title, &self.target, &self.detail];
+        words.into_iter().filter(|words| !words.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl v1::Verdict {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Unspecified => "pending",
+            Self::Running => "running",
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Interrupted => "interrupted",
+            Self::Ended => "ended",
+        }
+    }
+}
+
+impl v1::TraceFormat {
+    /// By the ending of a file's name.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        Some(match &*path.extension()?.to_str()?.to_ascii_lowercase() {
+            "zip" => Self::Zip,
+            "har" => Self::Har,
+            "webm" => Self::Webm,
+            "md" => Self::Markdown,
+            "py" => Self::Pytest,
+            "js" | "mjs" | "ts" | "mts" => Self::NodeTest,
+            _ => return None,
+        })
+    }
+}
+
+/// For a text that is over `max_chars`, its start and an ellipsis.
+pub fn clip(text: &str, max_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
 }
 
 #[cfg(test)]
@@ -68,9 +131,8 @@ mod tests {
             let title =
                 options.get_extension(&traits).as_message().unwrap().get_field_by_name("title").unwrap().into_owned();
             assert_ne!(title.as_str(), Some(""), "{}", method.name());
-            if !["GetServiceInfo", "CreateSession", "ListSessions"].contains(&method.name()) {
-                assert_eq!(method.input().get_field(1).unwrap().name(), "session_id", "{}", method.name());
-            }
+            let session_id = method.input().get_field_by_name("session_id");
+            assert!(session_id.is_none_or(|field| field.number() == 1), "{}", method.name());
         }
     }
 }

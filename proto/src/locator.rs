@@ -14,6 +14,22 @@ impl From<&str> for Locator {
     }
 }
 
+impl Locator {
+    /// The ref that it names, as `e12`. Selectors also take one with the wrapping that a snapshot gives it.
+    pub fn reference(&self) -> Option<&str> {
+        let Some(By::Selector(selector)) = &self.by else { return None };
+        bare_ref(selector.trim())
+    }
+}
+
+/// `e12` from `e12`, `ref=e12` or `[ref=e12]`.
+pub fn bare_ref(text: &str) -> Option<&str> {
+    let bare = text.strip_prefix("[ref=").and_then(|rest| rest.strip_suffix(']'));
+    let bare = bare.or(text.strip_prefix("ref=")).unwrap_or(text);
+    let digits = bare.strip_prefix('e')?;
+    (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(bare)
+}
+
 impl From<Locator> for Position {
     fn from(locator: Locator) -> Self {
         Self { at: Some(At::Locator(locator)), ..Self::default() }

@@ -4,9 +4,19 @@ use prost::{Message, Name};
 
 use crate::{ProtoDuration, v1};
 
-pub trait Rpc: Message + Send + 'static {
+/// The RPC's `MethodTraits`, and its name.
+#[derive(Debug, Clone, Copy)]
+pub struct Traits {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub input: bool,
+    pub unrecorded: bool,
+}
+
+pub trait Rpc: Message + Name + Send + 'static {
     type Response: Message + Name + Default + Send + 'static;
     const PATH: &str;
+    const TRAITS: Traits;
 
     /// How long the service is asked to wait.
     fn timeout(&self) -> Option<ProtoDuration>;

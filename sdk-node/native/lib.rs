@@ -2,7 +2,11 @@
 
 use std::{collections::HashMap, path::PathBuf, sync::mpsc, time::Duration};
 
-use napi::{Result, bindgen_prelude::Function, threadsafe_function::ThreadsafeFunctionCallMode};
+use napi::{
+    Result, Status,
+    bindgen_prelude::Function,
+    threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode},
+};
 use napi_derive::napi;
 use touchline_sdk::bridge;
 
@@ -17,12 +21,25 @@ impl Job {
     /// The process stays alive until `done` has been called or the job is cancelled.
     #[napi]
     pub fn start(&self, done: Function<(bool, String), ()>) -> Result<()> {
-        let done = done.build_threadsafe_function().build()?;
+        self.start_with(done.build_threadsafe_function().build()?);
+        Ok(())
+    }
+
+    /// The process may exit before it is done.
+    #[napi]
+    pub fn start_unreferenced(&self, done: Function<(bool, String), ()>) -> Result<()> {
+        self.start_with(done.build_threadsafe_function().weak::<true>().build()?);
+        Ok(())
+    }
+
+    fn start_with<const WEAK: bool>(
+        &self,
+        done: ThreadsafeFunction<(bool, String), (), (bool, String), Status, false, WEAK>,
+    ) {
         self.0.start(move |outcome| {
             let flagged = outcome.map_or_else(|error| (false, error), |result| (true, result));
             done.call(flagged, ThreadsafeFunctionCallMode::NonBlocking);
         });
-        Ok(())
     }
 
     /// Only for when the process exits, and its event loop has stopped.
@@ -82,8 +99,13 @@ impl Connection {
     }
 
     #[napi]
-    pub fn call(&self, method: String, request: String) -> Job {
-        Job(self.0.call(&method, request))
+    pub fn address(&self) -> Job {
+        Job(self.0.address())
+    }
+
+    #[napi]
+    pub fn call(&self, method: String, request: String, caller: String) -> Job {
+        Job(self.0.call(&method, request, caller))
     }
 
     #[napi]
@@ -92,14 +114,19 @@ impl Connection {
     }
 
     #[napi]
-    pub fn save(&self, method: String, request: String, path: String) -> Job {
-        Job(self.0.save(&method, request, PathBuf::from(path)))
+    pub fn save(&self, method: String, request: String, caller: String, path: String) -> Job {
+        Job(self.0.save(&method, request, caller, PathBuf::from(path)))
     }
 
     #[napi]
     pub fn close(&self) -> Job {
         Job(self.0.close())
     }
+}
+
+#[napi]
+pub fn register_reruns(run_id: String, registration: String) -> Job {
+    Job(bridge::register_reruns(run_id, registration))
 }
 
 #[napi]

@@ -1,5 +1,6 @@
 // Carries typed messages over the native connection.
 
+import { describeCaller } from "./caller.js";
 import { decode, stringify } from "./codec.js";
 import { type Connection, finish, type NativeStream } from "./native.js";
 
@@ -8,7 +9,7 @@ export interface Abortable {
   signal?: AbortSignal | undefined;
 }
 
-type Rpc = [method: string, request: string, response: string];
+export type Rpc = [method: string, request: string, response: string];
 
 /** What the service sends, as it comes. Leaving a `for await`, or disposing of the stream, ends its RPC. */
 export class Stream<Item> implements AsyncIterableIterator<Item>, AsyncDisposable {
@@ -32,6 +33,17 @@ export class Stream<Item> implements AsyncIterableIterator<Item>, AsyncDisposabl
     } finally {
       if (this.signal?.aborted) this.close();
     }
+  }
+
+  /**
+   * The next item, or undefined at the end. The wait does not keep the process alive.
+   * @internal
+   */
+  async nextUnreferenced(): Promise<Item | undefined> {
+    const job = this.source.next();
+    const [succeeded, json] = await new Promise<[boolean, string]>((resolve) => job.startUnreferenced(resolve));
+    const fields = succeeded ? JSON.parse(json) : null;
+    return fields === null ? undefined : this.read(fields);
   }
 
   async return(): Promise<IteratorResult<Item, undefined>> {
@@ -61,7 +73,8 @@ export class Channel {
   ) {}
 
   async call<Response>([method, takes, gives]: Rpc, request: unknown, { signal }: Abortable = {}): Promise<Response> {
-    return decode(gives, await finish(this.connection.call(method, stringify(takes, request, this.sessionId)), signal));
+    const job = this.connection.call(method, stringify(takes, request, this.sessionId), describeCaller());
+    return decode(gives, await finish(job, signal));
   }
 
   async stream<Response>(rpc: Rpc, request: unknown, { signal }: Abortable = {}): Promise<Stream<Response>> {
@@ -80,7 +93,7 @@ export class Channel {
     path: string,
     signal?: AbortSignal,
   ): Promise<Response> {
-    const job = this.connection.save(method, stringify(takes, request, this.sessionId), path);
+    const job = this.connection.save(method, stringify(takes, request, this.sessionId), describeCaller(), path);
     return decode(gives, await finish(job, signal));
   }
 

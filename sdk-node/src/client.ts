@@ -30,6 +30,7 @@ export interface ConnectOptions extends Abortable {
 export interface SessionOptions extends Abortable {
   /** The default for each of the session's waits, in milliseconds. */
   timeout?: number;
+  /** By default "actions", or in a test run what its retention policy needs. */
   trace?: "off" | "actions" | "full";
 }
 
@@ -132,6 +133,14 @@ export class Client implements AsyncDisposable {
       (paging) => this.api.session.listSessions(paging, known(options, "signal")),
       (page) => page.sessions,
     );
+  }
+
+  /**
+   * What lets another process use the same service.
+   * @internal
+   */
+  async address(): Promise<{ url: string; token: string | null }> {
+    return (await finish(this.#connection.address())) as { url: string; token: string | null };
   }
 
   /** Closes the sessions that it opened, and ends a private service. */

@@ -14,6 +14,14 @@ export type Login = FilePath | Init<v1.StorageState>;
 
 const CHUNK_BYTES = 256 << 10;
 const JPEG_QUALITY = 80;
+/** Those that the dashboard shows. */
+const MIME_TYPES: Record<string, string> = {
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
+  ".jpeg": "image/jpeg",
+  ".json": "application/json",
+  ".txt": "text/plain",
+};
 
 const isPath = (value: unknown): value is FilePath => !isObject(value) || value instanceof URL;
 
@@ -28,6 +36,13 @@ export async function* pieces(file: File): AsyncIterable<Init<v1.StageFileReques
   yield { name: string("a file's name", file.name) };
   for (let at = 0; at < file.buffer.length; at += CHUNK_BYTES)
     yield { chunk: file.buffer.subarray(at, at + CHUNK_BYTES) };
+}
+
+export function attachment(name: string, body: string | Uint8Array, mimeType?: string): Init<v1.Attachment> {
+  const isText = typeof body === "string";
+  if (!isText && !types.isUint8Array(body)) throw mistyped("body", "a string or a Uint8Array", body);
+  const guess = MIME_TYPES[extname(string("name", name)).toLowerCase()] ?? (isText ? "text/plain" : "application/octet-stream");
+  return { name, body: { mimeType: mimeType ?? guess, content: isText ? Buffer.from(body) : body } };
 }
 
 /** 0 for a PNG. */

@@ -2,6 +2,7 @@
 /// <reference types="node" preserve="true" />
 
 import { addon } from "./native.js";
+import { followNodeTests } from "./reporters/node-tests.js";
 
 export type { ActionOptions, Emulation, WaitOptions } from "./arguments.js";
 export { type Abortable, Stream } from "./channel.js";
@@ -19,3 +20,5 @@ export { Page } from "./page.js";
 export { Session } from "./session.js";
 
 export const version: string = addon.VERSION;
+
+followNodeTests();

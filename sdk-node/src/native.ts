@@ -7,6 +7,7 @@ import { failure } from "./outcome.js";
 export interface Job {
   /** `done` gets whether it succeeded, and the JSON of its result or its error. */
   start(done: (outcome: [boolean, string]) => void): void;
+  startUnreferenced(done: (outcome: [boolean, string]) => void): void;
   block(milliseconds: number): void;
   cancel(): void;
 }
@@ -20,9 +21,10 @@ export interface NativeStream {
 
 export interface Connection {
   open(): Job;
-  call(method: string, request: string): Job;
+  address(): Job;
+  call(method: string, request: string, caller: string): Job;
   stream(method: string): NativeStream;
-  save(method: string, request: string, path: string): Job;
+  save(method: string, request: string, caller: string, path: string): Job;
   close(): Job;
 }
 
@@ -34,6 +36,7 @@ interface Addon {
     program: string,
     environment: Record<string, string>,
   ) => Connection;
+  registerReruns(runId: string, registration: string): Job;
   loadLogin(path: string): Job;
   saveLogin(state: string, path: string): Job;
 }

@@ -1,9 +1,10 @@
 // What a session can do on every platform.
 
-import { known, oneOrMore, type WaitOptions, waitTime } from "./arguments.js";
-import type { Abortable, Stream } from "./channel.js";
+import { type FilePath, filePath, known, oneOrMore, type WaitOptions, waitTime } from "./arguments.js";
+import type { Abortable, Rpc, Stream } from "./channel.js";
 import { decode, flag, notOneOf, string } from "./codec.js";
 import type { Context, ScreenshotOptions } from "./context.js";
+import { attachment } from "./files.js";
 import type { Api } from "./generated/api.js";
 import { SessionGoneError } from "./generated/errors.js";
 import { MESSAGES } from "./generated/schema.js";
@@ -74,6 +75,18 @@ export class Session extends Scope implements AsyncDisposable {
     const names = wanted.map((kind) => kind.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`));
     const responses = await this.api.session.watchEvents({ kinds: names }, options);
     return responses.select(({ event }) => event ?? decode<v1.Event>("Event", {}), wait);
+  }
+
+  /** What has been recorded so far, as a zip. A path that ends in .har, .webm, .md, .py or .mjs gives that. */
+  async saveTrace(path: FilePath, options: Abortable = {}): Promise<void> {
+    const rpc: Rpc = ["touchline.v1.TraceService.ExportTrace", "ExportTraceRequest", "ExportTraceResponse"];
+    await this.context.channel.save(rpc, {}, filePath("path", path), known(options, "signal").signal);
+  }
+
+  /** Adds text or bytes to the trace. Their type is by default guessed from `name`. */
+  async attach(name: string, body: string | Uint8Array, options: Abortable & { mimeType?: string } = {}): Promise<void> {
+    const attachments = [attachment(name, body, known(options, "mimeType signal").mimeType)];
+    await this.api.trace.addToTrace({ attachments }, options);
   }
 
   /** One that has gone already counts as closed. */

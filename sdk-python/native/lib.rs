@@ -97,21 +97,26 @@ mod _native {
             Job(self.0.open())
         }
 
-        fn call(&self, method: &str, request: String) -> Job {
-            Job(self.0.call(method, request))
+        fn call(&self, method: &str, request: String, caller: String) -> Job {
+            Job(self.0.call(method, request, caller))
         }
 
         fn stream(&self, method: &str) -> Stream {
             Stream(self.0.stream(method))
         }
 
-        fn save(&self, method: &str, request: String, path: PathBuf) -> Job {
-            Job(self.0.save(method, request, path))
+        fn save(&self, method: &str, request: String, caller: String, path: PathBuf) -> Job {
+            Job(self.0.save(method, request, caller, path))
         }
 
         fn close(&self) -> Job {
             Job(self.0.close())
         }
+    }
+
+    #[pyfunction]
+    fn register_reruns(run_id: String, registration: String) -> Job {
+        Job(bridge::register_reruns(run_id, registration))
     }
 
     #[pyfunction]

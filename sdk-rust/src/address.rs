@@ -9,6 +9,8 @@ use touchline_proto::{Error, Reason, Result};
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// The most that HTTP/2 allows. Each stream that nobody reads keeps its own window's worth of the connection's.
 const CONNECTION_WINDOW: u32 = i32::MAX as u32;
+/// For the processes of a test run, which share the private service of its reporter.
+const SOCKET_SCHEME: &str = "unix:";
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(crate) struct Address {
@@ -20,6 +22,9 @@ pub(crate) struct Address {
 
 impl Address {
     pub fn shared(url: &str) -> Result<Self> {
+        if let Some(socket) = url.strip_prefix(SOCKET_SCHEME).filter(|_| cfg!(unix)) {
+            return Ok(Self { is_private: false, ..Self::private(socket)? });
+        }
         if url.contains('@') {
             return Err(Error::invalid("the service's url takes no user or password; set TOUCHLINE_TOKEN"));
         }
@@ -46,6 +51,12 @@ impl Address {
             },
             false => Self { is_private: true, ..Self::shared(announced)? },
         })
+    }
+
+    /// What `shared` takes.
+    pub fn url(&self) -> String {
+        let of_socket = self.socket.as_ref().map(|path| format!("{SOCKET_SCHEME}{}", path.display()));
+        of_socket.unwrap_or_else(|| self.endpoint.uri().to_string().trim_end_matches('/').to_owned())
     }
 
     pub fn is_local(&self) -> bool {
@@ -82,7 +93,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.is_private {
             true => f.write_str("the private service"),
-            false => write!(f, "the service at {}", self.endpoint.uri().to_string().trim_end_matches('/')),
+            false => write!(f, "the service at {}", self.url()),
         }
     }
 }

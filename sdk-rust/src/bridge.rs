@@ -3,6 +3,7 @@
 
 mod job;
 mod json;
+mod sources;
 mod stream;
 
 use std::{
@@ -18,15 +19,15 @@ use prost_reflect::{DynamicMessage, ReflectMessage, Value};
 use tokio_util::sync::CancellationToken;
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{CloseSessionRequest, CreateSessionResponse},
+    v1::{Caller, CreateSessionResponse, TraceLevel},
 };
 
-use self::{job::PerProcess, json::Method};
+use self::{job::PerProcess, json::Method, sources::Sources};
 pub use self::{
     job::{Job, Outcome},
     stream::Stream,
 };
-use crate::{Client, Options, Session, login, write_file};
+use crate::{Client, Options, Session, login, rerun, write_file};
 
 /// A client that keeps the sessions that it opens alive, and closes them when it is closed.
 pub struct Connection {
@@ -38,6 +39,7 @@ pub struct Connection {
 struct Link {
     client: OnceLock<Client>,
     sessions: Mutex<HashMap<String, Session>>,
+    sources: Sources,
     closed: CancellationToken,
 }
 
@@ -62,12 +64,21 @@ impl Connection {
         })
     }
 
-    pub fn call(&self, method: &str, request: String) -> Job {
+    /// Gives the `url` and the `token` that let another process use the same service.
+    pub fn address(&self) -> Job {
+        let link = self.link();
+        Job::new(async move {
+            link.client().map(|it| serde_json::json!({ "url": it.url(), "token": it.token() }).to_string())
+        })
+    }
+
+    /// `caller` is the JSON of a `Caller`. It only labels the call, so one that cannot be read is as good as none.
+    pub fn call(&self, method: &str, request: String, caller: String) -> Job {
         let (link, method) = (self.link(), Method::named(method));
         Job::new(async move {
             let method = method?;
             let request = method.request(&request)?;
-            json::write(&link.call(&method, request).await?)
+            json::write(&link.call(&method, request, json::read(&caller).unwrap_or_default()).await?)
         })
     }
 
@@ -76,13 +87,19 @@ impl Connection {
     }
 
     /// Writes the `chunk` of each streamed response to a file. Gives the rest of the first response.
-    pub fn save(&self, method: &str, request: String, path: PathBuf) -> Job {
+    pub fn save(&self, method: &str, request: String, caller: String, path: PathBuf) -> Job {
         let (link, method) = (self.link(), Method::named(method));
         Job::new(async move {
             let method = method?;
-            let requests = futures::stream::iter([method.request(&request)?]);
+            let request = method.request(&request)?;
+            let (session_id, client) =
+                (session_id(&request), link.client()?.as_caller(json::read(&caller).unwrap_or_default()));
+            if request.descriptor().name() == "ExportTraceRequest" {
+                link.sources.send(&client, &session_id).await;
+                return client.save_trace(json::typed(&request)?, &path).await.map(|()| "{}".into());
+            }
             // The call starts once the file is open, so that a bad path does not use a download up.
-            let call = link.client()?.streaming(method.path(), requests, method.codec());
+            let call = client.streaming(method.path(), futures::stream::iter([request]), method.codec());
             let responses = futures::stream::once(call).try_flatten();
             let mut first = None;
             let chunks = responses.map_ok(|mut response| {
@@ -101,7 +118,7 @@ impl Connection {
             link.closed.cancel();
             let sessions = std::mem::take(&mut *link.sessions.lock());
             // A session that cannot be closed ends with its lifetime.
-            join_all(sessions.values().map(Session::close)).await;
+            join_all(sessions.values().map(|session| link.close(session))).await;
             if let Some(client) = link.client.get() {
                 client.close().await;
             }
@@ -128,10 +145,21 @@ impl Link {
         self.client.get().filter(|_| !self.closed.is_cancelled()).ok_or_else(closed)
     }
 
-    async fn call(&self, method: &Method, request: DynamicMessage) -> Result<DynamicMessage> {
+    async fn close(&self, session: &Session) -> Result<()> {
+        self.sources.send(&session.client, &session.info().id).await;
+        self.sources.forget(&session.info().id);
+        session.close().await
+    }
+
+    async fn call(&self, method: &Method, request: DynamicMessage, caller: Caller) -> Result<DynamicMessage> {
+        self.sources.note(&session_id(&request), &caller);
         match request.descriptor().name() {
             "CreateSessionRequest" => {
-                let session = self.client()?.open(json::typed(&request)?).await?;
+                let session = self.client()?.as_caller(caller.clone()).open(json::typed(&request)?).await?;
+                if session.info().trace() == TraceLevel::Full {
+                    self.sources.keep_for(&session.info().id);
+                    self.sources.note(&session.info().id, &caller);
+                }
                 let response = json::dynamic(&CreateSessionResponse { session: Some(session.info().clone()) });
                 self.sessions.lock().insert(session.info().id.clone(), session);
                 return response;
@@ -140,17 +168,29 @@ impl Link {
                 return Err(Error::new(Reason::SessionGone, "the client is closed, and its sessions with it"));
             }
             "CloseSessionRequest" => {
-                let held = self.sessions.lock().remove(&json::typed::<CloseSessionRequest>(&request)?.session_id);
+                let held = self.sessions.lock().remove(&session_id(&request));
                 if let Some(session) = held {
-                    return session.close().await.map(|()| method.empty_response());
+                    return self.close(&session).await.map(|()| method.empty_response());
                 }
             }
             _ => {}
         }
         let timeout = request.get_field_by_name("timeout").filter(|_| request.has_field_by_name("timeout"));
         let timeout = timeout.and_then(|timeout| timeout.as_message()?.transcode_to().ok());
-        self.client()?.unary(method.path(), request, timeout, method.codec()).await
+        self.client()?.as_caller(caller).unary(method.path(), request, timeout, method.codec()).await
     }
+}
+
+fn session_id(request: &DynamicMessage) -> String {
+    request.get_field_by_name("session_id").and_then(|id| Some(id.as_str()?.to_owned())).unwrap_or_default()
+}
+
+/// `registration` is the JSON of a `rerun::Registration`.
+pub fn register_reruns(run_id: String, registration: String) -> Job {
+    Job::of_nothing(async move {
+        let registration = serde_json::from_str(&registration).map_err(touchline_proto::json::malformed)?;
+        rerun::register(&crate::data_dir()?, &run_id, registration)
+    })
 }
 
 /// Gives the `StorageState` of a saved login.
@@ -159,5 +199,5 @@ pub fn load_login(path: PathBuf) -> Job {
 }
 
 pub fn save_login(state: String, path: PathBuf) -> Job {
-    Job::of_nothing(async move { login::save(json::read_typed(&state)?, &path).await })
+    Job::of_nothing(async move { login::save(json::read(&state)?, &path).await })
 }

@@ -5,11 +5,17 @@ use std::{env, error::Error as _, ffi::OsString, path::PathBuf, sync::Arc, time:
 use futures::{Stream, TryStreamExt, stream};
 use http::uri::PathAndQuery;
 use prost::Message;
-use tonic::{Code, Request, Status, client::Grpc, codec::Codec, metadata::AsciiMetadataValue, transport::Channel};
+use tonic::{
+    Code, Request, Status,
+    client::Grpc,
+    codec::Codec,
+    metadata::{AsciiMetadataValue, BinaryMetadataValue},
+    transport::Channel,
+};
 use touchline_proto::{
-    Error, MAX_MESSAGE_BYTES, ProtoDuration, Reason, Result, Rpc, ServerStreaming, StrictCodec, Unary, VERSION,
-    from_wire, to_wire,
-    v1::{CreateSessionRequest, GetServiceInfoRequest},
+    CALLER_KEY, Error, MAX_MESSAGE_BYTES, ProtoDuration, Reason, Result, Rpc, ServerStreaming, StrictCodec, Unary,
+    VERSION, from_wire, to_wire,
+    v1::{Caller, CreateSessionRequest, GetServiceInfoRequest},
 };
 
 use crate::{
@@ -29,6 +35,8 @@ const TIME_PER_BYTE: Duration = Duration::from_millis(50);
 const SHARED_LIFETIME: Duration = Duration::from_secs(15);
 /// A private service ends with its client, so its sessions may outlast a suspended one.
 const PRIVATE_LIFETIME: Duration = Duration::from_secs(3600);
+/// It travels in a header, and headers are capped at 16 KiB in all.
+const MAX_CALLER_BYTES: usize = 8 << 10;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -63,6 +71,7 @@ pub struct Client {
     channel: Channel,
     authorization: Option<AsciiMetadataValue>,
     private: Option<Arc<PrivateService>>,
+    caller: Option<BinaryMetadataValue>,
 }
 
 impl Client {
@@ -89,7 +98,7 @@ impl Client {
             token.map(|token| token::check_form(&token).map(|()| format!("Bearer {token}"))).transpose()?;
         let mut authorization: Option<AsciiMetadataValue> = authorization.and_then(|value| value.parse().ok());
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
-        let client = Self { channel: address.channel(), address: address.into(), authorization, private };
+        let client = Self { channel: address.channel(), address: address.into(), authorization, private, caller: None };
         let greeting = tokio::time::timeout(CONNECT_TIME, client.call(GetServiceInfoRequest {})).await;
         let greeting = greeting.unwrap_or_else(|_| Err(client.address.unreachable(&"it is silent")));
         greeting.map(|_| client).map_err(|error| Error { input_sent: false, ..error })
@@ -98,7 +107,23 @@ impl Client {
     /// Another connection to the same service, which does not own it.
     pub(crate) fn rejoin(&self) -> Self {
         let (address, authorization) = (self.address.clone(), self.authorization.clone());
-        Self { channel: address.channel(), address, authorization, private: None }
+        Self { channel: address.channel(), address, authorization, private: None, caller: None }
+    }
+
+    /// The same connection, for calls that traces are to show as made by `caller`.
+    pub fn as_caller(&self, mut caller: Caller) -> Self {
+        while caller.encoded_len() > MAX_CALLER_BYTES && caller.stack.pop().is_some() {}
+        let encoded = Some(caller.encode_to_vec()).filter(|bytes| (1..=MAX_CALLER_BYTES).contains(&bytes.len()));
+        Self { caller: encoded.map(|bytes| BinaryMetadataValue::from_bytes(&bytes)), ..self.clone() }
+    }
+
+    /// With `token`, what another process needs to use the same service.
+    pub fn url(&self) -> String {
+        self.address.url()
+    }
+
+    pub fn token(&self) -> Option<&str> {
+        self.authorization.as_ref()?.to_str().ok()?.strip_prefix("Bearer ")
     }
 
     /// Opens a session, and keeps it alive until it is closed or dropped.
@@ -115,7 +140,10 @@ impl Client {
         // In a task of its own, so that a session whose caller has given up is dropped, and so closed.
         let opening = tokio::spawn(async move {
             let session = client.call(request).await?.session;
-            Ok(Session::new(client, session.ok_or_else(|| Error::internal("the service sent no session"))?))
+            Ok(Session::new(
+                Self { caller: None, ..client },
+                session.ok_or_else(|| Error::internal("the service sent no session"))?,
+            ))
         });
         opening.await.map_err(|error| Error::internal(error.to_string()))?
     }
@@ -191,6 +219,9 @@ impl Client {
         let mut request = Request::new(message);
         if let Some(authorization) = &self.authorization {
             request.metadata_mut().insert("authorization", authorization.clone());
+        }
+        if let Some(caller) = &self.caller {
+            request.metadata_mut().insert_bin(CALLER_KEY, caller.clone());
         }
         request
     }

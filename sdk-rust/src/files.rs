@@ -1,4 +1,4 @@
-//! Local files to and from a session.
+//! Local files to and from a service.
 
 use std::{
     io,
@@ -11,11 +11,14 @@ use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
 use tokio::{fs, io::AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 use touchline_proto::{
-    CHUNK_BYTES, Error, Result,
-    v1::{Download, PrintPdfRequest, ReadDownloadRequest, StageFileRequest},
+    CHUNK_BYTES, Error, Result, Rpc,
+    v1::{
+        Download, ExportTraceRequest, ImportTraceRequest, PrintPdfRequest, ReadDownloadRequest, StageFileRequest,
+        Trace, TraceFormat,
+    },
 };
 
-use crate::Session;
+use crate::{Client, Session};
 
 pub(crate) fn file_error(verb: &str, path: &Path, error: impl std::fmt::Display) -> Error {
     Error::invalid(format!("cannot {verb} {}: {error}", path.display()))
@@ -38,27 +41,48 @@ pub async fn write_file(path: &Path, chunks: impl Stream<Item = Result<Vec<u8>>>
     draft.persist(path).map_err(|failure| unwritten(failure.error))
 }
 
-impl Session {
-    /// Sends a file to the service, and returns its id for an upload.
-    pub async fn stage_file(&self, path: &Path) -> Result<String> {
+impl Client {
+    /// Sends `first`, if there is one, and then the file's chunks.
+    async fn send_file<R: Rpc>(&self, path: &Path, first: Option<R>, wrap: fn(Vec<u8>) -> R) -> Result<R::Response> {
         let file = fs::File::open(path).await.map_err(|error| file_error("read", path, error))?;
         if !file.metadata().await.is_ok_and(|metadata| metadata.is_file()) {
             return Err(file_error("read", path, "it is not a file"));
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let first = self.address(StageFileRequest { name, ..StageFileRequest::default() });
         let failure = Arc::new(OnceLock::new());
         let noted = failure.clone();
         let chunks = ReaderStream::with_capacity(file, CHUNK_BYTES).filter_map(move |chunk| {
-            ready(
-                chunk
-                    .map_err(|error| noted.set(error))
-                    .ok()
-                    .map(|chunk| StageFileRequest { chunk: chunk.into(), ..Default::default() }),
-            )
+            ready(chunk.map_err(|error| noted.set(error)).ok().map(|chunk| wrap(chunk.into())))
         });
-        let staged = self.client.send_all(stream::iter([first]).chain(chunks)).await?;
-        failure.get().map_or(Ok(staged.file_id), |error| Err(file_error("read", path, error)))
+        let response = self.send_all(stream::iter(first).chain(chunks)).await;
+        failure.get().map_or(response, |error| Err(file_error("read", path, error)))
+    }
+
+    /// Stores an exported zip on the service.
+    pub async fn import_trace(&self, path: &Path) -> Result<Trace> {
+        Ok(self.send_file(path, None, |chunk| ImportTraceRequest { chunk }).await?.trace.unwrap_or_default())
+    }
+
+    /// Unless the request names a format, the ending of `path` does, and an unknown one gives a zip.
+    pub async fn save_trace(&self, mut request: ExportTraceRequest, path: &Path) -> Result<()> {
+        if request.format() == TraceFormat::Unspecified {
+            request.set_format(TraceFormat::of_path(path).unwrap_or_default());
+        }
+        write_file(path, self.stream(request).await?.map_ok(|message| message.chunk)).await
+    }
+}
+
+impl Session {
+    /// Sends a file to the service, and returns its id for an upload.
+    pub async fn stage_file(&self, path: &Path) -> Result<String> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let first = self.address(StageFileRequest { name, ..StageFileRequest::default() });
+        let wrap = |chunk| StageFileRequest { chunk, ..StageFileRequest::default() };
+        Ok(self.client.send_file(path, Some(first), wrap).await?.file_id)
+    }
+
+    /// Saves what the session has recorded, in the format that the ending of `path` names.
+    pub async fn save_trace(&self, path: &Path) -> Result<()> {
+        self.client.save_trace(self.address(ExportTraceRequest::default()), path).await
     }
 
     /// Waits for a download to complete, and saves it.

@@ -20,6 +20,7 @@ mod client;
 mod files;
 pub mod login;
 mod private;
+pub mod rerun;
 mod session;
 pub mod token;
 
@@ -30,7 +31,7 @@ pub use files::write_file;
 pub use session::Session;
 pub use touchline_proto::{Error, Reason, Result, to_wire, v1};
 
-/// Where the token and named profiles are kept: `TOUCHLINE_DATA_DIR`, or the user's folder for application data.
+/// Where the token, traces and named profiles are kept: `TOUCHLINE_DATA_DIR`, or the user's folder for application data.
 pub fn data_dir() -> Result<PathBuf> {
     let named = env::var_os("TOUCHLINE_DATA_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
     named

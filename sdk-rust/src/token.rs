@@ -17,7 +17,7 @@ pub fn from_env() -> Option<String> {
     env::var(VARIABLE).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
-pub(crate) fn generate() -> String {
+pub fn generate() -> String {
     uuid::Uuid::new_v4().simple().to_string()
 }
 

@@ -1,17 +1,21 @@
 //! The gRPC services. A handler finds the session and hands the request to the engine.
 
+mod trace;
+
 use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream, stream::BoxStream};
+use prost::Message;
 use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 use touchline_proto::{
-    CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES, VERSION,
+    CALLER_KEY, CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES, VERSION,
     v1::{
         element_service_server::{ElementService, ElementServiceServer},
         gesture_service_server::{GestureService, GestureServiceServer},
         page_service_server::{PageService, PageServiceServer},
         session_service_server::{SessionService, SessionServiceServer},
+        trace_service_server::TraceServiceServer,
         *,
     },
 };
@@ -42,7 +46,14 @@ pub async fn routes(registry: Arc<Registry>) -> anyhow::Result<Routes> {
         .add_service(SessionServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(ElementServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(GestureServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
-        .add_service(PageServiceServer::new(handlers).max_decoding_message_size(MAX_MESSAGE_BYTES)))
+        .add_service(PageServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .add_service(TraceServiceServer::new(handlers).max_decoding_message_size(MAX_MESSAGE_BYTES)))
+}
+
+/// It only labels the call, so one that cannot be read is as good as none.
+fn caller<T>(request: &Request<T>) -> Caller {
+    let encoded = request.metadata().get_bin(CALLER_KEY).and_then(|value| value.to_bytes().ok());
+    encoded.and_then(|bytes| Caller::decode(bytes).ok()).unwrap_or_default()
 }
 
 /// Implements a service whose listed RPCs are the engine's methods of the same name.
@@ -51,8 +62,9 @@ macro_rules! service {
         #[tonic::async_trait]
         impl $service for Handlers {
             $(async fn $method(&self, request: Request<$request>) -> Reply<<$request as touchline_proto::Rpc>::Response> {
-                let lease = self.0.lease(&request.get_ref().session_id)?;
-                Ok(Response::new(lease.session.$method(request.into_inner()).await?))
+                let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+                let answer = |request| lease.session.$method(request);
+                Ok(Response::new(lease.recorder.call(request.into_inner(), caller, answer).await?))
             })*
             $($by_hand)*
         }
@@ -66,7 +78,8 @@ impl SessionService for Handlers {
     }
 
     async fn create_session(&self, request: Request<CreateSessionRequest>) -> Reply<CreateSessionResponse> {
-        Ok(Response::new(CreateSessionResponse { session: Some(self.0.clone().create(request.into_inner()).await?) }))
+        let (caller, request) = (caller(&request), request.into_inner());
+        Ok(Response::new(CreateSessionResponse { session: Some(self.0.clone().create(request, caller).await?) }))
     }
 
     async fn get_session(&self, request: Request<GetSessionRequest>) -> Reply<GetSessionResponse> {
@@ -92,6 +105,16 @@ impl SessionService for Handlers {
     async fn watch_events(&self, request: Request<WatchEventsRequest>) -> Reply<Self::WatchEventsStream> {
         let events = self.0.lease(&request.get_ref().session_id)?.session.clone().events(request.into_inner().kinds)?;
         Ok(Response::new(events.map_ok(|event| WatchEventsResponse { event: Some(event) }).err_into().boxed()))
+    }
+
+    type WatchScreensStream = Replies<WatchScreensResponse>;
+
+    async fn watch_screens(&self, request: Request<WatchScreensRequest>) -> Reply<Self::WatchScreensStream> {
+        let films = request.into_inner().session_ids.into_iter().filter_map(|id| {
+            let pictures = self.0.peek(&id)?.film();
+            Some(pictures.map(move |it| Ok(WatchScreensResponse { session_id: id.clone(), image: it.jpeg })).boxed())
+        });
+        Ok(Response::new(stream::select_all(films).boxed()))
     }
 }
 
@@ -156,18 +179,25 @@ service! {
     type PrintPdfStream = Replies<PrintPdfResponse>;
 
     async fn print_pdf(&self, request: Request<PrintPdfRequest>) -> Reply<Self::PrintPdfStream> {
-        let lease = self.0.lease(&request.get_ref().session_id)?;
-        let pdf = std::io::Cursor::new(lease.session.print_pdf(request.into_inner()).await?);
+        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        let answer = |request| lease.session.print_pdf(request).map_ok(|chunk| PrintPdfResponse { chunk });
+        let pdf = std::io::Cursor::new(lease.recorder.call(request.into_inner(), caller, answer).await?.chunk);
         Ok(Response::new(chunks(pdf).map_ok(|chunk| PrintPdfResponse { chunk }).boxed()))
     }
 
     type ReadDownloadStream = Replies<ReadDownloadResponse>;
 
     async fn read_download(&self, request: Request<ReadDownloadRequest>) -> Reply<Self::ReadDownloadStream> {
-        let lease = self.0.lease(&request.get_ref().session_id)?;
-        let (download, file) = lease.session.read_download(request.into_inner()).await?;
-        let first = ReadDownloadResponse { download: Some(download), chunk: Vec::new() };
-        let rest = chunks(file).map_ok(|chunk| ReadDownloadResponse { download: None, chunk });
+        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        let mut file = None;
+        let (session, slot) = (&lease.session, &mut file);
+        let answer = |request| async move {
+            let (download, opened) = session.read_download(request).await?;
+            *slot = Some(opened);
+            Ok(ReadDownloadResponse { download: Some(download), chunk: Vec::new() })
+        };
+        let first = lease.recorder.call(request.into_inner(), caller, answer).await?;
+        let rest = stream::iter(file).flat_map(chunks).map_ok(|chunk| ReadDownloadResponse { download: None, chunk });
         Ok(Response::new(stream::iter([Ok(first)]).chain(rest).boxed()))
     }
 }

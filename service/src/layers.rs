@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
+use axum::{Router, body::Body};
 use http::{Request, Response};
-use tonic::{Status, body::Body};
+use tonic::{Status, service::Routes};
+use tonic_web::GrpcWebLayer;
 use touchline_proto::{Error, Reason};
 use touchline_sdk::token;
-use tower::layer::util::Stack;
 use tower_http::{
-    classify::{GrpcErrorsAsFailures, SharedClassifier},
     trace::{DefaultOnFailure, TraceLayer},
     validate_request::{ValidateRequest, ValidateRequestHeaderLayer},
 };
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-type Layers = Stack<ValidateRequestHeaderLayer<TokenCheck>, TraceLayer<SharedClassifier<GrpcErrorsAsFailures>>>;
-
-pub fn stack(token: String) -> Layers {
+/// The gRPC services behind the token, also for gRPC-Web.
+pub fn guard(services: Routes, token: String) -> Router {
     // A missing element is an answer, not a fault of the service.
     let log = TraceLayer::new_for_grpc().on_failure(DefaultOnFailure::new().level(Level::DEBUG));
-    Stack::new(ValidateRequestHeaderLayer::custom(TokenCheck(token.into())), log)
+    let checked = ValidateRequestHeaderLayer::custom(TokenCheck(token.into()));
+    // Outermost, so that a refusal reaches a browser in its own protocol too.
+    services.into_axum_router().layer(checked).layer(log).layer(GrpcWebLayer::new())
 }
 
 /// Libraries log only warnings: below that, they print the headers and frames that they handle.
@@ -34,7 +35,7 @@ pub fn log_to_stderr(level: Level) {
 }
 
 #[derive(Clone)]
-pub struct TokenCheck(Arc<str>);
+struct TokenCheck(Arc<str>);
 
 impl<B> ValidateRequest<B> for TokenCheck {
     type ResponseBody = Body;

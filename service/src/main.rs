@@ -1,9 +1,13 @@
 //! The `touchline` program: the service, and the commands that look after it.
 
 mod cli;
+mod dashboard;
 mod grpc;
 mod layers;
+mod recorder;
 mod registry;
+mod runs;
+mod server;
 
 use std::process::ExitCode;
 
@@ -22,6 +26,8 @@ enum Command {
     Serve(cli::serve::Options),
     /// List a running service's sessions, or close one
     Sessions(cli::sessions::Options),
+    /// List, show, export or compare traces
+    Trace(cli::trace::Options),
     /// Say what is installed, what is missing, and how to get it
     Doctor,
 }
@@ -31,6 +37,10 @@ async fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => cli::serve::run(options).await,
         Command::Sessions(options) => cli::sessions::run(options).await,
+        Command::Trace(options) => match cli::trace::run(options).await {
+            Ok(false) => return ExitCode::FAILURE,
+            other => other.map(drop),
+        },
         Command::Doctor => cli::doctor::run().await,
     };
     match outcome {

@@ -14,12 +14,14 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
-use touchline_engine::{Access, Session, driver::Driver, paging};
+use touchline_engine::{Access, Session, driver::Driver};
 use touchline_proto::{
-    Error, Reason, Result, from_wire, to_wire,
-    v1::{self, CreateSessionRequest, ListSessionsRequest, ListSessionsResponse},
+    Error, Reason, Result, from_wire, paging, to_wire,
+    v1::{self, Caller, CreateSessionRequest, ListSessionsRequest, ListSessionsResponse},
 };
 use uuid::Uuid;
+
+use crate::{recorder::Recorder, runs::Runs};
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
 const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
@@ -32,6 +34,7 @@ pub struct Registry {
     /// The start of every session id, so that an id names the service that owns it.
     instance: String,
     drivers: Vec<Box<dyn Driver>>,
+    pub runs: Arc<Runs>,
     access: Access,
     max_sessions: usize,
     room: Arc<Semaphore>,
@@ -48,12 +51,12 @@ struct State {
 }
 
 pub struct Entry {
-    id: String,
+    /// As it was opened.
+    info: v1::Session,
     number: u64,
-    platform: &'static str,
-    created: SystemTime,
     lifetime: Duration,
     pub session: Arc<Session>,
+    pub recorder: Arc<Recorder>,
     usage: Mutex<Usage>,
     /// Cancelled once all that the session held is free.
     freed: CancellationToken,
@@ -84,19 +87,13 @@ impl Drop for Lease {
 
 impl Entry {
     pub fn describe(&self) -> v1::Session {
-        v1::Session {
-            id: self.id.clone(),
-            platform: self.platform.to_owned(),
-            capabilities: self.session.capabilities().into_iter().map(str::to_owned).collect(),
-            lifetime: Some(to_wire(self.lifetime)),
-            create_time: Some(self.created.into()),
-            backend: self.session.product(),
-            url: self.session.url(),
-        }
+        v1::Session { url: self.session.url(), ..self.info.clone() }
     }
 
     /// The freeing goes on even if the caller stops waiting.
     pub async fn close(&self, cause: &str) {
+        // The last snapshot needs the page.
+        self.recorder.settle().await;
         self.session.end(cause);
         self.freed.cancelled().await;
     }
@@ -120,21 +117,21 @@ fn random_hex(digits: usize) -> String {
 }
 
 impl Registry {
-    pub fn new(drivers: Vec<Box<dyn Driver>>, access: Access, max_sessions: usize) -> Self {
+    pub fn new(drivers: Vec<Box<dyn Driver>>, runs: Arc<Runs>, access: Access, max_sessions: usize) -> Self {
         let room = Arc::new(Semaphore::new(max_sessions));
-        Self { instance: random_hex(8), drivers, access, max_sessions, room, state: Mutex::default() }
+        Self { instance: random_hex(8), drivers, runs, access, max_sessions, room, state: Mutex::default() }
     }
 
     pub fn platforms(&self) -> Vec<String> {
         self.drivers.iter().map(|driver| driver.platform().to_owned()).collect()
     }
 
-    pub async fn create(self: Arc<Self>, request: CreateSessionRequest) -> Result<v1::Session> {
+    pub async fn create(self: Arc<Self>, request: CreateSessionRequest, caller: Caller) -> Result<v1::Session> {
         let key = if request.request_id.is_empty() { Uuid::new_v4().to_string() } else { request.request_id.clone() };
         let creation = self.state.lock().by_request_id.entry(key.clone()).or_default().clone();
         // In a task of its own, so that a retry finds the session even if this caller has given up.
         let created = tokio::spawn(async move {
-            let entry = creation.get_or_try_init(|| self.open(&request, key.clone())).await.cloned();
+            let entry = creation.get_or_try_init(|| self.open(&request, &caller, key.clone())).await.cloned();
             if entry.is_err() && Arc::strong_count(&creation) == 2 {
                 self.state.lock().by_request_id.remove(&key);
             }
@@ -144,7 +141,12 @@ impl Registry {
         Ok(entry.ok_or_else(|| Error::new(Reason::SessionGone, "the session has already ended"))?.describe())
     }
 
-    async fn open(self: &Arc<Self>, request: &CreateSessionRequest, key: String) -> Result<Weak<Entry>> {
+    async fn open(
+        self: &Arc<Self>,
+        request: &CreateSessionRequest,
+        caller: &Caller,
+        key: String,
+    ) -> Result<Weak<Entry>> {
         let platform = if request.platform.is_empty() { "chromium" } else { &request.platform };
         let driver = self.drivers.iter().find(|driver| driver.platform() == platform).ok_or_else(|| {
             Error::new(
@@ -161,26 +163,38 @@ impl Registry {
             }
         })?;
         let session = Arc::new(Session::open(&**driver, request, self.access).await?);
+        let lifetime = lifetime.unwrap_or(DEFAULT_LIFETIME).clamp(SHORTEST_LIFETIME, LONGEST_LIFETIME);
+        let info = v1::Session {
+            id: format!("{}-{}", self.instance, random_hex(16)),
+            platform: driver.platform().to_owned(),
+            capabilities: session.capabilities().into_iter().map(str::to_owned).collect(),
+            lifetime: Some(to_wire(lifetime)),
+            create_time: Some(SystemTime::now().into()),
+            backend: session.product(),
+            url: String::new(),
+            trace: self.runs.level(request.trace(), caller).into(),
+        };
+        let recorder = Recorder::start(session.clone(), info.clone(), self.runs.clone());
+        recorder.note_options(request, caller).await;
         let entry = {
             let mut state = self.state.lock();
             state.opened += 1;
             let entry = Arc::new(Entry {
-                id: format!("{}-{}", self.instance, random_hex(16)),
+                info,
                 number: state.opened,
-                platform: driver.platform(),
-                created: SystemTime::now(),
-                lifetime: lifetime.unwrap_or(DEFAULT_LIFETIME).clamp(SHORTEST_LIFETIME, LONGEST_LIFETIME),
+                lifetime,
                 session,
+                recorder,
                 usage: Mutex::new(Usage { running_calls: 0, last_call: Instant::now() }),
                 freed: CancellationToken::new(),
             });
-            state.open.insert(entry.id.clone(), entry.clone());
+            state.open.insert(entry.info.id.clone(), entry.clone());
             entry
         };
         if self.room.is_closed() {
             entry.session.end(&stopping().message);
         }
-        tracing::info!(session = entry.id, platform, "opened");
+        tracing::info!(session = entry.info.id, platform, "opened");
         let (registry, created) = (self.clone(), Arc::downgrade(&entry));
         tokio::spawn(async move {
             registry.see_out(&entry, &key).await;
@@ -197,12 +211,12 @@ impl Registry {
             () = entry.expired() => entry.session.end(&format!("the session expired after {:?} with no call", entry.lifetime)),
         }
         let ending = entry.session.ended().await;
-        tracing::info!(session = entry.id, cause = ending.message, "ended");
+        tracing::info!(session = entry.info.id, cause = ending.message, "ended");
         self.state.lock().by_request_id.remove(key);
-        entry.session.close().await;
+        tokio::join!(entry.session.close(), entry.recorder.finish());
         let mut state = self.state.lock();
-        state.open.remove(&entry.id);
-        state.endings.push_front((entry.id.clone(), ending));
+        state.open.remove(&entry.info.id);
+        state.endings.push_front((entry.info.id.clone(), ending));
         state.endings.truncate(REMEMBERED_ENDINGS);
     }
 
@@ -223,6 +237,11 @@ impl Registry {
         })
     }
 
+    /// For one who only watches, and so does not keep it alive.
+    pub fn peek(&self, id: &str) -> Option<Arc<Session>> {
+        Some(self.state.lock().open.get(id)?.session.clone())
+    }
+
     fn entries(&self) -> Vec<Arc<Entry>> {
         let mut entries: Vec<_> = self.state.lock().open.values().cloned().collect();
         entries.sort_by_key(|entry| entry.number);
@@ -239,6 +258,6 @@ impl Registry {
     pub async fn shut_down(&self) {
         self.room.close();
         join_all(self.entries().iter().map(|entry| entry.close("the service was shut down"))).await;
-        join_all(self.drivers.iter().map(|driver| driver.shut_down())).await;
+        tokio::join!(self.runs.shut_down(), join_all(self.drivers.iter().map(|driver| driver.shut_down())));
     }
 }

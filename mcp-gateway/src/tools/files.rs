@@ -57,13 +57,7 @@ enum Subject {
 
 impl Tool for Save {
     async fn run(self, context: &Context) -> Result<Reply> {
-        let (open, path, timeout) = (context.open()?, context.path(&self.path)?, context.timeout());
-        if path.is_dir() || (path.exists() && !self.overwrite) {
-            return Err(Error::invalid(format!(
-                "{} exists; give another file's path, or overwrite: true",
-                path.display()
-            )));
-        }
+        let (open, path, timeout) = (context.open()?, context.new_file(&self.path, self.overwrite)?, context.timeout());
         match self.what {
             Subject::Download => {
                 let download_id = match &self.name {
@@ -90,7 +84,7 @@ impl Tool for Save {
                     .await?
             }
         }
-        Ok(format!("saved {}, {} bytes", path.display(), path.metadata().map_or(0, |file| file.len())).into())
+        Ok(report::saved(&path).into())
     }
 }
 

@@ -22,7 +22,7 @@ pub struct OpenSession {
     #[serde(default)]
     args: Vec<String>,
     /// headless, display, window_size [w,h], profile (a name; keeps logins), login (a saved file), attach_url,
-    /// ignore_https_errors, emulate {…}
+    /// ignore_https_errors, emulate {…}, trace ("full" adds DOM and video)
     #[serde(default)]
     #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     capabilities: Capabilities,
@@ -39,6 +39,15 @@ struct Capabilities {
     attach_url: String,
     ignore_https_errors: bool,
     emulate: Option<Emulate>,
+    trace: Option<Level>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Off,
+    Actions,
+    Full,
 }
 
 impl Tool for OpenSession {
@@ -60,9 +69,16 @@ impl Tool for OpenSession {
             storage_state,
             ignore_https_errors: wanted.ignore_https_errors,
         };
+        let trace = match wanted.trace {
+            None => v1::TraceLevel::Unspecified,
+            Some(Level::Off) => v1::TraceLevel::Off,
+            Some(Level::Actions) => v1::TraceLevel::Actions,
+            Some(Level::Full) => v1::TraceLevel::Full,
+        };
         let request = v1::CreateSessionRequest {
             platform: self.platform.unwrap_or_default(),
             browser: Some(browser),
+            trace: trace.into(),
             ..Default::default()
         };
         let open = context.connection.open(request).await?;

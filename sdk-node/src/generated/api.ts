@@ -232,6 +232,114 @@ export class SessionService {
   watchEvents(request: Init<v1.WatchEventsRequest> = {}, options?: Abortable): Promise<Stream<v1.WatchEventsResponse>> {
     return this.channel.stream(["touchline.v1.SessionService.WatchEvents", "WatchEventsRequest", "WatchEventsResponse"], request, options);
   }
+
+  /** Streams what sessions show, until all have ended. A slow reader misses frames. It keeps no session alive. */
+  watchScreens(request: Init<v1.WatchScreensRequest> = {}, options?: Abortable): Promise<Stream<v1.WatchScreensResponse>> {
+    return this.channel.stream(["touchline.v1.SessionService.WatchScreens", "WatchScreensRequest", "WatchScreensResponse"], request, options);
+  }
+}
+
+/** Keeps what sessions did and what test runners reported. Services that share a data folder share all of it. */
+export class TraceService {
+  constructor(private readonly channel: Channel) {}
+
+  /** Lists traces, newest first. */
+  listTraces(request: Init<v1.ListTracesRequest> = {}, options?: Abortable): Promise<v1.ListTracesResponse> {
+    return this.channel.call(["touchline.v1.TraceService.ListTraces", "ListTracesRequest", "ListTracesResponse"], request, options);
+  }
+
+  /** Describes a trace. */
+  getTrace(request: Init<v1.GetTraceRequest> = {}, options?: Abortable): Promise<v1.GetTraceResponse> {
+    return this.channel.call(["touchline.v1.TraceService.GetTrace", "GetTraceRequest", "GetTraceResponse"], request, options);
+  }
+
+  /** Streams a trace's events from its start. They come from the disk, so a slow reader holds nothing up. */
+  readTrace(request: Init<v1.ReadTraceRequest> = {}, options?: Abortable): Promise<Stream<v1.ReadTraceResponse>> {
+    return this.channel.stream(["touchline.v1.TraceService.ReadTrace", "ReadTraceRequest", "ReadTraceResponse"], request, options);
+  }
+
+  /** Streams bytes that an event names. */
+  readBlob(request: Init<v1.ReadBlobRequest> = {}, options?: Abortable): Promise<Stream<v1.ReadBlobResponse>> {
+    return this.channel.stream(["touchline.v1.TraceService.ReadBlob", "ReadBlobRequest", "ReadBlobResponse"], request, options);
+  }
+
+  /** Adds attachments and source files to what a session records. */
+  addToTrace(request: Init<v1.AddToTraceRequest> = {}, options?: Abortable): Promise<v1.AddToTraceResponse> {
+    return this.channel.call(["touchline.v1.TraceService.AddToTrace", "AddToTraceRequest", "AddToTraceResponse"], request, options);
+  }
+
+  /** Streams a trace as a file, with all that has been recorded so far. */
+  exportTrace(request: Init<v1.ExportTraceRequest> = {}, options?: Abortable): Promise<Stream<v1.ExportTraceResponse>> {
+    return this.channel.stream(["touchline.v1.TraceService.ExportTrace", "ExportTraceRequest", "ExportTraceResponse"], request, options);
+  }
+
+  /** Stores an exported zip as a new trace. */
+  importTrace(requests: Iterable<Init<v1.ImportTraceRequest>> | AsyncIterable<Init<v1.ImportTraceRequest>>, options?: Abortable): Promise<v1.ImportTraceResponse> {
+    return this.channel.send(["touchline.v1.TraceService.ImportTrace", "ImportTraceRequest", "ImportTraceResponse"], requests, options);
+  }
+
+  /** Keeps a trace from being removed, or lets it be again. */
+  pinTrace(request: Init<v1.PinTraceRequest> = {}, options?: Abortable): Promise<v1.PinTraceResponse> {
+    return this.channel.call(["touchline.v1.TraceService.PinTrace", "PinTraceRequest", "PinTraceResponse"], request, options);
+  }
+
+  /** Removes a trace that has ended, pinned or not. */
+  deleteTrace(request: Init<v1.DeleteTraceRequest> = {}, options?: Abortable): Promise<v1.DeleteTraceResponse> {
+    return this.channel.call(["touchline.v1.TraceService.DeleteTrace", "DeleteTraceRequest", "DeleteTraceResponse"], request, options);
+  }
+
+  /** Aligns the actions of two traces by their content, and tells where they differ. */
+  compareTraces(request: Init<v1.CompareTracesRequest> = {}, options?: Abortable): Promise<v1.CompareTracesResponse> {
+    return this.channel.call(["touchline.v1.TraceService.CompareTraces", "CompareTracesRequest", "CompareTracesResponse"], request, options);
+  }
+
+  /** Writes a locator as the SDKs' code. */
+  formatLocator(request: Init<v1.FormatLocatorRequest> = {}, options?: Abortable): Promise<v1.FormatLocatorResponse> {
+    return this.channel.call(["touchline.v1.TraceService.FormatLocator", "FormatLocatorRequest", "FormatLocatorResponse"], request, options);
+  }
+
+  /** For a runner: makes the run, or joins it. The run is under way while any runner keeps this stream open. */
+  joinRun(request: Init<v1.JoinRunRequest> = {}, options?: Abortable): Promise<Stream<v1.JoinRunResponse>> {
+    return this.channel.stream(["touchline.v1.TraceService.JoinRun", "JoinRunRequest", "JoinRunResponse"], request, options);
+  }
+
+  /** For a runner that has joined: announces tests, in the order that they are to be shown. */
+  reportTests(request: Init<v1.ReportTestsRequest> = {}, options?: Abortable): Promise<v1.ReportTestsResponse> {
+    return this.channel.call(["touchline.v1.TraceService.ReportTests", "ReportTestsRequest", "ReportTestsResponse"], request, options);
+  }
+
+  /** For a runner that has joined: says that an attempt is running, or how it ended. The end closes its trace. */
+  reportAttempt(request: Init<v1.ReportAttemptRequest> = {}, options?: Abortable): Promise<v1.ReportAttemptResponse> {
+    return this.channel.call(["touchline.v1.TraceService.ReportAttempt", "ReportAttemptRequest", "ReportAttemptResponse"], request, options);
+  }
+
+  /** Lists runs, newest first. */
+  listRuns(request: Init<v1.ListRunsRequest> = {}, options?: Abortable): Promise<v1.ListRunsResponse> {
+    return this.channel.call(["touchline.v1.TraceService.ListRuns", "ListRunsRequest", "ListRunsResponse"], request, options);
+  }
+
+  /** Describes a run. */
+  getRun(request: Init<v1.GetRunRequest> = {}, options?: Abortable): Promise<v1.GetRunResponse> {
+    return this.channel.call(["touchline.v1.TraceService.GetRun", "GetRunRequest", "GetRunResponse"], request, options);
+  }
+
+  /** Lists a run's tests with their attempts. */
+  listTests(request: Init<v1.ListTestsRequest> = {}, options?: Abortable): Promise<v1.ListTestsResponse> {
+    return this.channel.call(["touchline.v1.TraceService.ListTests", "ListTestsRequest", "ListTestsResponse"], request, options);
+  }
+
+  /** Asks a run's runners to stop. */
+  stopRun(request: Init<v1.StopRunRequest> = {}, options?: Abortable): Promise<v1.StopRunResponse> {
+    return this.channel.call(["touchline.v1.TraceService.StopRun", "StopRunRequest", "StopRunResponse"], request, options);
+  }
+
+  /**
+   * Runs a test again, as a new run that keeps all its traces. The command is the one that the test's runner left in
+   * the service's data folder: no request carries one.
+   */
+  rerunTest(request: Init<v1.RerunTestRequest> = {}, options?: Abortable): Promise<v1.RerunTestResponse> {
+    return this.channel.call(["touchline.v1.TraceService.RerunTest", "RerunTestRequest", "RerunTestResponse"], request, options);
+  }
 }
 
 /** The services. Those of a session fill in its `sessionId`. */
@@ -240,11 +348,13 @@ export class Api {
   readonly gesture: GestureService;
   readonly page: PageService;
   readonly session: SessionService;
+  readonly trace: TraceService;
 
   constructor(channel: Channel) {
     this.element = new ElementService(channel);
     this.gesture = new GestureService(channel);
     this.page = new PageService(channel);
     this.session = new SessionService(channel);
+    this.trace = new TraceService(channel);
   }
 }

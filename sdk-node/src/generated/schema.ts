@@ -11,6 +11,10 @@ export const ENUMS: Record<string, Record<string, number>> = {
   History: { unspecified: 0, back: 1, forward: 2, reload: 3 },
   LoadState: { unspecified: 0, commit: 1, dom_content_loaded: 2, load: 3 },
   TraceLevel: { unspecified: 0, off: 1, actions: 2, full: 3 },
+  Verdict: { unspecified: 0, running: 1, passed: 2, failed: 3, skipped: 4, interrupted: 5, ended: 6 },
+  Retention: { unspecified: 0, off: 1, on: 2, retain_on_failure: 3, retain_on_first_failure: 4, on_first_retry: 5, on_all_retries: 6, retain_on_failure_and_retries: 7 },
+  TraceFormat: { unspecified: 0, zip: 1, har: 2, webm: 3, markdown: 4, pytest: 5, node_test: 6 },
+  Aspect: { unspecified: 0, action: 1, requests: 2, console: 3, screen: 4, result: 5 },
 };
 
 export type Field = [type: string, shape: "plain" | "optional" | "list" | "map", oneof: string];
@@ -113,7 +117,13 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     tabClosed: ["Tab", "optional", "kind"],
     download: ["Download", "optional", "kind"],
     fileChooser: ["FileChooser", "optional", "kind"],
-    tabCrashed: ["Tab", "optional", "kind"] },
+    tabCrashed: ["Tab", "optional", "kind"],
+    pageLoaded: ["PageLoad", "optional", "kind"] },
+  PageLoad: {
+    url: ["string", "plain", ""],
+    commitMs: ["uint32", "plain", ""],
+    domContentLoadedMs: ["uint32", "plain", ""],
+    loadMs: ["uint32", "plain", ""] },
   ConsoleMessage: {
     id: ["uint64", "plain", ""],
     level: ["ConsoleLevel", "plain", ""],
@@ -505,7 +515,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     lifetime: ["duration", "optional", ""],
     createTime: ["timestamp", "optional", ""],
     backend: ["string", "plain", ""],
-    url: ["string", "plain", ""] },
+    url: ["string", "plain", ""],
+    trace: ["TraceLevel", "plain", ""] },
   GetServiceInfoRequest: { },
   GetServiceInfoResponse: {
     version: ["string", "plain", ""],
@@ -539,4 +550,253 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     kinds: ["string", "list", ""] },
   WatchEventsResponse: {
     event: ["Event", "optional", ""] },
+  WatchScreensRequest: {
+    sessionIds: ["string", "list", ""] },
+  WatchScreensResponse: {
+    sessionId: ["string", "plain", ""],
+    image: ["bytes", "plain", ""] },
+  Trace: {
+    id: ["string", "plain", ""],
+    name: ["string", "plain", ""],
+    platforms: ["string", "list", ""],
+    verdict: ["Verdict", "plain", ""],
+    startTime: ["timestamp", "optional", ""],
+    duration: ["duration", "optional", ""],
+    attempt: ["Attempt", "optional", ""],
+    actionCount: ["uint32", "plain", ""],
+    failedActionCount: ["uint32", "plain", ""],
+    size: ["uint64", "plain", ""],
+    pinned: ["bool", "plain", ""],
+    warning: ["string", "plain", ""],
+    sessionIds: ["string", "list", ""] },
+  Test: {
+    id: ["string", "plain", ""],
+    name: ["string", "plain", ""],
+    suites: ["string", "list", ""],
+    location: ["CallSite", "optional", ""] },
+  Attempt: {
+    runId: ["string", "plain", ""],
+    test: ["Test", "optional", ""],
+    number: ["uint32", "plain", ""],
+    verdict: ["Verdict", "plain", ""],
+    error: ["string", "plain", ""],
+    duration: ["duration", "optional", ""],
+    traceId: ["string", "plain", ""] },
+  CallSite: {
+    file: ["string", "plain", ""],
+    line: ["uint32", "plain", ""],
+    column: ["uint32", "plain", ""],
+    function: ["string", "plain", ""] },
+  Caller: {
+    stack: ["CallSite", "list", ""],
+    attempt: ["Attempt", "optional", ""],
+    unrecorded: ["bool", "plain", ""] },
+  TraceEvent: {
+    timeMs: ["double", "plain", ""],
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    summary: ["Trace", "optional", "kind"],
+    session: ["Session", "optional", "kind"],
+    action: ["Action", "optional", "kind"],
+    snapshot: ["DomSnapshot", "optional", "kind"],
+    frame: ["ScreenFrame", "optional", "kind"],
+    event: ["Event", "optional", "kind"],
+    exchange: ["Exchange", "optional", "kind"],
+    attachment: ["Attachment", "optional", "kind"],
+    source: ["SourceFile", "optional", "kind"],
+    output: ["Output", "optional", "kind"] },
+  Action: {
+    id: ["uint32", "plain", ""],
+    method: ["string", "plain", ""],
+    title: ["string", "plain", ""],
+    target: ["string", "plain", ""],
+    detail: ["string", "plain", ""],
+    stack: ["CallSite", "list", ""],
+    requestJson: ["string", "plain", ""],
+    finished: ["bool", "plain", ""],
+    durationMs: ["double", "plain", ""],
+    responseJson: ["string", "plain", ""],
+    failure: ["Failure", "optional", ""],
+    log: ["LogLine", "list", ""],
+    point: ["Point", "optional", ""],
+    refs: ["Locator", "map", ""],
+    secret: ["uint32", "plain", ""] },
+  Failure: {
+    reason: ["string", "plain", ""],
+    message: ["string", "plain", ""] },
+  LogLine: {
+    timeMs: ["double", "plain", ""],
+    text: ["string", "plain", ""] },
+  Blob: {
+    hash: ["string", "plain", ""],
+    mimeType: ["string", "plain", ""],
+    size: ["uint64", "plain", ""],
+    content: ["bytes", "plain", ""] },
+  DomSnapshot: {
+    actionId: ["uint32", "plain", ""],
+    after: ["bool", "plain", ""],
+    documents: ["DocumentSnapshot", "list", ""] },
+  DocumentSnapshot: {
+    baseUrl: ["string", "plain", ""],
+    url: ["string", "plain", ""],
+    nodes: ["Blob", "optional", ""],
+    quirks: ["bool", "plain", ""],
+    viewport: ["Size", "optional", ""],
+    states: ["NodeState", "list", ""],
+    dark: ["bool", "plain", ""] },
+  NodeState: {
+    node: ["uint32", "plain", ""],
+    value: ["string", "optional", ""],
+    checked: ["bool", "optional", ""],
+    scroll: ["Point", "optional", ""],
+    target: ["bool", "plain", ""],
+    document: ["uint32", "plain", ""],
+    imageUrl: ["string", "plain", ""],
+    onTop: ["bool", "plain", ""] },
+  ScreenFrame: {
+    image: ["Blob", "optional", ""],
+    size: ["Size", "optional", ""] },
+  Exchange: {
+    request: ["NetworkRequest", "optional", ""],
+    requestHeaders: ["string", "map", ""],
+    responseHeaders: ["string", "map", ""],
+    requestBody: ["Blob", "optional", ""],
+    responseBody: ["Blob", "optional", ""],
+    inherited: ["bool", "plain", ""] },
+  Attachment: {
+    name: ["string", "plain", ""],
+    body: ["Blob", "optional", ""],
+    actionId: ["uint32", "plain", ""] },
+  SourceFile: {
+    file: ["string", "plain", ""],
+    text: ["Blob", "optional", ""] },
+  Output: {
+    stream: ["string", "plain", ""],
+    text: ["string", "plain", ""] },
+  Run: {
+    id: ["string", "plain", ""],
+    name: ["string", "plain", ""],
+    runner: ["string", "plain", ""],
+    retention: ["Retention", "plain", ""],
+    verdict: ["Verdict", "plain", ""],
+    startTime: ["timestamp", "optional", ""],
+    updateTime: ["timestamp", "optional", ""],
+    testCount: ["uint32", "plain", ""],
+    passedCount: ["uint32", "plain", ""],
+    failedCount: ["uint32", "plain", ""],
+    skippedCount: ["uint32", "plain", ""],
+    canRerun: ["bool", "plain", ""],
+    rerunOf: ["string", "plain", ""],
+    error: ["string", "plain", ""] },
+  TestResult: {
+    test: ["Test", "optional", ""],
+    attempts: ["Attempt", "list", ""] },
+  ListTracesRequest: {
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""],
+    contains: ["string", "plain", ""],
+    runId: ["string", "plain", ""],
+    pinnedOnly: ["bool", "plain", ""] },
+  ListTracesResponse: {
+    traces: ["Trace", "list", ""],
+    nextPageToken: ["string", "plain", ""] },
+  GetTraceRequest: {
+    sessionId: ["string", "plain", ""],
+    traceId: ["string", "plain", ""] },
+  GetTraceResponse: {
+    trace: ["Trace", "optional", ""] },
+  ReadTraceRequest: {
+    sessionId: ["string", "plain", ""],
+    traceId: ["string", "plain", ""],
+    follow: ["bool", "plain", ""] },
+  ReadTraceResponse: {
+    events: ["TraceEvent", "list", ""] },
+  ReadBlobRequest: {
+    traceId: ["string", "plain", ""],
+    hash: ["string", "plain", ""] },
+  ReadBlobResponse: {
+    chunk: ["bytes", "plain", ""] },
+  AddToTraceRequest: {
+    sessionId: ["string", "plain", ""],
+    attachments: ["Attachment", "list", ""],
+    sources: ["SourceFile", "list", ""] },
+  AddToTraceResponse: { },
+  ExportTraceRequest: {
+    sessionId: ["string", "plain", ""],
+    traceId: ["string", "plain", ""],
+    format: ["TraceFormat", "plain", ""] },
+  ExportTraceResponse: {
+    chunk: ["bytes", "plain", ""] },
+  ImportTraceRequest: {
+    chunk: ["bytes", "plain", ""] },
+  ImportTraceResponse: {
+    trace: ["Trace", "optional", ""] },
+  PinTraceRequest: {
+    traceId: ["string", "plain", ""],
+    pinned: ["bool", "optional", ""] },
+  PinTraceResponse: {
+    trace: ["Trace", "optional", ""] },
+  DeleteTraceRequest: {
+    traceId: ["string", "plain", ""] },
+  DeleteTraceResponse: { },
+  CompareTracesRequest: {
+    leftTraceId: ["string", "plain", ""],
+    rightTraceId: ["string", "plain", ""] },
+  CompareTracesResponse: {
+    steps: ["StepPair", "list", ""] },
+  StepPair: {
+    left: ["Action", "optional", ""],
+    right: ["Action", "optional", ""],
+    differences: ["Difference", "list", ""] },
+  Difference: {
+    aspect: ["Aspect", "plain", ""],
+    left: ["string", "plain", ""],
+    right: ["string", "plain", ""] },
+  FormatLocatorRequest: {
+    locator: ["Locator", "optional", ""] },
+  FormatLocatorResponse: {
+    python: ["string", "plain", ""],
+    node: ["string", "plain", ""] },
+  JoinRunRequest: {
+    run: ["Run", "optional", ""] },
+  JoinRunResponse: {
+    run: ["Run", "optional", ""],
+    stop: ["bool", "plain", ""] },
+  ReportTestsRequest: {
+    runId: ["string", "plain", ""],
+    tests: ["Test", "list", ""] },
+  ReportTestsResponse: { },
+  ReportAttemptRequest: {
+    attempt: ["Attempt", "optional", ""],
+    output: ["Output", "list", ""],
+    sources: ["SourceFile", "list", ""],
+    attachments: ["Attachment", "list", ""] },
+  ReportAttemptResponse: {
+    trace: ["Trace", "optional", ""] },
+  ListRunsRequest: {
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""],
+    contains: ["string", "plain", ""] },
+  ListRunsResponse: {
+    runs: ["Run", "list", ""],
+    nextPageToken: ["string", "plain", ""] },
+  GetRunRequest: {
+    runId: ["string", "plain", ""] },
+  GetRunResponse: {
+    run: ["Run", "optional", ""] },
+  ListTestsRequest: {
+    runId: ["string", "plain", ""],
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""] },
+  ListTestsResponse: {
+    tests: ["TestResult", "list", ""],
+    nextPageToken: ["string", "plain", ""] },
+  StopRunRequest: {
+    runId: ["string", "plain", ""] },
+  StopRunResponse: { },
+  RerunTestRequest: {
+    runId: ["string", "plain", ""],
+    testId: ["string", "plain", ""] },
+  RerunTestResponse: {
+    run: ["Run", "optional", ""] },
 };

@@ -8,3 +8,6 @@ export type * from "./v1/element.js";
 export type * from "./v1/gesture.js";
 export type * from "./v1/page.js";
 export type * from "./v1/session.js";
+export type * from "./v1/recording.js";
+export type * from "./v1/runs.js";
+export type * from "./v1/trace.js";

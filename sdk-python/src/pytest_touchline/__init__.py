@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import argparse
+import os
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pytest
 
-from . import _evidence
+from . import _evidence, _tests
+from ._run import Run
 
 if TYPE_CHECKING:
     from touchline import Client, Page, Session
@@ -16,6 +19,16 @@ S = TypeVar("S", bound="Session")
 
 # The platforms of each fixture, its default first. A platform that is not listed is a browser.
 _FAMILIES = {"web": ["chromium"], "mobile": ["android", "ios"], "desktop": ["desktop", "appdebugkit"]}
+_POLICIES = [
+    "retain-on-failure",
+    "on",
+    "off",
+    "retain-on-first-failure",
+    "on-first-retry",
+    "on-all-retries",
+    "retain-on-failure-and-retries",
+]
+_RUN = pytest.StashKey[Run]()
 _SESSIONS = pytest.StashKey[dict[str, "Session"]]()
 
 
@@ -37,6 +50,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("base_url", "where relative URLs start (default: --base-url, if a plugin adds that)", metavar="URL")
     add("url", "the service's address (default: TOUCHLINE_URL, or a private service)", metavar="URL")
     add("output", "where failed tests leave their screens (default: touchline-results)", metavar="DIR")
+    add(
+        "trace",
+        f"which traces to keep: {', '.join(_POLICIES)} (default: TOUCHLINE_TRACE, or the first)",
+        metavar="POLICY",
+    )
+    # For a rerun from the dashboard, which keeps all the other arguments.
+    group.addoption("--touchline-only", help=argparse.SUPPRESS)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    policy = _setting(config, "trace") or os.environ.get("TOUCHLINE_TRACE") or _POLICIES[0]
+    if policy not in _POLICIES:
+        raise pytest.UsageError(f"Touchline's trace policy is one of {', '.join(_POLICIES)}, not {policy!r}")
+    config.stash[_RUN] = Run(config, _setting(config, "url") or None, policy)
+    config.pluginmanager.register(config.stash[_RUN])
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if only := config.getoption("touchline_only"):
+        config.hook.pytest_deselected(items=[item for item in items if _tests.id_of(item) != only])
+        items[:] = [item for item in items if _tests.id_of(item) == only]
 
 
 def _setting(config: pytest.Config, name: str) -> Any:
@@ -78,12 +112,9 @@ def touchline_desktop_platform() -> str:
 
 
 @pytest.fixture(scope="session")
-def touchline_client(pytestconfig: pytest.Config) -> Iterator[Client]:
+def touchline_client(pytestconfig: pytest.Config) -> Client:
     """The connection to Touchline, one for each pytest process."""
-    import touchline
-
-    with touchline.connect(_setting(pytestconfig, "url") or None) as client:
-        yield client
+    return pytestconfig.stash[_RUN].client()
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ _PRINTED_CHARS = 2000
 
 def collect(session: Session, output: Path, test_id: str, fixture: str) -> str:
     """Saves a screenshot and a snapshot, and gives the report's text. A fault here must not hide the test's own."""
-    from touchline import TouchlineError
+    from touchline import TouchlineError, _caller
 
     folder = output / _folder_name(test_id)
     image, text = folder / f"{fixture}.png", folder / f"{fixture}.txt"
@@ -35,7 +35,8 @@ def collect(session: Session, output: Path, test_id: str, fixture: str) -> str:
     for file, capture in [(image, screenshot), (text, snapshot)]:
         try:
             file.unlink(missing_ok=True)
-            lines.append(f"{capture.__name__}: {capture()}")
+            with _caller.unrecorded():
+                lines.append(f"{capture.__name__}: {capture()}")
         except (TouchlineError, OSError) as error:
             lines.append(f"no {capture.__name__}: {error}")
     return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Local files, to and from messages."""
 
 import io
+import mimetypes
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -25,6 +26,13 @@ def pieces(file: FilePath | FilePayload) -> Iterator[v1.StageFileRequest]:
         yield v1.StageFileRequest(name=name)
         while chunk := source.read(_CHUNK_BYTES):
             yield v1.StageFileRequest(chunk=chunk)
+
+
+def attachment(name: str, body: str | bytes, mime_type: str) -> v1.Attachment:
+    is_text = isinstance(require("body", body, (str, bytes), "a str or bytes"), str)
+    guess = mimetypes.guess_type(string("name", name))[0] or ("text/plain" if is_text else "application/octet-stream")
+    content = body.encode() if isinstance(body, str) else body
+    return v1.Attachment(name=name, body=v1.Blob(mime_type=mime_type or guess, content=content))
 
 
 def jpeg_quality(path: FilePath | None, quality: int | None) -> int:

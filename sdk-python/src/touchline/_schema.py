@@ -13,6 +13,10 @@ ENUMS: dict[str, dict[str, int]] = {
     "History": {"unspecified": 0, "back": 1, "forward": 2, "reload": 3},
     "LoadState": {"unspecified": 0, "commit": 1, "dom_content_loaded": 2, "load": 3},
     "TraceLevel": {"unspecified": 0, "off": 1, "actions": 2, "full": 3},
+    "Verdict": {"unspecified": 0, "running": 1, "passed": 2, "failed": 3, "skipped": 4, "interrupted": 5, "ended": 6},
+    "Retention": {"unspecified": 0, "off": 1, "on": 2, "retain_on_failure": 3, "retain_on_first_failure": 4, "on_first_retry": 5, "on_all_retries": 6, "retain_on_failure_and_retries": 7},
+    "TraceFormat": {"unspecified": 0, "zip": 1, "har": 2, "webm": 3, "markdown": 4, "pytest": 5, "node_test": 6},
+    "Aspect": {"unspecified": 0, "action": 1, "requests": 2, "console": 3, "screen": 4, "result": 5},
 }
 
 # For each field: its name, its name in JSON, its type, its shape and its oneof.
@@ -114,7 +118,13 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("tab_closed", "tabClosed", "Tab", "optional", "kind"),
         ("download", "download", "Download", "optional", "kind"),
         ("file_chooser", "fileChooser", "FileChooser", "optional", "kind"),
-        ("tab_crashed", "tabCrashed", "Tab", "optional", "kind")],
+        ("tab_crashed", "tabCrashed", "Tab", "optional", "kind"),
+        ("page_loaded", "pageLoaded", "PageLoad", "optional", "kind")],
+    "PageLoad": [
+        ("url", "url", "string", "plain", ""),
+        ("commit_ms", "commitMs", "uint32", "plain", ""),
+        ("dom_content_loaded_ms", "domContentLoadedMs", "uint32", "plain", ""),
+        ("load_ms", "loadMs", "uint32", "plain", "")],
     "ConsoleMessage": [
         ("id", "id", "uint64", "plain", ""),
         ("level", "level", "ConsoleLevel", "plain", ""),
@@ -506,7 +516,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("lifetime", "lifetime", "duration", "optional", ""),
         ("create_time", "createTime", "timestamp", "optional", ""),
         ("backend", "backend", "string", "plain", ""),
-        ("url", "url", "string", "plain", "")],
+        ("url", "url", "string", "plain", ""),
+        ("trace", "trace", "TraceLevel", "plain", "")],
     "GetServiceInfoRequest": [],
     "GetServiceInfoResponse": [
         ("version", "version", "string", "plain", ""),
@@ -540,4 +551,253 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("kinds", "kinds", "string", "list", "")],
     "WatchEventsResponse": [
         ("event", "event", "Event", "optional", "")],
+    "WatchScreensRequest": [
+        ("session_ids", "sessionIds", "string", "list", "")],
+    "WatchScreensResponse": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("image", "image", "bytes", "plain", "")],
+    "Trace": [
+        ("id", "id", "string", "plain", ""),
+        ("name", "name", "string", "plain", ""),
+        ("platforms", "platforms", "string", "list", ""),
+        ("verdict", "verdict", "Verdict", "plain", ""),
+        ("start_time", "startTime", "timestamp", "optional", ""),
+        ("duration", "duration", "duration", "optional", ""),
+        ("attempt", "attempt", "Attempt", "optional", ""),
+        ("action_count", "actionCount", "uint32", "plain", ""),
+        ("failed_action_count", "failedActionCount", "uint32", "plain", ""),
+        ("size", "size", "uint64", "plain", ""),
+        ("pinned", "pinned", "bool", "plain", ""),
+        ("warning", "warning", "string", "plain", ""),
+        ("session_ids", "sessionIds", "string", "list", "")],
+    "Test": [
+        ("id", "id", "string", "plain", ""),
+        ("name", "name", "string", "plain", ""),
+        ("suites", "suites", "string", "list", ""),
+        ("location", "location", "CallSite", "optional", "")],
+    "Attempt": [
+        ("run_id", "runId", "string", "plain", ""),
+        ("test", "test", "Test", "optional", ""),
+        ("number", "number", "uint32", "plain", ""),
+        ("verdict", "verdict", "Verdict", "plain", ""),
+        ("error", "error", "string", "plain", ""),
+        ("duration", "duration", "duration", "optional", ""),
+        ("trace_id", "traceId", "string", "plain", "")],
+    "CallSite": [
+        ("file", "file", "string", "plain", ""),
+        ("line", "line", "uint32", "plain", ""),
+        ("column", "column", "uint32", "plain", ""),
+        ("function", "function", "string", "plain", "")],
+    "Caller": [
+        ("stack", "stack", "CallSite", "list", ""),
+        ("attempt", "attempt", "Attempt", "optional", ""),
+        ("unrecorded", "unrecorded", "bool", "plain", "")],
+    "TraceEvent": [
+        ("time_ms", "timeMs", "double", "plain", ""),
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("summary", "summary", "Trace", "optional", "kind"),
+        ("session", "session", "Session", "optional", "kind"),
+        ("action", "action", "Action", "optional", "kind"),
+        ("snapshot", "snapshot", "DomSnapshot", "optional", "kind"),
+        ("frame", "frame", "ScreenFrame", "optional", "kind"),
+        ("event", "event", "Event", "optional", "kind"),
+        ("exchange", "exchange", "Exchange", "optional", "kind"),
+        ("attachment", "attachment", "Attachment", "optional", "kind"),
+        ("source", "source", "SourceFile", "optional", "kind"),
+        ("output", "output", "Output", "optional", "kind")],
+    "Action": [
+        ("id", "id", "uint32", "plain", ""),
+        ("method", "method", "string", "plain", ""),
+        ("title", "title", "string", "plain", ""),
+        ("target", "target", "string", "plain", ""),
+        ("detail", "detail", "string", "plain", ""),
+        ("stack", "stack", "CallSite", "list", ""),
+        ("request_json", "requestJson", "string", "plain", ""),
+        ("finished", "finished", "bool", "plain", ""),
+        ("duration_ms", "durationMs", "double", "plain", ""),
+        ("response_json", "responseJson", "string", "plain", ""),
+        ("failure", "failure", "Failure", "optional", ""),
+        ("log", "log", "LogLine", "list", ""),
+        ("point", "point", "Point", "optional", ""),
+        ("refs", "refs", "Locator", "map", ""),
+        ("secret", "secret", "uint32", "plain", "")],
+    "Failure": [
+        ("reason", "reason", "string", "plain", ""),
+        ("message", "message", "string", "plain", "")],
+    "LogLine": [
+        ("time_ms", "timeMs", "double", "plain", ""),
+        ("text", "text", "string", "plain", "")],
+    "Blob": [
+        ("hash", "hash", "string", "plain", ""),
+        ("mime_type", "mimeType", "string", "plain", ""),
+        ("size", "size", "uint64", "plain", ""),
+        ("content", "content", "bytes", "plain", "")],
+    "DomSnapshot": [
+        ("action_id", "actionId", "uint32", "plain", ""),
+        ("after", "after", "bool", "plain", ""),
+        ("documents", "documents", "DocumentSnapshot", "list", "")],
+    "DocumentSnapshot": [
+        ("base_url", "baseUrl", "string", "plain", ""),
+        ("url", "url", "string", "plain", ""),
+        ("nodes", "nodes", "Blob", "optional", ""),
+        ("quirks", "quirks", "bool", "plain", ""),
+        ("viewport", "viewport", "Size", "optional", ""),
+        ("states", "states", "NodeState", "list", ""),
+        ("dark", "dark", "bool", "plain", "")],
+    "NodeState": [
+        ("node", "node", "uint32", "plain", ""),
+        ("value", "value", "string", "optional", ""),
+        ("checked", "checked", "bool", "optional", ""),
+        ("scroll", "scroll", "Point", "optional", ""),
+        ("target", "target", "bool", "plain", ""),
+        ("document", "document", "uint32", "plain", ""),
+        ("image_url", "imageUrl", "string", "plain", ""),
+        ("on_top", "onTop", "bool", "plain", "")],
+    "ScreenFrame": [
+        ("image", "image", "Blob", "optional", ""),
+        ("size", "size", "Size", "optional", "")],
+    "Exchange": [
+        ("request", "request", "NetworkRequest", "optional", ""),
+        ("request_headers", "requestHeaders", "string", "map", ""),
+        ("response_headers", "responseHeaders", "string", "map", ""),
+        ("request_body", "requestBody", "Blob", "optional", ""),
+        ("response_body", "responseBody", "Blob", "optional", ""),
+        ("inherited", "inherited", "bool", "plain", "")],
+    "Attachment": [
+        ("name", "name", "string", "plain", ""),
+        ("body", "body", "Blob", "optional", ""),
+        ("action_id", "actionId", "uint32", "plain", "")],
+    "SourceFile": [
+        ("file", "file", "string", "plain", ""),
+        ("text", "text", "Blob", "optional", "")],
+    "Output": [
+        ("stream", "stream", "string", "plain", ""),
+        ("text", "text", "string", "plain", "")],
+    "Run": [
+        ("id", "id", "string", "plain", ""),
+        ("name", "name", "string", "plain", ""),
+        ("runner", "runner", "string", "plain", ""),
+        ("retention", "retention", "Retention", "plain", ""),
+        ("verdict", "verdict", "Verdict", "plain", ""),
+        ("start_time", "startTime", "timestamp", "optional", ""),
+        ("update_time", "updateTime", "timestamp", "optional", ""),
+        ("test_count", "testCount", "uint32", "plain", ""),
+        ("passed_count", "passedCount", "uint32", "plain", ""),
+        ("failed_count", "failedCount", "uint32", "plain", ""),
+        ("skipped_count", "skippedCount", "uint32", "plain", ""),
+        ("can_rerun", "canRerun", "bool", "plain", ""),
+        ("rerun_of", "rerunOf", "string", "plain", ""),
+        ("error", "error", "string", "plain", "")],
+    "TestResult": [
+        ("test", "test", "Test", "optional", ""),
+        ("attempts", "attempts", "Attempt", "list", "")],
+    "ListTracesRequest": [
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", ""),
+        ("contains", "contains", "string", "plain", ""),
+        ("run_id", "runId", "string", "plain", ""),
+        ("pinned_only", "pinnedOnly", "bool", "plain", "")],
+    "ListTracesResponse": [
+        ("traces", "traces", "Trace", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "GetTraceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("trace_id", "traceId", "string", "plain", "")],
+    "GetTraceResponse": [
+        ("trace", "trace", "Trace", "optional", "")],
+    "ReadTraceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("trace_id", "traceId", "string", "plain", ""),
+        ("follow", "follow", "bool", "plain", "")],
+    "ReadTraceResponse": [
+        ("events", "events", "TraceEvent", "list", "")],
+    "ReadBlobRequest": [
+        ("trace_id", "traceId", "string", "plain", ""),
+        ("hash", "hash", "string", "plain", "")],
+    "ReadBlobResponse": [
+        ("chunk", "chunk", "bytes", "plain", "")],
+    "AddToTraceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("attachments", "attachments", "Attachment", "list", ""),
+        ("sources", "sources", "SourceFile", "list", "")],
+    "AddToTraceResponse": [],
+    "ExportTraceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("trace_id", "traceId", "string", "plain", ""),
+        ("format", "format", "TraceFormat", "plain", "")],
+    "ExportTraceResponse": [
+        ("chunk", "chunk", "bytes", "plain", "")],
+    "ImportTraceRequest": [
+        ("chunk", "chunk", "bytes", "plain", "")],
+    "ImportTraceResponse": [
+        ("trace", "trace", "Trace", "optional", "")],
+    "PinTraceRequest": [
+        ("trace_id", "traceId", "string", "plain", ""),
+        ("pinned", "pinned", "bool", "optional", "")],
+    "PinTraceResponse": [
+        ("trace", "trace", "Trace", "optional", "")],
+    "DeleteTraceRequest": [
+        ("trace_id", "traceId", "string", "plain", "")],
+    "DeleteTraceResponse": [],
+    "CompareTracesRequest": [
+        ("left_trace_id", "leftTraceId", "string", "plain", ""),
+        ("right_trace_id", "rightTraceId", "string", "plain", "")],
+    "CompareTracesResponse": [
+        ("steps", "steps", "StepPair", "list", "")],
+    "StepPair": [
+        ("left", "left", "Action", "optional", ""),
+        ("right", "right", "Action", "optional", ""),
+        ("differences", "differences", "Difference", "list", "")],
+    "Difference": [
+        ("aspect", "aspect", "Aspect", "plain", ""),
+        ("left", "left", "string", "plain", ""),
+        ("right", "right", "string", "plain", "")],
+    "FormatLocatorRequest": [
+        ("locator", "locator", "Locator", "optional", "")],
+    "FormatLocatorResponse": [
+        ("python", "python", "string", "plain", ""),
+        ("node", "node", "string", "plain", "")],
+    "JoinRunRequest": [
+        ("run", "run", "Run", "optional", "")],
+    "JoinRunResponse": [
+        ("run", "run", "Run", "optional", ""),
+        ("stop", "stop", "bool", "plain", "")],
+    "ReportTestsRequest": [
+        ("run_id", "runId", "string", "plain", ""),
+        ("tests", "tests", "Test", "list", "")],
+    "ReportTestsResponse": [],
+    "ReportAttemptRequest": [
+        ("attempt", "attempt", "Attempt", "optional", ""),
+        ("output", "output", "Output", "list", ""),
+        ("sources", "sources", "SourceFile", "list", ""),
+        ("attachments", "attachments", "Attachment", "list", "")],
+    "ReportAttemptResponse": [
+        ("trace", "trace", "Trace", "optional", "")],
+    "ListRunsRequest": [
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", ""),
+        ("contains", "contains", "string", "plain", "")],
+    "ListRunsResponse": [
+        ("runs", "runs", "Run", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "GetRunRequest": [
+        ("run_id", "runId", "string", "plain", "")],
+    "GetRunResponse": [
+        ("run", "run", "Run", "optional", "")],
+    "ListTestsRequest": [
+        ("run_id", "runId", "string", "plain", ""),
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListTestsResponse": [
+        ("tests", "tests", "TestResult", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "StopRunRequest": [
+        ("run_id", "runId", "string", "plain", "")],
+    "StopRunResponse": [],
+    "RerunTestRequest": [
+        ("run_id", "runId", "string", "plain", ""),
+        ("test_id", "testId", "string", "plain", "")],
+    "RerunTestResponse": [
+        ("run", "run", "Run", "optional", "")],
 }

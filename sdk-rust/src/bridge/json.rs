@@ -1,14 +1,17 @@
 //! Between JSON and the wire, by the descriptors.
 
 use http::uri::PathAndQuery;
-use prost::{Message, Name};
 use prost_reflect::{DynamicMessage, MessageDescriptor, MethodDescriptor, SerializeOptions};
 use tonic::{
     Status,
     codec::{BufferSettings, Codec, DecodeBuf, Decoder},
 };
 use tonic_prost::ProstEncoder;
-use touchline_proto::{Error, Result, descriptors};
+pub(super) use touchline_proto::json::{dynamic, read, typed};
+use touchline_proto::{
+    Error, Result, descriptors,
+    json::{malformed, read_dynamic},
+};
 
 #[derive(Clone)]
 pub(super) struct Method {
@@ -36,7 +39,7 @@ impl Method {
     }
 
     pub fn request(&self, json: &str) -> Result<DynamicMessage> {
-        read(self.descriptor.input(), json)
+        read_dynamic(self.descriptor.input(), json)
     }
 
     pub fn empty_response(&self) -> DynamicMessage {
@@ -44,35 +47,11 @@ impl Method {
     }
 }
 
-fn descriptor<M: Name>() -> Result<MessageDescriptor> {
-    descriptors().get_message_by_name(&M::full_name()).ok_or_else(|| Error::internal(format!("no {}", M::NAME)))
-}
-
-fn malformed(error: impl std::fmt::Display) -> Error {
-    Error::invalid(format!("malformed message: {error}"))
-}
-
-fn read(descriptor: MessageDescriptor, json: &str) -> Result<DynamicMessage> {
-    DynamicMessage::deserialize(descriptor, &mut serde_json::Deserializer::from_str(json)).map_err(malformed)
-}
-
-pub(super) fn read_typed<M: Message + Name + Default>(json: &str) -> Result<M> {
-    typed(&read(descriptor::<M>()?, json)?)
-}
-
 pub(super) fn write(message: &DynamicMessage) -> Result<String> {
     let options = SerializeOptions::new().use_enum_numbers(true).stringify_64_bit_integers(false);
     let mut serializer = serde_json::Serializer::new(Vec::new());
     message.serialize_with_options(&mut serializer, &options).map_err(malformed)?;
     String::from_utf8(serializer.into_inner()).map_err(malformed)
-}
-
-pub(super) fn typed<M: Message + Default>(message: &DynamicMessage) -> Result<M> {
-    message.transcode_to().map_err(malformed)
-}
-
-pub(super) fn dynamic<M: Message + Name>(message: &M) -> Result<DynamicMessage> {
-    DynamicMessage::decode(descriptor::<M>()?, &*message.encode_to_vec()).map_err(malformed)
 }
 
 /// Decodes messages of this type.

@@ -16,6 +16,7 @@ mod input;
 mod network;
 mod page;
 mod process;
+mod screencast;
 mod storage;
 mod tab;
 mod transit;

@@ -15,6 +15,11 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> 
     })
 }
 
+/// The same JSON with any half of a surrogate pair replaced.
+pub(crate) fn repaired(json: &str) -> String {
+    String::from_utf8_lossy(&without_lone_surrogates(json.as_bytes())).into_owned()
+}
+
 /// What a thread's stack is sure to hold. The protocol itself stops at 300.
 const MAX_NESTING: usize = 400;
 

@@ -2,22 +2,26 @@
 
 mod frames;
 mod guarded;
+mod portrait;
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use futures::future::{BoxFuture, join_all};
+use futures::{
+    future::{BoxFuture, join_all},
+    stream::BoxStream,
+};
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use touchline_engine::{
-    driver::{Capture, Landmark, Page, Scrolled, Surface},
+    driver::{Capture, Landmark, Page, Portrait, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Gesture, Guard, Input},
     model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::{Query, Search},
 };
-use touchline_proto::{Error, Reason, Result};
+use touchline_proto::{Error, Reason, Result, v1::Locator};
 
 /// For each document's isolated world, before the page's own scripts.
 pub(crate) const MAIN: &str = include_str!("../../page/dist/main.js");
@@ -54,12 +58,14 @@ pub(crate) trait Host: Page {
     fn has_outside_work(&self) -> bool;
     async fn viewport(&self) -> Result<Viewport>;
     async fn capture(&self, capture: Capture) -> Result<Vec<u8>>;
+    fn film(&self) -> BoxStream<'static, Vec<u8>>;
     async fn recover(&self) -> Option<&'static str>;
 }
 
 pub(crate) struct ScriptSurface<H> {
     pub host: Arc<H>,
     guards: Mutex<guarded::Guards>,
+    known_nodes: Mutex<portrait::KnownNodes>,
 }
 
 #[derive(Deserialize)]
@@ -74,7 +80,7 @@ fn gone() -> Error {
 
 impl<H: Host> ScriptSurface<H> {
     pub fn new(host: Arc<H>) -> Self {
-        Self { host, guards: Mutex::default() }
+        Self { host, guards: Mutex::default(), known_nodes: Mutex::default() }
     }
 
     fn call<T: DeserializeOwned>(
@@ -258,6 +264,18 @@ impl<H: Host> Surface for ScriptSurface<H> {
 
     async fn capture(&self, capture: Capture) -> Result<Vec<u8>> {
         self.host.capture(capture).await
+    }
+
+    async fn portray(&self, target: Option<NodeId>, secret_fields: &[NodeId]) -> Result<Portrait> {
+        self.portray_frames(target, secret_fields).await
+    }
+
+    fn film(&self) -> BoxStream<'static, Vec<u8>> {
+        self.host.film()
+    }
+
+    async fn suggest(&self, node: NodeId) -> Result<Locator> {
+        self.suggest_through_frames(node).await
     }
 
     fn watch(&self) {

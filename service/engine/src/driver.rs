@@ -10,10 +10,14 @@ use std::{
 };
 
 use async_trait::async_trait;
+use futures::stream::BoxStream;
 use serde::Deserialize;
 use touchline_proto::{
     Result,
-    v1::{Cookie, CreateSessionRequest, Dialog, Emulation, History, LoadState, OriginStorage, Route},
+    v1::{
+        Cookie, CreateSessionRequest, Dialog, DocumentSnapshot, Emulation, History, LoadState, Locator, OriginStorage,
+        Route,
+    },
 };
 
 use crate::{
@@ -76,6 +80,14 @@ pub struct Capture {
     pub jpeg_quality: Option<u32>,
 }
 
+/// A surface as a trace keeps it.
+#[derive(Debug, Default)]
+pub struct Portrait {
+    pub documents: Vec<DocumentSnapshot>,
+    /// What password fields hold.
+    pub secrets: Vec<String>,
+}
+
 /// A tab, window or screen. Points are in its viewport unless they say otherwise.
 #[async_trait]
 pub trait Surface: Send + Sync {
@@ -117,6 +129,13 @@ pub trait Surface: Send + Sync {
     async fn scroll_to(&self, page_point: Point) -> Result<()>;
     async fn viewport(&self) -> Result<Viewport>;
     async fn capture(&self, capture: Capture) -> Result<Vec<u8>>;
+
+    /// Password fields, and `secret_fields`, are portrayed without their values.
+    async fn portray(&self, target: Option<NodeId>, secret_fields: &[NodeId]) -> Result<Portrait>;
+    /// JPEGs of what it shows: at once, and then a few times a second while that changes. A slow reader misses some.
+    fn film(&self) -> BoxStream<'static, Vec<u8>>;
+    /// A locator that a person would write, whose only match is this element.
+    async fn suggest(&self, node: NodeId) -> Result<Locator>;
 
     /// Marks the start of an action: work that begins from now on is its work.
     /// It does not wait: later primitives come after it.

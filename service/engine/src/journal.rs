@@ -2,7 +2,10 @@
 
 mod traffic;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::OnceLock,
+};
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{
@@ -41,6 +44,14 @@ pub struct Exchange {
     pub response_headers: BTreeMap<String, String>,
 }
 
+/// What a recording is told of.
+pub enum Happening {
+    /// Any but a request, masked.
+    Event(Event),
+    /// A request that has ended, unmasked, and when it began.
+    Exchange(Instant, Exchange),
+}
+
 #[derive(Default)]
 pub(crate) struct Records {
     pub console: VecDeque<(String, ConsoleMessage)>,
@@ -62,6 +73,7 @@ impl Records {
 pub struct Journal {
     records: Mutex<Records>,
     watchers: Mutex<Vec<Watcher>>,
+    tap: OnceLock<Box<dyn Fn(Happening) + Send + Sync>>,
     /// Why the session ended.
     ending: watch::Sender<Option<String>>,
     pub(crate) secrets: Secrets,
@@ -100,9 +112,13 @@ impl Journal {
             }
             // Browsers ask for the icon by themselves.
             Kind::Request(request) => request.failed() && !request.url.ends_with("/favicon.ico"),
+            Kind::PageLoaded(load) => {
+                load.url = clip(&load.url, MAX_URL_CHARS).into_owned();
+                false
+            }
             _ => true,
         };
-        let event = Event { tab_id: tab_id.to_owned(), kind: Some(kind) };
+        let mut event = Event { tab_id: tab_id.to_owned(), kind: Some(kind) };
         if noteworthy {
             // A flood of errors must not push out a dialog, a tab or a download.
             let is_error = |event: &Event| matches!(event.kind, Some(Kind::Console(_) | Kind::Request(_)));
@@ -115,6 +131,16 @@ impl Journal {
         // Sending fails once the reader has gone.
         let is_wanted = |watcher: &Watcher| event.kind.as_ref().is_some_and(&watcher.wants);
         self.watchers.lock().retain(|watcher| !is_wanted(watcher) || watcher.queue.send(event.clone()).is_ok());
+        drop(records);
+        if let Some(tap) = self.tap.get().filter(|_| !matches!(event.kind, Some(Kind::Request(_)))) {
+            event.kind.iter_mut().for_each(|kind| self.mask(kind));
+            tap(Happening::Event(event));
+        }
+    }
+
+    /// `listener` must not wait. There is only one.
+    pub(crate) fn tap(&self, listener: impl Fn(Happening) + Send + Sync + 'static) {
+        let _ = self.tap.set(Box::new(listener));
     }
 
     /// Returns the request's id.
@@ -148,14 +174,18 @@ impl Journal {
     pub fn request_ended(&self, id: u64, failure: &str) {
         let mut records = self.records.lock();
         records.traffic.ended(id);
-        let Some((started, Exchange { tab_id, request, .. })) = records.exchange(id) else { return };
+        let Some((started, exchange)) = records.exchange(id) else { return };
+        let request = &mut exchange.request;
         let was_reported = request.failed();
         request.duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
         (request.finished, request.failure) = (true, failure.to_owned());
-        let (tab_id, request) = (tab_id.clone(), request.clone());
+        let (started, exchange) = (*started, exchange.clone());
         drop(records);
         if !failure.is_empty() && !was_reported {
-            self.record(&tab_id, Kind::Request(request));
+            self.record(&exchange.tab_id, Kind::Request(exchange.request.clone()));
+        }
+        if let Some(tap) = self.tap.get() {
+            tap(Happening::Exchange(started, exchange));
         }
     }
 
@@ -207,6 +237,7 @@ impl Journal {
             }
             Kind::Download(download) => (vec![&mut download.file_name], Some(&mut download.url)),
             Kind::FileChooser(_) => (vec![], None),
+            Kind::PageLoaded(load) => (vec![], Some(&mut load.url)),
         };
         texts.into_iter().for_each(|text| self.secrets.mask_in_place(text));
         url.into_iter().for_each(|url| *url = self.secrets.mask_payload(url));

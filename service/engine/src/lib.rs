@@ -8,17 +8,17 @@ pub mod input;
 pub mod journal;
 pub mod keys;
 pub mod model;
-pub mod paging;
 mod pattern;
 pub mod query;
 pub mod route;
-mod secrets;
+pub mod secrets;
 mod selector;
 mod session;
 mod url;
 mod view;
 
-pub use session::{Access, Session, StagedFile};
+pub use selector::in_words;
+pub use session::{Access, Notes, Picture, Secrecy, Session, StagedFile, Step};
 
 /// A fixed seed and no files, so that property tests give the same answer everywhere.
 #[cfg(test)]

@@ -3,11 +3,15 @@
 use std::{
     borrow::Cow,
     collections::{BTreeMap, HashSet},
-    sync::LazyLock,
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use parking_lot::RwLock;
 use regex_lite::Regex;
+pub(crate) use touchline_proto::MASK;
 
 use crate::{
     model::{Node, NodeId},
@@ -15,18 +19,46 @@ use crate::{
     view::quote,
 };
 
-pub(crate) const MASK: &str = "•••";
-
 /// Masking anything shorter would shred ordinary text, and so give the secret away.
 const MIN_CHARS: usize = 6;
 const MAX_SECRETS: usize = 1000;
 
 #[derive(Default)]
-pub(crate) struct Secrets {
+pub struct Secrets {
     /// In each form that they travel in, longest first.
     values: RwLock<Vec<String>>,
     /// The fields that were given one, however short.
     fields: RwLock<HashSet<NodeId>>,
+    /// Those that were entered, in the order of their first use.
+    entered: RwLock<Vec<String>>,
+    generation: AtomicU64,
+    /// It learns whatever this learns.
+    heir: RwLock<Option<Arc<Secrets>>>,
+}
+
+/// As it is written, and as URLs, forms, JSON and HTML carry it.
+fn forms_of(secret: &str) -> Vec<String> {
+    let replaced = |text: &str, pairs: &[(&str, &str)]| {
+        pairs.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+    };
+    let in_json = |text: &str| {
+        let quoted = quote(text);
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    let in_url = in_form.replace('+', "%20");
+    let in_component = replaced(&in_url, &[("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%7E", "~")]);
+    let json = in_json(secret);
+    let escaped = |unit: u16| if unit < 128 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
+    let ascii_json: String = json.encode_utf16().map(escaped).collect();
+    let html = replaced(secret, &[("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")]);
+    let mut forms = vec![secret.to_owned(), normalize(secret), in_form, in_url, in_component, in_json(&json)];
+    forms.extend([secret.replace('\\', r"\\").replace('\'', r"\'"), ascii_json.replace('/', r"\/"), ascii_json, json]);
+    for (double, single) in [("&quot;", "'"), ("&quot;", "&#39;"), ("&quot;", "&#x27;"), ("&#34;", "&#39;")] {
+        forms.push(replaced(&html, &[("\"", double), ("'", single)]));
+    }
+    forms.push(html);
+    forms
 }
 
 /// Masks the start of `secret` where text was cut in the middle of it.
@@ -51,27 +83,48 @@ impl Secrets {
         {
             return;
         }
-        let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        let in_url = in_form.replace('+', "%20");
-        let in_component = [("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%7E", "~")]
-            .iter()
-            .fold(in_url.clone(), |text, (code, plain)| text.replace(code, plain));
-        let quoted = quote(secret);
+        self.learn_forms(&forms_of(secret));
+    }
+
+    fn learn_forms(&self, forms: &[String]) {
+        self.heir.read().iter().for_each(|heir| heir.learn_forms(forms));
         let mut known = self.values.write();
-        known.extend([
-            secret.to_owned(),
-            quoted[1..quoted.len() - 1].to_owned(),
-            normalize(secret),
-            in_form,
-            in_url,
-            in_component,
-        ]);
+        known.extend_from_slice(forms);
         known.retain(|form| form.chars().count() >= MIN_CHARS);
         known.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         known.dedup();
         // Rotating tokens are what fills the list, and they are longer than passwords.
         let excess = known.len().saturating_sub(MAX_SECRETS);
         known.drain(..excess);
+        self.generation.fetch_add(1, Relaxed);
+    }
+
+    /// Rises whenever a secret is learnt.
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Relaxed)
+    }
+
+    /// Lets `heir` know these secrets and all later ones.
+    pub fn share_with(&self, heir: &Arc<Self>) {
+        let before = self.heir.write().replace(heir.clone());
+        let known = self.values.read().clone();
+        if !known.is_empty() && before.is_none_or(|before| !Arc::ptr_eq(&before, heir)) {
+            heir.learn_forms(&known);
+        }
+    }
+
+    /// From 1, and the same for the same secret.
+    pub(crate) fn number_of(&self, secret: &str) -> u32 {
+        let mut entered = self.entered.write();
+        let place = entered.iter().position(|known| known == secret).unwrap_or_else(|| {
+            entered.push(secret.to_owned());
+            entered.len() - 1
+        });
+        place as u32 + 1
+    }
+
+    pub(crate) fn fields(&self) -> Vec<NodeId> {
+        self.fields.read().iter().copied().collect()
     }
 
     pub fn mask<'t>(&self, text: impl Into<Cow<'t, str>>) -> Cow<'t, str> {
@@ -112,11 +165,26 @@ impl Secrets {
             ]
             .map(|pattern| Regex::new(&pattern).expect("the pattern is valid"))
         });
+        // The patterns are slow, and most texts have nothing for them.
+        let lower = text.to_ascii_lowercase();
+        let has_user = lower.split('/').nth(2).is_some_and(|host| host.contains('@'));
+        if !has_user && !["pass", "secret", "token", "api_key", "apikey", "pwd"].iter().any(|word| lower.contains(word))
+        {
+            return self.mask(text).into_owned();
+        }
         let replacement = format!("${{1}}{MASK}${{2}}");
         let by_name = PATTERNS
             .iter()
             .fold(text.to_owned(), |text, pattern| pattern.replace_all(&text, &replacement).into_owned());
         self.mask(by_name).into_owned()
+    }
+
+    /// For a request's or a response's body.
+    pub fn mask_body(&self, body: &[u8]) -> Vec<u8> {
+        // One that was cut in mid-character, or a form with a file, has text in it too.
+        let masked =
+            |chunk: std::str::Utf8Chunk| [self.mask_payload(chunk.valid()).as_bytes(), chunk.invalid()].concat();
+        body.utf8_chunks().flat_map(masked).collect()
     }
 
     pub fn mask_headers(&self, headers: &BTreeMap<String, String>) -> BTreeMap<String, String> {
@@ -154,6 +222,17 @@ mod tests {
         for text in ["p&ss \"wörd\"!", r#"p&ss \"wörd\"!"#, "p%26ss+%22w%C3%B6rd%22%21", "p%26ss%20%22w%C3%B6rd%22!"]
         {
             assert_eq!(secrets.mask(format!("<{text}>")), "<•••>");
+        }
+    }
+
+    #[test]
+    fn an_heir_masks_what_servers_echo() {
+        let (secrets, heir) = (Secrets::default(), Arc::new(Secrets::default()));
+        secrets.learn("before-sharing");
+        secrets.share_with(&heir);
+        secrets.learn("<ö/'&\">");
+        for text in ["before-sharing", "&lt;ö/&#x27;&amp;&quot;&gt;", r#"<\u00f6\/'&\">"#, r#"<ö/'&\\\">"#] {
+            assert_eq!(heir.mask(text), MASK);
         }
     }
 

@@ -173,6 +173,15 @@ impl fmt::Display for Target {
     }
 }
 
+/// A locator as messages name it.
+pub fn in_words(locator: &Locator) -> String {
+    match (Target::required(Some(locator)), &locator.by) {
+        (Ok(target), _) => target.to_string(),
+        (_, Some(By::Selector(malformed))) => malformed.clone(),
+        _ => String::new(),
+    }
+}
+
 fn invalid(source: &str, why: &str) -> Error {
     let message = if source.is_empty() { why.to_owned() } else { format!("{}: {why}", quote(source)) };
     Error::new(Reason::InvalidSelector, message)

@@ -16,9 +16,11 @@ mod network;
 mod observe;
 mod pointer;
 mod reading;
+mod recording;
 mod resolve;
 mod screenshot;
 mod scroll;
+mod step;
 mod storage;
 mod tabs;
 
@@ -34,7 +36,11 @@ use touchline_proto::{
     v1::{CreateSessionRequest, Emulation, Route},
 };
 
-pub use self::files::StagedFile;
+pub use self::{
+    files::StagedFile,
+    recording::Picture,
+    step::{Notes, Secrecy, Step},
+};
 use crate::{
     driver::{Backend, Browser, Driver, Surface},
     emulation,

@@ -13,6 +13,7 @@ import { defineIndexedLabels } from "./labels.ts";
 import { noteListener } from "./listeners.ts";
 import { noteScroll } from "./motion.ts";
 import { observe, takeMessages } from "./mutations.ts";
+import { portray } from "./portrait.ts";
 import { type Gesture, type Point, type Query, Refusal, type TextMatch } from "./protocol.ts";
 import { hasText, select } from "./query.ts";
 import { activeModal, isReachable, isShown, isVisible } from "./reach.ts";
@@ -20,6 +21,7 @@ import { describe, layoutPrint, read } from "./read.ts";
 import { noteRoot, whenRootIsFound } from "./roots.ts";
 import { afterScrollHandlers, scroll } from "./scroll.ts";
 import { HANDSHAKE } from "./signals.ts";
+import { suggest } from "./suggest.ts";
 import { noteCleared, noteTimer } from "./timers.ts";
 import { buildTree } from "./tree.ts";
 
@@ -111,6 +113,12 @@ const methods = {
   popup: (id: number) => optionalId(popupOf(elementOf(id))),
   at: (point: Point) => optionalId(elementAt(point)),
   title: () => document.title,
+  portray(known: number, target: number | null, secretFields: number[], frames: (number | null)[]) {
+    const optional = (id: number | null) => (id === null ? undefined : attached(id));
+    const secret = secretFields.flatMap((id) => attached(id) ?? []);
+    return portray(known, optional(target), secret, frames.map(optional));
+  },
+  suggest: (id: number) => withAriaCaches(() => suggest(elementOf(id))),
 
   aim: (id: number, aim: Aim, gesture: Gesture | null) => aimAndArm(elementOf(id), aim, gesture),
   lift: (id: number, point: Point, despiteMotion: boolean) => liftPoint(elementOf(id), point, despiteMotion),

@@ -18,6 +18,16 @@ export interface Event {
   download?: Download;
   fileChooser?: FileChooser;
   tabCrashed?: Tab;
+  pageLoaded?: PageLoad;
+}
+
+/** A tab has loaded a new document. The times are from the start of the navigation. */
+export interface PageLoad {
+  url: string;
+  /** Until the new document replaced the old one. */
+  commitMs: number;
+  domContentLoadedMs: number;
+  loadMs: number;
 }
 
 export interface ConsoleMessage {

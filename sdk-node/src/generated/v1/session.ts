@@ -4,7 +4,7 @@ import type { BrowserOptions } from "./browser.js";
 import type { Event } from "./events.js";
 
 /**
- * unspecified: The same as TRACE_LEVEL_ACTIONS.
+ * unspecified: TRACE_LEVEL_ACTIONS; within a run, a full trace if its retention policy could keep one, and else none.
  * actions: Actions, the console and the network.
  * full: Also DOM snapshots, frames, bodies and sources.
  */
@@ -23,6 +23,8 @@ export interface Session {
   backend: string;
   /** The selected tab's URL. */
   url: string;
+  /** What it records. */
+  trace: TraceLevel;
 }
 
 export type GetServiceInfoRequest = Record<string, never>;
@@ -42,7 +44,6 @@ export interface CreateSessionRequest {
   /** Unset: 60 s. Granted between 1 s and 1 h. In milliseconds. */
   lifetime?: number;
   browser?: BrowserOptions;
-  /** How much a service that keeps traces records. This one keeps none. */
   trace: TraceLevel;
 }
 
@@ -91,4 +92,15 @@ export interface WatchEventsRequest {
 
 export interface WatchEventsResponse {
   event?: Event;
+}
+
+export interface WatchScreensRequest {
+  /** Those that have ended are ignored. */
+  sessionIds: string[];
+}
+
+export interface WatchScreensResponse {
+  sessionId: string;
+  /** A JPEG of the selected tab. */
+  image: Uint8Array;
 }

@@ -209,6 +209,100 @@ class SessionService:
         """Streams events from now until the session ends. A reader that falls far behind gets LIMIT_EXCEEDED."""
         return self._channel.stream("touchline.v1.SessionService.WatchEvents", v1.WatchEventsRequest, v1.WatchEventsResponse, request)
 
+    @opening
+    def watch_screens(self, request: v1.WatchScreensRequest) -> Stream[v1.WatchScreensResponse]:
+        """Streams what sessions show, until all have ended. A slow reader misses frames. It keeps no session alive."""
+        return self._channel.stream("touchline.v1.SessionService.WatchScreens", v1.WatchScreensRequest, v1.WatchScreensResponse, request)
+
+
+class TraceService:
+    """Keeps what sessions did and what test runners reported. Services that share a data folder share all of it."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def list_traces(self, request: v1.ListTracesRequest) -> v1.ListTracesResponse:
+        """Lists traces, newest first."""
+        return self._channel.call("touchline.v1.TraceService.ListTraces", v1.ListTracesRequest, v1.ListTracesResponse, request)
+
+    def get_trace(self, request: v1.GetTraceRequest) -> v1.GetTraceResponse:
+        """Describes a trace."""
+        return self._channel.call("touchline.v1.TraceService.GetTrace", v1.GetTraceRequest, v1.GetTraceResponse, request)
+
+    @opening
+    def read_trace(self, request: v1.ReadTraceRequest) -> Stream[v1.ReadTraceResponse]:
+        """Streams a trace's events from its start. They come from the disk, so a slow reader holds nothing up."""
+        return self._channel.stream("touchline.v1.TraceService.ReadTrace", v1.ReadTraceRequest, v1.ReadTraceResponse, request)
+
+    @opening
+    def read_blob(self, request: v1.ReadBlobRequest) -> Stream[v1.ReadBlobResponse]:
+        """Streams bytes that an event names."""
+        return self._channel.stream("touchline.v1.TraceService.ReadBlob", v1.ReadBlobRequest, v1.ReadBlobResponse, request)
+
+    def add_to_trace(self, request: v1.AddToTraceRequest) -> v1.AddToTraceResponse:
+        """Adds attachments and source files to what a session records."""
+        return self._channel.call("touchline.v1.TraceService.AddToTrace", v1.AddToTraceRequest, v1.AddToTraceResponse, request)
+
+    @opening
+    def export_trace(self, request: v1.ExportTraceRequest) -> Stream[v1.ExportTraceResponse]:
+        """Streams a trace as a file, with all that has been recorded so far."""
+        return self._channel.stream("touchline.v1.TraceService.ExportTrace", v1.ExportTraceRequest, v1.ExportTraceResponse, request)
+
+    def import_trace(self, requests: Iterable[v1.ImportTraceRequest]) -> v1.ImportTraceResponse:
+        """Stores an exported zip as a new trace."""
+        return self._channel.send("touchline.v1.TraceService.ImportTrace", v1.ImportTraceRequest, v1.ImportTraceResponse, requests)
+
+    def pin_trace(self, request: v1.PinTraceRequest) -> v1.PinTraceResponse:
+        """Keeps a trace from being removed, or lets it be again."""
+        return self._channel.call("touchline.v1.TraceService.PinTrace", v1.PinTraceRequest, v1.PinTraceResponse, request)
+
+    def delete_trace(self, request: v1.DeleteTraceRequest) -> v1.DeleteTraceResponse:
+        """Removes a trace that has ended, pinned or not."""
+        return self._channel.call("touchline.v1.TraceService.DeleteTrace", v1.DeleteTraceRequest, v1.DeleteTraceResponse, request)
+
+    def compare_traces(self, request: v1.CompareTracesRequest) -> v1.CompareTracesResponse:
+        """Aligns the actions of two traces by their content, and tells where they differ."""
+        return self._channel.call("touchline.v1.TraceService.CompareTraces", v1.CompareTracesRequest, v1.CompareTracesResponse, request)
+
+    def format_locator(self, request: v1.FormatLocatorRequest) -> v1.FormatLocatorResponse:
+        """Writes a locator as the SDKs' code."""
+        return self._channel.call("touchline.v1.TraceService.FormatLocator", v1.FormatLocatorRequest, v1.FormatLocatorResponse, request)
+
+    @opening
+    def join_run(self, request: v1.JoinRunRequest) -> Stream[v1.JoinRunResponse]:
+        """For a runner: makes the run, or joins it. The run is under way while any runner keeps this stream open."""
+        return self._channel.stream("touchline.v1.TraceService.JoinRun", v1.JoinRunRequest, v1.JoinRunResponse, request)
+
+    def report_tests(self, request: v1.ReportTestsRequest) -> v1.ReportTestsResponse:
+        """For a runner that has joined: announces tests, in the order that they are to be shown."""
+        return self._channel.call("touchline.v1.TraceService.ReportTests", v1.ReportTestsRequest, v1.ReportTestsResponse, request)
+
+    def report_attempt(self, request: v1.ReportAttemptRequest) -> v1.ReportAttemptResponse:
+        """For a runner that has joined: says that an attempt is running, or how it ended. The end closes its trace."""
+        return self._channel.call("touchline.v1.TraceService.ReportAttempt", v1.ReportAttemptRequest, v1.ReportAttemptResponse, request)
+
+    def list_runs(self, request: v1.ListRunsRequest) -> v1.ListRunsResponse:
+        """Lists runs, newest first."""
+        return self._channel.call("touchline.v1.TraceService.ListRuns", v1.ListRunsRequest, v1.ListRunsResponse, request)
+
+    def get_run(self, request: v1.GetRunRequest) -> v1.GetRunResponse:
+        """Describes a run."""
+        return self._channel.call("touchline.v1.TraceService.GetRun", v1.GetRunRequest, v1.GetRunResponse, request)
+
+    def list_tests(self, request: v1.ListTestsRequest) -> v1.ListTestsResponse:
+        """Lists a run's tests with their attempts."""
+        return self._channel.call("touchline.v1.TraceService.ListTests", v1.ListTestsRequest, v1.ListTestsResponse, request)
+
+    def stop_run(self, request: v1.StopRunRequest) -> v1.StopRunResponse:
+        """Asks a run's runners to stop."""
+        return self._channel.call("touchline.v1.TraceService.StopRun", v1.StopRunRequest, v1.StopRunResponse, request)
+
+    def rerun_test(self, request: v1.RerunTestRequest) -> v1.RerunTestResponse:
+        """Runs a test again, as a new run that keeps all its traces. The command is the one that the test's runner left in
+        the service's data folder: no request carries one.
+        """
+        return self._channel.call("touchline.v1.TraceService.RerunTest", v1.RerunTestRequest, v1.RerunTestResponse, request)
+
 
 class Api:
     """The services. Those of a session fill in its `session_id`."""
@@ -218,3 +312,4 @@ class Api:
         self.gesture = GestureService(channel)
         self.page = PageService(channel)
         self.session = SessionService(channel)
+        self.trace = TraceService(channel)

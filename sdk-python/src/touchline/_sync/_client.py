@@ -27,6 +27,11 @@ __tracebackhide__ = True
 Trace = Literal["off", "actions", "full"]
 
 
+def _level(trace: Trace | None) -> v1.TraceLevel:
+    """With none, the service chooses: "actions", or in a test run what its retention policy needs."""
+    return "unspecified" if trace is None else trace
+
+
 class Client:
     """A connection to a service. Threads and forked processes may share it."""
 
@@ -42,7 +47,7 @@ class Client:
         *,
         base_url: str = "",
         timeout: Timeout = None,
-        trace: Trace = "actions",
+        trace: Trace | None = None,
         storage_state: FilePath | v1.StorageState | None = None,
         ignore_https_errors: bool = False,
         headless: bool | None = None,
@@ -67,18 +72,18 @@ class Client:
             args=listed("args", args),
             attach_url=attach_url,
         )
-        request = v1.CreateSessionRequest(platform=platform, trace=trace, browser=options)
+        request = v1.CreateSessionRequest(platform=platform, trace=_level(trace), browser=options)
         return Page(*self._open(request, timeout, arguments.base_url(base_url)))
 
     @opening
-    def mobile(self, platform: str = "android", *, timeout: Timeout = None, trace: Trace = "actions") -> Session:
+    def mobile(self, platform: str = "android", *, timeout: Timeout = None, trace: Trace | None = None) -> Session:
         """Opens a phone. Raises `UnsupportedError` unless the service has that platform."""
-        return Session(*self._open(v1.CreateSessionRequest(platform=platform, trace=trace), timeout))
+        return Session(*self._open(v1.CreateSessionRequest(platform=platform, trace=_level(trace)), timeout))
 
     @opening
-    def desktop(self, platform: str = "desktop", *, timeout: Timeout = None, trace: Trace = "actions") -> Session:
+    def desktop(self, platform: str = "desktop", *, timeout: Timeout = None, trace: Trace | None = None) -> Session:
         """Opens a desktop. Raises `UnsupportedError` unless the service has that platform."""
-        return Session(*self._open(v1.CreateSessionRequest(platform=platform, trace=trace), timeout))
+        return Session(*self._open(v1.CreateSessionRequest(platform=platform, trace=_level(trace)), timeout))
 
     def _open(
         self, request: v1.CreateSessionRequest, timeout: Timeout, base_url: str = ""

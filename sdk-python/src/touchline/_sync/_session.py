@@ -8,8 +8,8 @@ import contextlib
 import os
 from typing import TypeVar
 
-from .. import v1
-from .._arguments import FilePath, Timeout, flag, wait_time
+from .. import _files, v1
+from .._arguments import FilePath, Timeout, file_path, flag, wait_time
 from ..errors import SessionGoneError
 from ._channel import Stream
 from ._context import Context
@@ -69,6 +69,15 @@ class Session(Scope):
         """The events from now on: all, or those of some kinds, such as "console". `timeout` is the wait for each."""
         request, wait = v1.WatchEventsRequest(kinds=list(kinds)), wait_time(timeout)
         return (self.api.session.watch_events(request))._select(lambda each: each.event or v1.Event(), wait)
+
+    def save_trace(self, path: FilePath) -> None:
+        """What has been recorded so far, as a zip. A path that ends in .har, .webm, .md, .py or .mjs gives that."""
+        method, request = "touchline.v1.TraceService.ExportTrace", v1.ExportTraceRequest()
+        self._context.channel.save(method, v1.ExportTraceResponse, request, file_path("path", path))
+
+    def attach(self, name: str, body: str | bytes, *, mime_type: str = "") -> None:
+        """Adds text or bytes to the trace. Their type is by default guessed from `name`."""
+        self.api.trace.add_to_trace(v1.AddToTraceRequest(attachments=[_files.attachment(name, body, mime_type)]))
 
     def close(self) -> None:
         """One that has gone already counts as closed."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
-from .. import _native
+from .. import _caller, _native
 from .._codec import decode, dumps
 from ._wait import finish
 
@@ -49,7 +49,8 @@ class Channel:
         self.connection, self._session_id = connection, session_id
 
     async def call(self, method: str, takes: type[Request], gives: type[Response], request: Request) -> Response:
-        return decode(gives, await finish(self.connection.call(method, dumps(takes, request, self._session_id))))
+        job = self.connection.call(method, dumps(takes, request, self._session_id), _caller.describe())
+        return decode(gives, await finish(job))
 
     async def stream(
         self, method: str, takes: type[Request], gives: type[Response], request: Request
@@ -64,7 +65,7 @@ class Channel:
 
     async def save(self, method: str, gives: type[Response], request: object, path: str) -> Response:
         """Writes the chunks of a stream to a file, whole or not at all. Gives the rest of the first response."""
-        job = self.connection.save(method, dumps(type(request), request, self._session_id), path)
+        job = self.connection.save(method, dumps(type(request), request, self._session_id), _caller.describe(), path)
         return decode(gives, await finish(job))
 
     async def _start(self, method: str, takes: type[Request], requests: Iterable[Request]) -> _native.Stream:

@@ -26,6 +26,18 @@ class Event:
     """A download started or ended."""
     file_chooser: FileChooser | None = None
     tab_crashed: Tab | None = None
+    page_loaded: PageLoad | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class PageLoad:
+    """A tab has loaded a new document. The times are from the start of the navigation."""
+
+    url: str = ""
+    commit_ms: int = 0
+    """Until the new document replaced the old one."""
+    dom_content_loaded_ms: int = 0
+    load_ms: int = 0
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -10,7 +10,7 @@ from .browser import BrowserOptions
 from .events import Event
 
 TraceLevel = typing.Literal["unspecified", "off", "actions", "full"]
-"""unspecified: The same as TRACE_LEVEL_ACTIONS.
+"""unspecified: TRACE_LEVEL_ACTIONS; within a run, a full trace if its retention policy could keep one, and else none.
 actions: Actions, the console and the network.
 full: Also DOM snapshots, frames, bodies and sources.
 """
@@ -30,6 +30,8 @@ class Session:
     """The back end and its version, such as "HeadlessChrome/156.0"."""
     url: str = ""
     """The selected tab's URL."""
+    trace: TraceLevel = "unspecified"
+    """What it records."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -55,7 +57,6 @@ class CreateSessionRequest:
     """Unset: 60 s. Granted between 1 s and 1 h."""
     browser: BrowserOptions | None = None
     trace: TraceLevel = "unspecified"
-    """How much a service that keeps traces records. This one keeps none."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -118,3 +119,16 @@ class WatchEventsRequest:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class WatchEventsResponse:
     event: Event | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class WatchScreensRequest:
+    session_ids: list[str] = dataclasses.field(default_factory=list)
+    """Those that have ended are ignored."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class WatchScreensResponse:
+    session_id: str = ""
+    image: bytes = dataclasses.field(default=b"", repr=False)
+    """A JPEG of the selected tab."""

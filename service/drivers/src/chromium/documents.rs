@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use futures::{FutureExt, future::BoxFuture};
+use futures::{FutureExt, future::BoxFuture, stream::BoxStream};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use touchline_engine::{
@@ -251,6 +251,10 @@ impl Host for Tab {
             "captureBeyondViewport": beyond_viewport, "optimizeForSpeed": true,
         });
         decode(self.ask(&self.session, "Page.captureScreenshot", params).await?.text("data"))
+    }
+
+    fn film(&self) -> BoxStream<'static, Vec<u8>> {
+        self.watch_screen()
     }
 
     async fn recover(&self) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak, atomic::Ordering::Relaxed};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use touchline_engine::model::DocumentId;
-use touchline_proto::v1::{self, Dialog, FileChooser, LoadState, event::Kind};
+use touchline_proto::v1::{self, Dialog, FileChooser, LoadState, PageLoad, event::Kind};
 
 use super::{
     browser::pass_over,
@@ -55,6 +55,7 @@ impl Listener for Tab {
                     .send_modify(|state| state.file_chooser = Some(chooser).filter(|(_, input)| !input.is_null()));
                 record(Kind::FileChooser(FileChooser { multiple: params.text("mode") == "selectMultiple" }));
             }
+            ("Page", "screencastFrame") => self.on_screencast_frame(params),
             ("Page", "frameNavigated") => self.on_commit(&params["frame"]),
             ("Page", event) => self.state.send_modify(|state| self.on_page_event(state, session, event, params)),
             _ => {}
@@ -63,6 +64,10 @@ impl Listener for Tab {
             self.abandon_requests(|request| request.frame == params.text("frameId"));
         }
     }
+}
+
+fn millis_since(start: Instant) -> u32 {
+    start.elapsed().as_millis().try_into().unwrap_or(u32::MAX)
 }
 
 fn forget_worlds(state: &mut State, session: &str) {
@@ -139,15 +144,27 @@ impl Tab {
                 }
                 _ => {}
             },
-            "frameStartedNavigating" if is_top => state.navigation = Some(Navigation { url, asked: None }),
+            "frameStartedNavigating" if is_top => {
+                if !params.text("navigationType").to_lowercase().contains("samedocument") {
+                    state.timing = Some((Instant::now(), PageLoad::default()));
+                }
+                state.navigation = Some(Navigation { url, asked: None });
+            }
             "navigatedWithinDocument" if is_top => {
                 state.navigation.take_if(|navigation| navigation.url == url);
                 (state.url, state.arrivals) = (url, state.arrivals + 1);
             }
             "domContentEventFired" if session == self.session => {
-                state.loaded = state.loaded.max(LoadState::DomContentLoaded)
+                state.loaded = state.loaded.max(LoadState::DomContentLoaded);
+                state.timing.iter_mut().for_each(|(began, load)| load.dom_content_loaded_ms = millis_since(*began));
             }
-            "loadEventFired" if session == self.session => state.loaded = LoadState::Load,
+            "loadEventFired" if session == self.session => {
+                state.loaded = LoadState::Load;
+                if let Some((began, load)) = state.timing.take_if(|(_, load)| !load.url.is_empty()) {
+                    let load = PageLoad { load_ms: millis_since(began), ..load };
+                    self.commons.journal.record(&self.id, Kind::PageLoaded(load));
+                }
+            }
             "frameStoppedLoading" if is_top => {
                 state.navigation.take_if(|navigation| navigation.asked.is_none());
                 state.loaded = LoadState::Load;
@@ -183,6 +200,9 @@ impl Tab {
                     (unreachable.is_some(), LoadState::Commit, state.arrivals + 1);
                 (state.navigation, state.file_chooser, state.crashed) = (None, None, false);
                 state.transit = state.transit.map(|_| Transit::Committed(Instant::now()));
+                if let Some((began, load)) = &mut state.timing {
+                    (load.url, load.commit_ms) = (state.url.clone(), millis_since(*began));
+                }
                 state.status = self.requests.lock().status_of_document(loader);
                 state.committed.push_front(loader.to_owned());
                 state.committed.truncate(KEPT_LOADERS);

@@ -16,7 +16,7 @@ use tokio::{sync::watch, time::Instant};
 use touchline_engine::model::{DocumentId, NodeId};
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{Dialog, LoadState},
+    v1::{Dialog, LoadState, PageLoad},
 };
 
 use super::{
@@ -26,6 +26,7 @@ use super::{
     emulation::Settings,
     input::Hands,
     network::Requests,
+    screencast::Screencast,
     transit::Transit,
 };
 use crate::{json::Fields, script};
@@ -45,6 +46,7 @@ pub(super) struct Tab {
     pub state: watch::Sender<State>,
     pub hands: Mutex<Hands>,
     pub requests: Mutex<Requests>,
+    pub screencast: Screencast,
     pub fence: Mutex<Option<Shared<BoxFuture<'static, ()>>>>,
     prepared: Mutex<Option<Shared<BoxFuture<'static, Result<()>>>>>,
 }
@@ -63,6 +65,8 @@ pub(super) struct State {
     /// Rises with each navigation, also within a document.
     pub arrivals: u64,
     pub loaded: LoadState,
+    /// When the latest navigation to a new document began, and how far it has come.
+    pub timing: Option<(Instant, PageLoad)>,
     /// The document is the browser's error page.
     pub unreachable: bool,
     pub status: u32,
@@ -159,6 +163,7 @@ impl Tab {
             state: watch::Sender::new(state),
             hands: Mutex::default(),
             requests: Mutex::default(),
+            screencast: Screencast::default(),
             fence: Mutex::default(),
             prepared: Mutex::default(),
         });

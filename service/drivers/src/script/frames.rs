@@ -42,7 +42,7 @@ fn ids_in(document: DocumentId, ids: &[NodeId]) -> Vec<NodeId> {
 
 impl<H: Host> ScriptSurface<H> {
     /// The frame elements around a document, innermost first.
-    async fn owners(&self, mut document: DocumentId) -> Result<Vec<NodeId>> {
+    pub(super) async fn owners(&self, mut document: DocumentId) -> Result<Vec<NodeId>> {
         let documents = self.host.documents()?;
         let mut owners = Vec::new();
         while let Some(parent) = documents.iter().find(|each| each.id == document).ok_or_else(gone)?.parent {

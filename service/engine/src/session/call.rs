@@ -12,7 +12,7 @@ use touchline_proto::{
     v1::{Observe, Outcome},
 };
 
-use super::{Session, observe::Settled};
+use super::{Session, observe::Settled, step};
 use crate::{
     driver::{Page, Surface},
     input::{Delivery, Guard, Input},
@@ -119,9 +119,11 @@ impl Session {
     ) -> Result<Call<'_>> {
         let (wait, started) = (wait_time(timeout, default)?, Instant::now());
         let progress = Mutex::new(Progress { cutoff: started + wait + GRACE, log: Vec::new(), input_sent: false });
+        let surface = self.surface(tab_id)?;
+        step::note(|notes| surface.id().clone_into(&mut notes.tab_id));
         Ok(Call {
             session: self,
-            surface: self.surface(tab_id)?,
+            surface,
             loads_a_page: false,
             proves_absence: false,
             ignores_modal: false,
@@ -269,10 +271,14 @@ impl Call<'_> {
         let log = &mut self.progress.lock().log;
         if log.len() < MAX_LOG_LINES && log.last().is_none_or(|last| last != line) {
             log.push(line.to_owned());
+            step::note(|notes| notes.log.push((Instant::now(), line.to_owned())));
         }
     }
 
     pub async fn send(&self, inputs: &[Input], guard: Guard) -> Result<Delivery> {
+        if let Some(Input::Move(to)) = inputs.iter().rfind(|input| matches!(input, Input::Move(_))) {
+            step::note(|notes| notes.point = Some(*to));
+        }
         self.sending(inputs.len(), self.surface.perform(inputs, guard), |delivery| *delivery).await
     }
 
@@ -284,6 +290,7 @@ impl Call<'_> {
         delivery: impl Fn(&T) -> Delivery,
     ) -> Result<T> {
         let sent_before = self.input_sent();
+        self.note_target(None).await;
         self.note_input(count);
         // Whatever went wrong, the input may have been acted on, so the attempt must not be repeated.
         let answer = primitive.await.map_err(|error| match error.reason {

@@ -21,6 +21,7 @@ fn name(kind: &Kind) -> &'static str {
         Kind::Download(_) => "download",
         Kind::FileChooser(_) => "file_chooser",
         Kind::TabCrashed(_) => "tab_crashed",
+        Kind::PageLoaded(_) => "page_loaded",
     }
 }
 

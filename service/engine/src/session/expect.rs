@@ -10,6 +10,7 @@ use super::{
     call::{Attempt, Call, SHORT_WAIT, Setback},
     reading::states,
     resolve::ids,
+    step,
 };
 use crate::{
     driver::Script,
@@ -59,7 +60,8 @@ impl Finding {
         for (wanted, actual) in wanted.iter().zip(actual) {
             holds &= Self::of_reading(wanted, actual)?.holds == Some(true);
         }
-        Ok(Self::new(holds, list(actual.iter().map(|reading| quote(&normalize(&reading.text))))))
+        let texts = list(actual.iter().map(|reading| quote(&normalize(&reading.text))));
+        Ok(Self { secret: actual.iter().any(|reading| reading.password), ..Self::new(holds, texts) })
     }
 
     /// A whole URL may have wildcards, and need not be spelt as a browser would spell it.
@@ -97,6 +99,7 @@ fn wording(condition: &Condition, secret: bool) -> String {
     match condition {
         Condition::State(state) => state_name(*state),
         Condition::Text(wanted) => text("text", wanted),
+        Condition::Texts(_) if secret => format!("texts [{}]", quote(MASK)),
         Condition::Texts(wanted) => {
             format!("texts {}", list(wanted.texts.iter().map(|each| TextMatch::from(each).to_string())))
         }
@@ -109,6 +112,13 @@ fn wording(condition: &Condition, secret: bool) -> String {
         }
         Condition::Count(count) => format!("{count} matches"),
         Condition::Script(script) => format!("truthy {}", clip(script, 100)),
+    }
+}
+
+fn wanted_text(condition: &Condition) -> &str {
+    match condition {
+        Condition::Text(wanted) | Condition::Value(wanted) => &wanted.text,
+        _ => "",
     }
 }
 
@@ -129,11 +139,13 @@ impl Session {
                 Err(Setback::Wait(error) | Setback::Busy(error)) => Finding::unknown(error.message),
                 other => other?,
             };
+            let expected =
+                format!("{}{}", if request.negate { "not " } else { "" }, wording(condition, finding.secret));
+            step::note(|notes| notes.detail.clone_from(&expected));
+            call.note_value(wanted_text(condition), finding.secret);
             if finding.holds == Some(!request.negate) {
                 return Ok(String::new());
             }
-            let expected =
-                format!("{}{}", if request.negate { "not " } else { "" }, wording(condition, finding.secret));
             let actual = self.journal().secrets.mask(if finding.secret { MASK } else { &finding.actual });
             let actual = clip(&actual, MAX_SHOWN_CHARS);
             let subject = target.as_ref().map(|target| format!("{target}: ")).unwrap_or_default();
@@ -166,7 +178,9 @@ impl Call<'_> {
         Ok(match condition {
             Condition::State(state) if [State::Attached, State::Visible].map(i32::from).contains(state) => {
                 let found = all().await?;
-                let visible = found.iter().any(|found| found.visible);
+                let shown = found.iter().find(|found| found.visible).map(|found| found.id);
+                self.note_target(shown).await;
+                let visible = shown.is_some();
                 let actual = if found.is_empty() {
                     "no match"
                 } else if visible {

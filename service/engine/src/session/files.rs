@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tokio::{fs, io::AsyncWriteExt};
 use touchline_proto::{
-    Error, Reason, Result,
+    Error, Reason, Result, paging,
     v1::{
         Download, DownloadState, ListDownloadsRequest, ListDownloadsResponse, PrintPdfRequest, ReadDownloadRequest,
         UploadRequest, UploadResponse, event::Kind,
@@ -18,7 +18,6 @@ use super::{
 };
 use crate::{
     model::{FieldKind, NodeId, Obstacle},
-    paging,
     selector::Target,
 };
 

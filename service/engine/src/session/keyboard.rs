@@ -41,8 +41,9 @@ impl Session {
         let work = async {
             match &target {
                 Some(target) => {
-                    let id = call.retry_on(target, || async { Ok(call.usable_field(target).await?.id) }).await?;
-                    call.send_keys(target, id, Caret::End, &strokes).await?;
+                    let field = call.retry_on(target, || call.usable_field(target)).await?;
+                    call.note_value(&request.key, field.password && request.key.chars().count() == 1);
+                    call.send_keys(target, field.id, Caret::End, &strokes).await?;
                 }
                 None => _ = call.send(&strokes.concat(), Guard::None).await?,
             }
@@ -99,6 +100,7 @@ impl Session {
 impl Call<'_> {
     /// Whether `text` is a secret. If it is, it is masked from now on, and kept from frames that were not named.
     pub fn admit_secret(&self, target: &Target, field: &Field, text: &str, marked: bool) -> Result<bool> {
+        self.note_value(text, marked || field.password);
         if !marked && !field.password {
             return Ok(false);
         }

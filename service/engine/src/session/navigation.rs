@@ -55,6 +55,7 @@ impl Session {
 
     pub async fn answer_dialog(&self, request: AnswerDialogRequest) -> Result<AnswerDialogResponse> {
         let call = self.call(&request.tab_id, request.timeout)?;
+        call.note_value("", false);
         let page = call.page()?;
         let answered = Mutex::new(None);
         let work = async {
@@ -80,6 +81,7 @@ impl Session {
             (!request.argument_json.is_empty()).then(|| serde_json::from_str(&request.argument_json)).transpose();
         let argument = argument.map_err(|error| Error::invalid(format!("argument_json is not JSON: {error}")))?;
         let call = self.patient_call(&request.tab_id, request.timeout, LONG_WAIT)?;
+        call.note_value("", false);
         let json = Mutex::new(String::new());
         let work = async {
             let finder = self.call(call.surface.id(), request.timeout)?;

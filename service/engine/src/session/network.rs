@@ -1,7 +1,7 @@
 //! The console and the network: reading what happened, and mocking what will.
 
 use touchline_proto::{
-    Error, Reason, Result,
+    Error, Reason, Result, paging,
     v1::{
         AddRouteRequest, AddRouteResponse, GetRequestRequest, GetRequestResponse, ListConsoleMessagesRequest,
         ListConsoleMessagesResponse, ListRequestsRequest, ListRequestsResponse, NetworkRequest, RemoveRoutesRequest,
@@ -10,7 +10,7 @@ use touchline_proto::{
 };
 
 use super::Session;
-use crate::{paging, route};
+use crate::route;
 
 impl Session {
     pub async fn list_console_messages(
@@ -56,23 +56,17 @@ impl Session {
         let exchange = exchange.ok_or_else(unknown)?;
         let body = self.bounded(async { Ok(self.response_body(request.id).await) }).await?;
         let secrets = &self.journal().secrets;
-        let masked = |body: Vec<u8>| match String::from_utf8(body) {
-            Ok(text) => secrets.mask_payload(&text).into_bytes(),
-            // A body that was cut in mid-character, or a form with a file, has text in it too.
-            Err(binary) => (binary.as_bytes().utf8_chunks())
-                .flat_map(|chunk| [secrets.mask(chunk.valid()).as_bytes(), chunk.invalid()].concat())
-                .collect(),
-        };
         Ok(GetRequestResponse {
             request: Some(self.masked_request(&exchange.request)),
             request_headers: secrets.mask_headers(&exchange.request_headers),
             response_headers: secrets.mask_headers(&exchange.response_headers),
-            request_body: masked(exchange.request_body),
-            response_body: body.map(masked),
+            request_body: secrets.mask_body(&exchange.request_body),
+            response_body: body.map(|body| secrets.mask_body(&body)),
         })
     }
 
-    pub(super) async fn response_body(&self, id: u64) -> Option<Vec<u8>> {
+    /// As it came, unmasked. `None` when the browser does not hold it.
+    pub async fn response_body(&self, id: u64) -> Option<Vec<u8>> {
         let exchange = self
             .journal()
             .records()

@@ -2,7 +2,7 @@
 
 use futures::future::try_join_all;
 use touchline_proto::{
-    Error, Reason, Result,
+    Error, Reason, Result, paging,
     v1::{Element, FindRequest, FindResponse, ReadRequest, ReadResponse, SnapshotRequest, SnapshotResponse, State},
 };
 
@@ -14,7 +14,6 @@ use super::{
 use crate::{
     driver::Landmark,
     model::{Description, Facts, Field, FieldKind, Flag, NodeId, Reading, Tree},
-    paging,
     query::Probe,
     selector::Target,
     view::{self, Baseline, Selection, Writer},
@@ -99,6 +98,8 @@ impl Session {
                 known_or(facts.field, call.surface.field(id)),
             )?;
             reading.value.iter().filter(|_| reading.password).for_each(|value| self.journal().secrets.learn(value));
+            let is_secret = reading.password || self.journal().secrets.is_secret_field(id);
+            call.note_value(reading.value.as_deref().unwrap_or_default(), is_secret);
             let element = Some(self.element(&description, Some(&field)));
             Ok(ReadResponse {
                 element,
@@ -159,7 +160,12 @@ impl Call<'_> {
     }
 
     pub async fn readings(&self, ids: &[NodeId]) -> Result<Vec<Reading>> {
-        try_join_all(ids.iter().map(|id| self.surface.read(*id, "", false)).collect::<Vec<_>>()).await
+        let mut readings =
+            try_join_all(ids.iter().map(|id| self.surface.read(*id, "", false)).collect::<Vec<_>>()).await?;
+        for (id, reading) in ids.iter().zip(&mut readings) {
+            reading.password |= self.session.journal().secrets.is_secret_field(*id);
+        }
+        Ok(readings)
     }
 
     /// The element that `target` names, or with none the landmark.

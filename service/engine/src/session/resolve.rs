@@ -95,6 +95,12 @@ impl Call<'_> {
 
     /// The same, with whatever the driver has answered of `probe`.
     pub async fn one_with(&self, target: &Target, probe: Probe) -> Attempt<(NodeId, Facts)> {
+        let (id, facts) = self.single_out(target, probe).await?;
+        self.note_target(Some(id)).await;
+        Ok((id, facts))
+    }
+
+    async fn single_out(&self, target: &Target, probe: Probe) -> Attempt<(NodeId, Facts)> {
         let Found { matches: found, facts } = self.find(target, None, probe).await?;
         let visible: Vec<_> = found.iter().filter(|found| found.visible).map(|found| found.id).collect();
         match (&found[..], &visible[..]) {
@@ -162,8 +168,8 @@ impl Call<'_> {
             let unknown = || Setback::Fail(Error::new(reason, format!("{reference} {why}; take a snapshot")));
             refs.node(reference).cloned().ok_or_else(unknown)?
         };
-        let now = self.surface.describe(then.id.as_slice(), false).await?.pop().flatten();
-        Ok((then, now))
+        let (now, ()) = tokio::join!(self.surface.describe(then.id.as_slice(), false), self.note_ref(reference, &then));
+        Ok((then, now?.pop().flatten()))
     }
 
     /// The whole tree, with the refs brought up to date.

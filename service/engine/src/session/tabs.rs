@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::timeout;
 use touchline_proto::{
-    Error, Reason, Result,
+    Error, Reason, Result, paging,
     v1::{
         CloseTabRequest, CloseTabResponse, ListTabsRequest, ListTabsResponse, OpenTabRequest, OpenTabResponse,
         SelectTabRequest, SelectTabResponse, Tab, select_tab_request,
@@ -16,7 +16,7 @@ use super::{
     Session,
     call::{SHORT_WAIT, Setback, wait_time},
 };
-use crate::{driver::Surface, paging, view::clip};
+use crate::{driver::Surface, view::clip};
 
 const TITLE_WAIT: Duration = Duration::from_secs(2);
 

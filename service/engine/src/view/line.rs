@@ -1,6 +1,6 @@
 //! One node as one line.
 
-use std::borrow::Cow;
+pub(crate) use touchline_proto::clip;
 
 use super::Ref;
 use crate::model::Node;
@@ -12,13 +12,6 @@ pub(crate) fn quote(text: &str) -> String {
         .replace('\u{2028}', "\\u2028")
         .replace('\u{2029}', "\\u2029")
         .replace('\u{85}', "\\u0085")
-}
-
-pub(crate) fn clip(text: &str, max_chars: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(max_chars) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
 }
 
 pub(crate) fn line(node: &Node, reference: Option<Ref>) -> String {

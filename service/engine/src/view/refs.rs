@@ -15,11 +15,7 @@ pub(crate) struct Ref(pub u64);
 impl Ref {
     /// Takes `e12`, also with the wrapping that a snapshot gives it.
     pub fn parse(text: &str) -> Option<Self> {
-        let bare =
-            text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).filter(|text| text.starts_with("ref="));
-        let bare = bare.unwrap_or(text);
-        let digits = bare.strip_prefix("ref=").unwrap_or(bare).strip_prefix('e')?;
-        digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| digits.parse().ok().map(Self))?
+        touchline_proto::bare_ref(text)?[1..].parse().ok().map(Self)
     }
 }
 

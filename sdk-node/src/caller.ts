@@ -1,0 +1,69 @@
+// Who is making a call: the user's lines of code, and the test that is running. Traces show both.
+
+import { isAbsolute, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Init } from "./codec.js";
+import type * as v1 from "./generated/v1.js";
+
+export type Test = Init<v1.Test> & { id: string };
+
+interface Running {
+  test: Test;
+  number: number;
+}
+
+interface Runner {
+  runId?: string;
+  /** Outermost first. */
+  running: Running[];
+  /** For a runner that runs other code than the user wrote. */
+  mapStack?: (stack: string) => string;
+}
+
+const MAX_FRAMES = 8;
+/** Room for our own frames too. */
+const STACK_DEPTH = 20;
+const FRAME = /^\s*at (?:async )?(?:(.*?) \()?(.+?):(\d+):(\d+)\)?$/gm;
+
+// A runner may load its set-up and the tests' copy of this module apart.
+const shared = globalThis as { [key: symbol]: Runner | undefined };
+const KEY = Symbol.for("touchline.runner");
+shared[KEY] ??= { running: [] };
+export const runner: Runner = shared[KEY];
+
+/** Returns what ends it. */
+export function beginAttempt(test: Test, number: number): () => void {
+  const attempt = { test, number };
+  runner.running.push(attempt);
+  return () => {
+    runner.running = runner.running.filter((other) => other !== attempt);
+  };
+}
+
+/** Of tests that run at the same time, none can be told to be the caller. A subtest is within its parent. */
+function currentAttempt(): Running | undefined {
+  const last = runner.running.at(-1);
+  const isWithin = ({ test }: Running) => test === last?.test || last?.test.id.startsWith(`${test.id} > `);
+  return runner.running.every(isWithin) ? last : undefined;
+}
+
+function callSites(): Init<v1.CallSite>[] {
+  const depth = Error.stackTraceLimit;
+  Error.stackTraceLimit = STACK_DEPTH;
+  const stack = String(new Error().stack);
+  Error.stackTraceLimit = depth;
+  const sites = [...(runner.mapStack?.(stack) ?? stack).matchAll(FRAME)].map(([, name = "", place = "", line, column]) => ({
+    file: place.startsWith("file:") ? fileURLToPath(place) : place,
+    line: Number(line),
+    column: Number(column),
+    function: name,
+  }));
+  const isUsers = (file: string) =>
+    isAbsolute(file) && !file.startsWith(__dirname + sep) && !/[\\/]node_modules[\\/]/.test(file);
+  return sites.filter(({ file }) => isUsers(file)).slice(0, MAX_FRAMES);
+}
+
+/** The JSON of a `Caller`. */
+export function describeCaller(): string {
+  return JSON.stringify({ stack: callSites(), attempt: runner.runId && { runId: runner.runId, ...currentAttempt() } });
+}

@@ -1,0 +1,194 @@
+"""Reports the run to the service. A fault in that is told once, and never fails a test."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import json
+import os
+import shlex
+import sys
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, cast
+
+import pytest
+
+from . import _tests
+
+if TYPE_CHECKING:
+    from touchline import Client, Stream, v1
+
+_TESTS_PER_CALL = 2000
+# They describe one process of one run.
+_OWN_VARIABLES = ("PYTEST_XDIST", "PYTEST_CURRENT_TEST", "PYTEST_VERSION", "TOUCHLINE_RUN_ID")
+
+
+@dataclass
+class _Attempt:
+    item: pytest.Item
+    number: int
+    reports: list[pytest.TestReport] = field(default_factory=list)
+
+
+class Run:
+    """A pytest plugin. It joins the run when a test first asks for the client, and until then only keeps notes."""
+
+    def __init__(self, config: pytest.Config, url: str | None, policy: str) -> None:
+        self._config, self._url, self._policy = config, url, policy
+        self._worker: dict[str, Any] = getattr(config, "workerinput", {})
+        self._id = os.environ.get("TOUCHLINE_RUN_ID") or self._worker.get("testrunuid", uuid.uuid4().hex)[-12:]
+        self._session: pytest.Session | None = None
+        self._client: Client | None = None
+        self._membership: Stream[v1.JoinRunResponse] | None = None
+        self._tries: Counter[str] = Counter()
+        self._current: _Attempt | None = None
+        self._unreported: list[_Attempt] = []
+        self._warning = ""
+        self._summary: list[str] = []
+
+    def client(self) -> Client:
+        import touchline
+
+        if self._client is None:
+            self._client = touchline.connect(self._url)
+            with self._tolerantly():
+                self._join(self._client)
+        return self._client
+
+    @contextlib.contextmanager
+    def _tolerantly(self) -> Iterator[None]:
+        from touchline import TouchlineError
+
+        try:
+            yield
+        except (TouchlineError, OSError) as error:
+            self._warning = self._warning or f"warning: the run was not wholly recorded: {error}"
+
+    def _join(self, client: Client) -> None:
+        from touchline import v1
+
+        retention = cast("v1.Retention", self._policy.replace("-", "_"))
+        run = v1.Run(id=self._id, name=self._config.rootpath.name, runner="pytest", retention=retention)
+        self._membership = client.api.trace.join_run(v1.JoinRunRequest(run=run))
+        threading.Thread(target=self._await_stop, args=[self._membership], daemon=True).start()
+        self._label()
+        items = self._session.items if self._session else []
+        for start in range(0, len(items), _TESTS_PER_CALL):
+            tests = [_tests.test_of(item) for item in items[start : start + _TESTS_PER_CALL]]
+            client.api.trace.report_tests(v1.ReportTestsRequest(run_id=self._id, tests=tests))
+        for attempt in self._unreported:
+            self._report_end(client, attempt)
+        if self._worker.get("workerid", "gw0") == "gw0":
+            self._register_reruns(items)
+
+    def _await_stop(self, membership: Stream[v1.JoinRunResponse]) -> None:
+        from touchline import TouchlineError
+
+        with contextlib.suppress(TouchlineError):
+            if any(message.stop for message in membership) and self._membership:
+                _thread.interrupt_main()
+
+    def _register_reruns(self, items: list[pytest.Item]) -> None:
+        from touchline import _native, _outcome
+
+        called = self._config.invocation_params
+        arguments = [str(each) for each in called.args if not str(each).startswith("--touchline-only=")]
+        registration = {
+            "folder": str(called.dir),
+            "env": {
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith(_OWN_VARIABLES) and (name + value).isprintable()
+            },
+            "commands": {
+                test_id: [sys.executable, "-m", "pytest", f"--touchline-only={test_id}", *arguments]
+                for test_id in map(_tests.id_of, items)
+            },
+        }
+        _outcome.unwrap(_native.register_reruns(self._id, json.dumps(registration)).wait())
+
+    def _message(self, attempt: _Attempt | None) -> v1.Attempt:
+        from touchline import v1
+
+        if attempt is None:
+            return v1.Attempt(run_id=self._id)
+        return v1.Attempt(run_id=self._id, test=_tests.test_of(attempt.item), number=attempt.number, verdict="running")
+
+    def _label(self) -> None:
+        from touchline import _caller
+
+        _caller.set_attempt(self._message(self._current) if self._membership else None)
+
+    def _report_end(self, client: Client, attempt: _Attempt) -> list[str]:
+        """Gives the lines for the summary."""
+        request = _tests.ending(self._message(attempt), attempt.item, attempt.reports)
+        trace = client.api.trace.report_attempt(request).trace
+        if trace is None:
+            return []
+        command = shlex.join(["touchline", "trace", "show", trace.id, *(["--url", self._url] if self._url else [])])
+        return [
+            f"{command}  # {trace.verdict}: {attempt.item.nodeid}",
+            *([f"warning: {trace.warning}"] * bool(trace.warning)),
+        ]
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        self._current = _Attempt(item, self._tries[item.nodeid])
+        self._tries[item.nodeid] += 1
+        if self._client and self._membership:
+            from touchline import v1
+
+            self._label()
+            with self._tolerantly():
+                self._client.api.trace.report_attempt(v1.ReportAttemptRequest(attempt=self._message(self._current)))
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if attempt := self._current:
+            attempt.reports.append(report)
+        if attempt and report.when == "teardown":
+            self._current, lines = None, []
+            if self._client and self._membership:
+                self._label()
+                with self._tolerantly():
+                    lines = self._report_end(self._client, attempt)
+            elif not self._client:
+                self._unreported.append(attempt)
+            # On the report, which is what reaches the controller under xdist.
+            if lines or self._warning:
+                vars(report)["touchline"] = [*lines, *filter(None, [self._warning])]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._summary += getattr(report, "touchline", [])
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # Under xdist, all tests that use Touchline may have gone to other workers.
+        is_needed = any(
+            "touchline_client" in getattr(item, "fixturenames", ()) for item in getattr(session, "items", ())
+        )
+        if self._worker and is_needed:
+            with self._tolerantly():
+                self.client()
+        if self._client:
+            membership, self._membership = self._membership, None
+            self._label()
+            if membership:
+                membership.close()
+            self._client.close()
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._summary:
+            terminalreporter.section("Touchline traces")
+        for line in dict.fromkeys(self._summary):
+            terminalreporter.line(line)

@@ -1,0 +1,71 @@
+//! Wires the drivers, the registry, the store and the layers to a socket.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tonic::transport::{Server, server::TcpIncoming};
+use touchline_drivers::{Scratch, chromium::Chromium};
+use touchline_engine::Access;
+use touchline_trace::{Limits, Store};
+
+use crate::{dashboard, grpc, layers, registry::Registry, runs::Runs};
+
+/// How long clients get to read their last answers.
+const DRAIN_TIME: Duration = Duration::from_millis(500);
+
+pub struct Settings {
+    /// `None`: a local socket.
+    pub listen: Option<String>,
+    pub data_dir: PathBuf,
+    pub token: String,
+    pub access: Access,
+    pub max_sessions: usize,
+    pub warm: usize,
+    pub limits: Limits,
+}
+
+/// Serves until `stop_asked`. `announce` gets the URL, or the socket's path, once calls are taken.
+pub async fn run(settings: Settings, announce: impl FnOnce(&str), stop_asked: impl Future<Output = ()>) -> Result<()> {
+    let Settings { listen, data_dir, token, access, max_sessions, warm, limits } = settings;
+    let scratch = Arc::new(Scratch::create().context("cannot make a temporary folder")?);
+    let chromium = Chromium::new(scratch.clone(), data_dir.join("profiles"), warm);
+    let runs = Arc::new(Runs::new(Store::new(data_dir.join("traces"), limits), data_dir));
+    let registry = Arc::new(Registry::new(vec![Box::new(chromium)], runs, access, max_sessions));
+
+    let stopped = CancellationToken::new();
+    let routes = layers::guard(grpc::routes(registry.clone()).await?, token).merge(dashboard::routes());
+    let router = Server::builder().accept_http1(true).add_routes(routes.into());
+    let mut serving = match listen {
+        #[cfg(unix)]
+        None => {
+            let path = scratch.path().join("grpc");
+            let listener = tokio::net::UnixListener::bind(&path)
+                .with_context(|| format!("cannot listen on {}", path.display()))?;
+            announce(&path.display().to_string());
+            let incoming = tokio_stream::wrappers::UnixListenerStream::new(listener);
+            router.serve_with_incoming_shutdown(incoming, stopped.cancelled()).boxed()
+        }
+        _ => {
+            let address = listen.as_deref().unwrap_or("127.0.0.1:0");
+            let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+            announce(&format!("http://{}", listener.local_addr()?));
+            router
+                .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stopped.cancelled())
+                .boxed()
+        }
+    };
+    let served = tokio::select! {
+        served = &mut serving => served,
+        () = stop_asked => {
+            stopped.cancel();
+            tokio::join!(registry.shut_down(), tokio::time::timeout(DRAIN_TIME, serving)).1.unwrap_or(Ok(()))
+        }
+    };
+    registry.shut_down().await;
+    // Tasks that are still winding down may hold the folder.
+    let _ = std::fs::remove_dir_all(scratch.path());
+    served.context("the server failed")
+}
