@@ -52,12 +52,14 @@ function callSites(): Init<v1.CallSite>[] {
   Error.stackTraceLimit = STACK_DEPTH;
   const stack = String(new Error().stack);
   Error.stackTraceLimit = depth;
-  const sites = [...(runner.mapStack?.(stack) ?? stack).matchAll(FRAME)].map(([, name = "", place = "", line, column]) => ({
-    file: place.startsWith("file:") ? fileURLToPath(place) : place,
-    line: Number(line),
-    column: Number(column),
-    function: name,
-  }));
+  const sites = [...(runner.mapStack?.(stack) ?? stack).matchAll(FRAME)].map(
+    ([, name = "", place = "", line, column]) => ({
+      file: place.startsWith("file:") ? fileURLToPath(place) : place,
+      line: Number(line),
+      column: Number(column),
+      function: name,
+    }),
+  );
   const isUsers = (file: string) =>
     isAbsolute(file) && !file.startsWith(__dirname + sep) && !/[\\/]node_modules[\\/]/.test(file);
   return sites.filter(({ file }) => isUsers(file)).slice(0, MAX_FRAMES);

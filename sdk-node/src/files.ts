@@ -41,7 +41,8 @@ export async function* pieces(file: File): AsyncIterable<Init<v1.StageFileReques
 export function attachment(name: string, body: string | Uint8Array, mimeType?: string): Init<v1.Attachment> {
   const isText = typeof body === "string";
   if (!isText && !types.isUint8Array(body)) throw mistyped("body", "a string or a Uint8Array", body);
-  const guess = MIME_TYPES[extname(string("name", name)).toLowerCase()] ?? (isText ? "text/plain" : "application/octet-stream");
+  const guess =
+    MIME_TYPES[extname(string("name", name)).toLowerCase()] ?? (isText ? "text/plain" : "application/octet-stream");
   return { name, body: { mimeType: mimeType ?? guess, content: isText ? Buffer.from(body) : body } };
 }
 

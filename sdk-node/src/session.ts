@@ -84,7 +84,11 @@ export class Session extends Scope implements AsyncDisposable {
   }
 
   /** Adds text or bytes to the trace. Their type is by default guessed from `name`. */
-  async attach(name: string, body: string | Uint8Array, options: Abortable & { mimeType?: string } = {}): Promise<void> {
+  async attach(
+    name: string,
+    body: string | Uint8Array,
+    options: Abortable & { mimeType?: string } = {},
+  ): Promise<void> {
     const attachments = [attachment(name, body, known(options, "mimeType signal").mimeType)];
     await this.api.trace.addToTrace({ attachments }, options);
   }

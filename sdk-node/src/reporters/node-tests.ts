@@ -19,7 +19,12 @@ export class Names {
     const key = [file, ...path.slice(1)].join(" > ");
     const count = (this.#seen.get(key) ?? 0) + 1;
     this.#seen.set(key, count);
-    return { id: count > 1 ? `${key} #${count}` : key, name: path.at(-1), suites: path.slice(0, -1), location: { file, line } };
+    return {
+      id: count > 1 ? `${key} #${count}` : key,
+      name: path.at(-1),
+      suites: path.slice(0, -1),
+      location: { file, line },
+    };
   }
 }
 

@@ -27,7 +27,8 @@ class Follower {
 
   hear({ type, data }: TestEvent): void {
     if (type === "test:start") this.#open.splice(data.nesting, Infinity, { name: data.name, within: [] });
-    else if (type === "test:stdout" || type === "test:stderr") this.#output.push({ stream: type.slice(5), text: data.message });
+    else if (type === "test:stdout" || type === "test:stderr")
+      this.#output.push({ stream: type.slice(5), text: data.message });
     else if (type === "test:pass" || type === "test:fail") this.#end(data);
   }
 

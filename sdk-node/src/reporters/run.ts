@@ -23,7 +23,9 @@ export interface Ending {
   output: v1.Output[];
 }
 
-const POLICIES = Object.keys(ENUMS.Retention ?? {}).slice(1).map((name) => name.replaceAll("_", "-"));
+const POLICIES = Object.keys(ENUMS.Retention ?? {})
+  .slice(1)
+  .map((name) => name.replaceAll("_", "-"));
 const MAX_TEXT_CHARS = 200_000;
 const OWN_VARIABLES = /^(TOUCHLINE_RUN_ID|TOUCHLINE_NODE_TEST|NODE_TEST_CONTEXT|VITEST.*)$/;
 /** As it was before any run shared its service through it. */

@@ -11,7 +11,9 @@ declare module "vitest" {
 
 runner.runId = inject("touchlineRun");
 // Vitest runs what it has compiled, and has no public way to map a stack back.
-const { __vitest_worker__: worker } = globalThis as { __vitest_worker__?: { onFilterStackTrace?: (stack: string) => string } };
+const { __vitest_worker__: worker } = globalThis as {
+  __vitest_worker__?: { onFilterStackTrace?: (stack: string) => string };
+};
 runner.mapStack = worker?.onFilterStackTrace;
 
 beforeEach(({ task, onTestFinished }) => {

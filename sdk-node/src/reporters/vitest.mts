@@ -76,7 +76,14 @@ export default class TouchlineReporter implements Reporter {
       const verdict = number < retryCount ? "failed" : state;
       const error = verdict !== "failed" ? "" : hasOneEach ? (texts[number] ?? "") : texts.join("\n\n");
       const output = this.#output.get(test.id) ?? [];
-      this.#run.reportEnd({ test: testOf(test), number, verdict, error, duration: duration / (retryCount + 1), output });
+      this.#run.reportEnd({
+        test: testOf(test),
+        number,
+        verdict,
+        error,
+        duration: duration / (retryCount + 1),
+        output,
+      });
     }
     this.#output.delete(test.id);
   }

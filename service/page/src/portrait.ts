@@ -107,7 +107,12 @@ function stateOf(element: Element, isSecret: boolean): Omit<NodeState, "node"> |
 }
 
 /** `nodes` is null if they are still those of the `known` revision. `owners` gives the places of `frames`. */
-export function portray(known: number, target: Element | undefined, secretFields: Element[], frames: (Element | undefined)[]) {
+export function portray(
+  known: number,
+  target: Element | undefined,
+  secretFields: Element[],
+  frames: (Element | undefined)[],
+) {
   const secret = new Set(secretFields);
   let nodes: FlatNode[] | null = null;
   if (known !== last.revision || last.print !== print(secret.size)) {
