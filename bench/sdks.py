@@ -18,6 +18,8 @@ class Sdk(Contender):
         yield f"20-step test, {TESTS} in a row, ms each", self._ask("test", TESTS)
         self.rest()
         yield "its CPU time, browser included, ms", (self.cpu_ms() - before) / TESTS
+        yield "the test with a full trace, saved as a zip, ms", self._ask("traced", TESTS)
+        self.rest()
         yield "click, ms", self._ask("click", 20)
         yield "fill, ms", self._ask("fill", 20)
         yield "whole snapshot of 2,000 rows, ms", self._ask("snapshot", 1)
@@ -36,7 +38,9 @@ def contenders(setting: Setting) -> list[Callable[[], Contender]]:
         "Node": ["node", shutil.copy(here / "worker.mjs", setting.peers)],
     }
     return [
-        functools.partial(Sdk, f"{product}, {language}", [*worker, product, setting.site], setting, {})
+        functools.partial(
+            Sdk, f"{product}, {language}", [*worker, product, setting.site, setting.home / "trace.zip"], setting, {}
+        )
         for language, worker in workers.items()
         for product in ("Touchline", "Playwright")
     ]

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 
-const [product, site] = process.argv.slice(2);
+const [product, site, zip] = process.argv.slice(2);
 const FIELDS = ["First name", "Last name", "Street", "Town", "Postcode", "Country", "Phone", "Note"];
 const BOXES = ["Gift wrap", "Express", "Insurance", "Signature"];
 
@@ -12,30 +12,40 @@ const BOXES = ["Gift wrap", "Express", "Insurance", "Signature"];
 /**
  * Playwright's pages have the same methods, as far as they are used here.
  * @returns {Promise<{
- *   newPage(): Promise<Page>, expect: typeof import("touchline").expect,
- *   wholeSnapshot(page: Page): Promise<string>, close(): Promise<void> }>}
+ *   newPage(isTraced: boolean): Promise<Page>, saveTrace(page: Page): Promise<void>,
+ *   expect: typeof import("touchline").expect, wholeSnapshot(page: Page): Promise<string>, close(): Promise<void> }>}
  */
 async function start() {
   if (product === "Touchline") {
     const { connect, expect } = await import("touchline");
     const client = await connect();
     const wholeSnapshot = async (/** @type {Page} */ page) => (await page.snapshot({ maxChars: 0 })).text;
-    return { newPage: () => client.browser(), expect, wholeSnapshot, close: () => client.close() };
+    const newPage = (/** @type {boolean} */ isTraced) => client.browser(isTraced ? { trace: "full" } : {});
+    return { newPage, saveTrace: (page) => page.saveTrace(zip), expect, wholeSnapshot, close: () => client.close() };
   }
   const peer = "playwright/test";
   const { chromium, expect } = await import(peer);
   const browser = await chromium.launch({ executablePath: process.env.TOUCHLINE_CHROMIUM });
   const wholeSnapshot = (/** @type {any} */ page) => page.locator("body").ariaSnapshot();
-  return { newPage: () => browser.newPage(), expect, wholeSnapshot, close: () => browser.close() };
+  const newPage = async (/** @type {boolean} */ isTraced) => {
+    const page = await browser.newPage();
+    if (isTraced) await page.context().tracing.start({ screenshots: true, snapshots: true, sources: true });
+    return page;
+  };
+  const saveTrace = (/** @type {any} */ page) => page.context().tracing.stop({ path: zip });
+  return { newPage, saveTrace, expect, wholeSnapshot, close: () => browser.close() };
 }
 
-const { newPage, expect, wholeSnapshot, close } = await start();
+const { newPage, saveTrace, expect, wholeSnapshot, close } = await start();
 
-/** @type {<T>(path: string, use: (page: Page) => Promise<T>) => Promise<T>} */
-const opened = async (path, use) => {
-  const page = await newPage();
+/** @type {<T>(path: string, use: (page: Page) => Promise<T>, isTraced?: boolean) => Promise<T>} */
+const opened = async (path, use, isTraced = false) => {
+  const page = await newPage(isTraced);
   await page.goto(`${site}/${path}`);
-  return use(page).finally(() => page.close());
+  const result = await use(page);
+  if (isTraced) await saveTrace(page);
+  await page.close();
+  return result;
 };
 
 /** @type {(times: number, step: (index: number) => Promise<unknown>) => Promise<number>} */
@@ -45,19 +55,19 @@ const timed = async (times, step) => {
   return (performance.now() - began) / times;
 };
 
-const order = () =>
-  opened("form.html", async (page) => {
-    for (const field of FIELDS) await page.getByLabel(field).fill(field.toUpperCase());
-    for (const box of BOXES) await page.getByLabel(box).check();
-    for (const name of [...Array(4).fill("Add parcel"), "Send"]) await page.getByRole("button", { name }).click();
-    await expect(page.locator("#parcels")).toHaveText("4 parcels");
-    const sent = [...FIELDS.map((field) => field.toUpperCase()), ...BOXES.map(() => "on")];
-    await expect(page.getByRole("status")).toHaveText(sent.join());
-  });
+const order = async (/** @type {Page} */ page) => {
+  for (const field of FIELDS) await page.getByLabel(field).fill(field.toUpperCase());
+  for (const box of BOXES) await page.getByLabel(box).check();
+  for (const name of [...Array(4).fill("Add parcel"), "Send"]) await page.getByRole("button", { name }).click();
+  await expect(page.locator("#parcels")).toHaveText("4 parcels");
+  const sent = [...FIELDS.map((field) => field.toUpperCase()), ...BOXES.map(() => "on")];
+  await expect(page.getByRole("status")).toHaveText(sent.join());
+};
 
 /** @type {Record<string, (times: number) => Promise<number>>} */
 const tasks = {
-  test: (times) => timed(times, order),
+  test: (times) => timed(times, () => opened("form.html", order)),
+  traced: (times) => timed(times, () => opened("form.html", order, true)),
   click: (times) =>
     opened("form.html", async (page) => {
       const took = await timed(times, () => page.locator("#more").click());

@@ -6,20 +6,30 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-PRODUCT, SITE = sys.argv[1:]
+PRODUCT, SITE, ZIP = sys.argv[1:]
 FIELDS = ["First name", "Last name", "Street", "Town", "Postcode", "Country", "Phone", "Note"]
 BOXES = ["Gift wrap", "Express", "Insurance", "Signature"]
 
 
-def start(stack: ExitStack) -> tuple[Callable[[], Any], Any, Callable[[Any], str]]:
-    """The product's ways to open a page, to assert, and to take a whole snapshot."""
+class Product(NamedTuple):
+    new_page: Callable[[], Any]
+    new_traced_page: Callable[[], Any]
+    save_trace: Callable[[Any, str], None]
+    expect: Any
+    whole_snapshot: Callable[[Any], str]
+
+
+def start(stack: ExitStack) -> Product:
     if PRODUCT == "Touchline":
         import touchline
 
-        return (
-            stack.enter_context(touchline.connect()).browser,
+        client = stack.enter_context(touchline.connect())
+        return Product(
+            client.browser,
+            lambda: client.browser(trace="full"),
+            lambda page, path: page.save_trace(path),
             touchline.expect,
             lambda page: page.snapshot(max_chars=0).text,
         )
@@ -28,14 +38,28 @@ def start(stack: ExitStack) -> tuple[Callable[[], Any], Any, Callable[[Any], str
     browser = stack.enter_context(sync_api.sync_playwright()).chromium.launch(
         executable_path=os.environ["TOUCHLINE_CHROMIUM"]
     )
-    return browser.new_page, sync_api.expect, lambda page: page.locator("body").aria_snapshot()
+
+    def traced_page() -> Any:
+        page = browser.new_page()
+        page.context.tracing.start(screenshots=True, snapshots=True, sources=True)
+        return page
+
+    return Product(
+        browser.new_page,
+        traced_page,
+        lambda page, path: page.context.tracing.stop(path=path),
+        sync_api.expect,
+        lambda page: page.locator("body").aria_snapshot(),
+    )
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Any]:
-    with closing(new_page()) as page:
+def opened(path: str, is_traced: bool = False) -> Iterator[Any]:
+    with closing(new_traced_page() if is_traced else new_page()) as page:
         page.goto(f"{SITE}/{path}")
         yield page
+        if is_traced:
+            save_trace(page, ZIP)
 
 
 def timed(times: int, step: Callable[[int], object]) -> float:
@@ -45,8 +69,8 @@ def timed(times: int, step: Callable[[int], object]) -> float:
     return (time.perf_counter() - began) * 1000 / times
 
 
-def order(_: int) -> None:
-    with opened("form.html") as page:
+def order(is_traced: bool) -> None:
+    with opened("form.html", is_traced) as page:
         for field in FIELDS:
             page.get_by_label(field).fill(field.upper())
         for box in BOXES:
@@ -82,13 +106,14 @@ def snapshot(times: int) -> float:
 
 
 TASKS: dict[str, Callable[[int], float]] = {
-    "test": lambda times: timed(times, order),
+    "test": lambda times: timed(times, lambda _: order(False)),
+    "traced": lambda times: timed(times, lambda _: order(True)),
     "click": click,
     "fill": fill,
     "snapshot": snapshot,
 }
 
 with ExitStack() as resources:
-    new_page, expect, whole_snapshot = start(resources)
+    new_page, new_traced_page, save_trace, expect, whole_snapshot = start(resources)
     for task, count in map(json.loads, sys.stdin):
         print(TASKS[task](count), flush=True)

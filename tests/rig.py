@@ -67,11 +67,32 @@ def started(command, **options):
             process.terminate()
 
 
+@contextlib.contextmanager
+def serving(*wrapper, stderr=subprocess.DEVNULL, **variables):
+    command, env = [PROGRAM, "serve", "--listen", "127.0.0.1:0"], {**os.environ, "TOUCHLINE_TOKEN": TOKEN, **variables}
+    with started([*wrapper, *command], env=env, stderr=stderr) as process:
+        yield Service(process.stdout.readline().strip(), process)
+
+
 @pytest.fixture
 def service():
-    command, env = [PROGRAM, "serve", "--listen", "127.0.0.1:0"], {**os.environ, "TOUCHLINE_TOKEN": TOKEN}
-    with started(command, env=env, stderr=subprocess.DEVNULL) as process:
-        yield Service(process.stdout.readline().strip(), process)
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    """A data folder of the test's own. Name it before `service`."""
+    monkeypatch.setenv("TOUCHLINE_DATA_DIR", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def out_of_stock():
+    """The shop refuses orders until this is cleared."""
+    web_site.out_of_stock.set()
+    yield web_site.out_of_stock
+    web_site.out_of_stock.clear()
 
 
 @pytest.fixture(scope="session")

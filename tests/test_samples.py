@@ -70,8 +70,9 @@ def mcp_configuration(sample, project, **_):
 
 
 def sh(sample, project, request):
-    if sample.code.startswith("touchline serve"):
-        program, *arguments = shlex.split(sample.code.replace(SERVICE, "127.0.0.1:0"), comments=True)
+    if sample.code.startswith(("touchline serve", "touchline trace show")):
+        command = sample.code.replace(SERVICE, "127.0.0.1:0").replace("trace show", "trace show --no-open")
+        program, *arguments = shlex.split(command, comments=True)
         with started([project.folder / "venv/bin" / program, *arguments]) as server:
             assert server.stdout.readline().startswith("http://127.0.0.1:")
     elif "./touchline" in sample.code:
@@ -83,8 +84,10 @@ def sh(sample, project, request):
     else:
         url = request.getfixturevalue("service").url
         script = STAND_INS + sample.code.replace(f"http://{SERVICE}", url)
-        tools = [ROOT / "node_modules/.bin"]
-        return project.run("sh", "-ec", script, path=tools, ROOT=str(ROOT), TOUCHLINE_URL=url, TOUCHLINE_TOKEN=TOKEN)
+        shutil.copytree(ROOT / "examples/node", project.folder, dirs_exist_ok=True)
+        shutil.copy(ROOT / "tests/formats/1/trace.zip", project.folder / "order.zip")
+        variables = {"TOUCHLINE_URL": url, "TOUCHLINE_TOKEN": TOKEN, "APP_URL": request.getfixturevalue("site")}
+        return project.run("sh", "-ec", script, path=[ROOT / "node_modules/.bin"], ROOT=str(ROOT), **variables)
 
 
 RUNNERS = {"python": python, "js": js, "ts": ts, "json": mcp_configuration, "sh": sh}

@@ -43,6 +43,8 @@ class Pages(BaseHTTPRequestHandler):
             case "/shop/" | "/shop/shop.css" | "/shop/leaf.svg":
                 file = SHOP / (url.path.removeprefix("/shop/") or "index.html")
                 headers, body = {"Content-Type": mimetypes.guess_type(file)[0]}, file.read_text()
+            case "/todos":
+                body = Path(__file__).with_name("todos.html").read_text()
             case "/favicon.ico":
                 status = 204
             case _:

@@ -69,6 +69,18 @@ def each_download_is_saved_once(page, folder):
     assert read(folder + "/2") == "one" * 300000
 
 
+def a_trace_is_saved_as_its_ending_says(page, folder):
+    page.goto("/")
+    page.get_by_label("Seed").fill("sage")
+    page.attach("note.txt", "kept")
+    page.save_trace(folder + "/new/trace.zip")
+    assert "touchline/journal" in read(folder + "/new/trace.zip")
+    page.save_trace(folder + "/steps.md")
+    assert '2. Fill `label*=Seed` `"sage"`' in read(folder + "/steps.md")
+    with raises(TypeError, "body"):
+        page.attach("note.txt", 5)
+
+
 def pictures_and_prints(page, folder):
     page.goto(html("<h1>Invoice</h1><p style='height:2000px'>"))
     viewport = page.screenshot(path=folder + "/new/view.png")

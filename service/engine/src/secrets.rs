@@ -52,7 +52,9 @@ fn forms_of(secret: &str) -> Vec<String> {
     let escaped = |unit: u16| if unit < 128 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
     let ascii_json: String = json.encode_utf16().map(escaped).collect();
     let html = replaced(secret, &[("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")]);
-    let mut forms = vec![secret.to_owned(), normalize(secret), in_form, in_url, in_component, in_json(&json)];
+    let mut forms = vec![secret.to_owned(), normalize(secret), in_form, in_url, in_component];
+    // JSON is also found within a string of other JSON.
+    forms.extend([in_json(&json), in_json(&ascii_json)]);
     forms.extend([secret.replace('\\', r"\\").replace('\'', r"\'"), ascii_json.replace('/', r"\/"), ascii_json, json]);
     for (double, single) in [("&quot;", "'"), ("&quot;", "&#39;"), ("&quot;", "&#x27;"), ("&#34;", "&#39;")] {
         forms.push(replaced(&html, &[("\"", double), ("'", single)]));

@@ -146,50 +146,49 @@ impl Censor<'_> {
     fn cleaned<M: Message + Name>(&self, request: &M) -> Option<DynamicMessage> {
         let mut message = json::dynamic(request).ok()?;
         ["session_id", "observe"].into_iter().for_each(|name| message.clear_field_by_name(name));
-        self.clean(&mut message, true);
+        self.clean(&mut message, 1);
         Some(message)
     }
 
     fn json(&self, mut message: DynamicMessage) -> String {
-        self.clean(&mut message, true);
+        self.clean(&mut message, 2);
         serde_json::to_string(&message).unwrap_or_default()
     }
 
     /// A sensitive field shows only if the engine has seen that this call's value is no secret.
-    fn hides(&self, field: &FieldDescriptor, is_top: bool) -> bool {
+    fn hides(&self, field: &FieldDescriptor, may_be_value: bool) -> bool {
         let sensitive = descriptors().get_extension_by_name("touchline.v1.sensitive");
         let is_sensitive = || sensitive.is_some_and(|option| field.options().has_extension(&option));
         match self.secrecy {
             Secrecy::Plain => false,
             Secrecy::Unknown => is_sensitive(),
-            Secrecy::Secret(_) => is_sensitive() || (is_top && VALUE_FIELDS.contains(&field.name())),
+            Secrecy::Secret(_) => is_sensitive() || (may_be_value && VALUE_FIELDS.contains(&field.name())),
         }
     }
 
-    fn clean(&self, message: &mut DynamicMessage, is_top: bool) {
+    /// Values are in the first `levels` of the message. Deeper in a request, a `text` is a locator's.
+    fn clean(&self, message: &mut DynamicMessage, levels: u8) {
         for (field, value) in message.fields_mut() {
-            self.clean_value(value, self.hides(&field, is_top));
+            self.clean_value(value, self.hides(&field, levels > 0), levels.saturating_sub(1));
         }
     }
 
-    fn clean_value(&self, value: &mut Value, is_hidden: bool) {
+    fn clean_value(&self, value: &mut Value, is_hidden: bool, levels: u8) {
         match value {
             Value::String(text) if is_hidden => MASK.clone_into(text),
             Value::String(text) => *text = self.secrets.mask_payload(&clip(text, self.max_chars)),
             Value::Bytes(bytes) if bytes.len() > self.max_chars => bytes.clear(),
             Value::Bytes(bytes) => *bytes = self.secrets.mask_body(bytes).into(),
             Value::Message(inner) if is_hidden => {
-                inner.fields_mut().for_each(|(_, value)| self.clean_value(value, true))
+                inner.fields_mut().for_each(|(_, value)| self.clean_value(value, true, 0))
             }
-            Value::Message(inner) => self.clean(inner, false),
-            Value::List(items) => items.iter_mut().for_each(|item| self.clean_value(item, is_hidden)),
+            Value::Message(inner) => self.clean(inner, levels),
+            Value::List(items) => items.iter_mut().for_each(|item| self.clean_value(item, is_hidden, levels)),
             Value::Map(items) => {
                 for (name, item) in items {
                     // A mock's type is no credential, and a test that is made from the trace needs it.
-                    self.clean_value(
-                        item,
-                        is_hidden && !name.as_str().is_some_and(|it| it.eq_ignore_ascii_case("content-type")),
-                    );
+                    let is_type = name.as_str().is_some_and(|name| name.eq_ignore_ascii_case("content-type"));
+                    self.clean_value(item, is_hidden && !is_type, 0);
                 }
             }
             _ => {}
@@ -236,7 +235,7 @@ fn words(request: &DynamicMessage, refs: &BTreeMap<String, Locator>) -> (Vec<Str
 
 fn shown(field: &FieldDescriptor, value: &Value) -> String {
     match value {
-        Value::String(text) if field.name() == "url" => text.clone(),
+        Value::String(text) if matches!(field.name(), "url" | "argument_json") => text.clone(),
         Value::String(text) => serde_json::Value::from(&*clip(text, MAX_DETAIL_CHARS)).to_string(),
         Value::List(items) => items.iter().map(|item| shown(field, item)).collect::<Vec<_>>().join(", "),
         Value::Message(inner) => serde_json::to_string(inner).unwrap_or_default(),

@@ -151,13 +151,13 @@ impl<'t> Side<'t> {
         moments.into_iter().filter_map(|(step, after)| self.screen(step, after)).flatten().map(|line| line.0).collect()
     }
 
-    /// What shows after the step, and neither around the other's step nor in an earlier report.
-    fn own_screen(&mut self, step: usize, other: &mut Side, others_step: usize) -> Option<Vec<String>> {
+    /// What shows after the step and not around the other's: the lines that are new, and those reported before.
+    fn own_screen(&mut self, step: usize, other: &mut Side, others_step: usize) -> Option<(Lines, Lines)> {
         let (shown, _) = self.screen(step, true).zip(other.screen(others_step, true))?;
         let theirs = other.screens_around(others_step);
         let own: Lines = shown.into_iter().filter(|(gist, _)| !theirs.contains(gist)).collect();
         let reported = std::mem::replace(&mut self.reported, own.iter().map(|(gist, _)| gist.clone()).collect());
-        Some(own.into_iter().filter(|(gist, _)| !reported.contains(gist)).map(|(_, line)| line).collect())
+        Some(own.into_iter().partition(|(gist, _)| !reported.contains(gist)))
     }
 
     /// What happened in the step, and never in the other trace.
@@ -233,6 +233,14 @@ fn difference(aspect: Aspect, [left, right]: [Vec<String>; 2]) -> Option<Differe
     (left != right).then(|| Difference { aspect: aspect.into(), left: text(&left), right: text(&right) })
 }
 
+/// A side with nothing new may have shown its counterpart a step sooner.
+fn screen_difference(sides: [(Lines, Lines); 2]) -> Option<Difference> {
+    let has_news = sides.iter().any(|(new, _)| !new.is_empty());
+    let lines =
+        |(new, old): (Lines, Lines)| if new.is_empty() { old } else { new }.into_iter().map(|line| line.1).collect();
+    has_news.then(|| difference(Aspect::Screen, sides.map(lines)))?
+}
+
 pub fn compare(left: &Timeline, right: &Timeline) -> Vec<StepPair> {
     let (steps, mut left, mut right) = (align(left, right), Side::new(left), Side::new(right));
     let pair = |(ours, theirs): (Option<usize>, Option<usize>)| {
@@ -249,7 +257,7 @@ pub fn compare(left: &Timeline, right: &Timeline) -> Vec<StepPair> {
             Vec::from_iter([unless_alike(Aspect::Action, Action::in_words)].into_iter().chain(happenings).flatten());
         if let Some((ours, theirs)) = ours.zip(theirs) {
             let screens = left.own_screen(ours, &mut right, theirs).zip(right.own_screen(theirs, &mut left, ours));
-            differences.extend(screens.and_then(|screens| difference(Aspect::Screen, screens.into())));
+            differences.extend(screens.and_then(|screens| screen_difference(screens.into())));
             differences.extend(unless_alike(Aspect::Result, result));
         }
         let [left, right] = actions.map(|action| {

@@ -70,6 +70,9 @@ impl Session {
             let (ids, next_page_token) = paging::page(ids, request.page_size, &request.page_token)?;
             let described = call.surface.describe(&ids, found.len() > 1).await?;
             self.state.lock().refs.note_twins(described.iter().flatten().map(|description| &description.node));
+            if ids.iter().any(|id| self.journal().secrets.is_secret_field(*id)) {
+                call.note_value("", true);
+            }
             let texts = if request.text { call.readings(&ids).await? } else { Vec::new() };
             let texts = texts.into_iter().map(|reading| reading.text).chain(std::iter::repeat(String::new()));
             let element = |(description, text): (&Option<_>, _)| {

@@ -56,7 +56,11 @@ impl Session {
     ) -> Option<Vec<DocumentSnapshot>> {
         let portrait = timeout(PORTRAIT_TIME, surface.portray(target, &self.secrets().fields())).await.ok()?.ok()?;
         portrait.secrets.iter().for_each(|secret| self.secrets().learn(secret));
-        Some(portrait.documents)
+        let masked = |document: DocumentSnapshot| {
+            let [url, base_url] = [&document.url, &document.base_url].map(|url| self.secrets().mask_payload(url));
+            DocumentSnapshot { url, base_url, ..document }
+        };
+        Some(portrait.documents.into_iter().map(masked).collect())
     }
 
     /// What the selected tab shows, until the session ends.
