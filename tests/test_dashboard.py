@@ -134,7 +134,7 @@ def test_a_rerun_that_cannot_run_says_why(ui, service, site, tmp_path):
     expect(ui.get_by_role("alert")).to_contain_text("No module named 'a_module_that_has_gone'")
 
 
-def test_a_live_session_shows_its_screen_and_is_ended(ui, recording, service, site):
+def test_a_live_session_shows_its_screen_and_is_ended(ui, client, recording, service, site):
     page = recording.browser()
     page.goto(page_of(site, "<body style='background: #f00'>"))
     visit(ui, service, "sessions")
@@ -150,6 +150,11 @@ def test_a_live_session_shows_its_screen_and_is_ended(ui, recording, service, si
     expect(ui.get_by_text("No session is open")).to_be_visible()
     with pytest.raises(touchline.SessionGoneError):
         page.title()
+    with client.browser() as private:
+        private.goto(f"{site}/shop/")
+        ui.get_by_role("link", name="/shop/").click()
+        private.get_by_label("Email").fill("live@example.com")
+        expect(selected_step(ui)).to_contain_text("live@example.com")
 
 
 def test_a_trace_is_explored(ui, recording, service, site, out_of_stock, tmp_path):

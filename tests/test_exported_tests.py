@@ -128,7 +128,7 @@ def do_one_of_each(page, site, file):
 
 def test_an_exported_test_makes_the_calls_that_were_recorded(client, project, site):
     def calls(trace_id):
-        return [(each.method, each.target, each.detail) for each in actions(client, trace_id)]
+        return [(each.method, each.target, each.detail.replace(r"\/", "/")) for each in actions(client, trace_id)]
 
     with client.browser() as page:
         do_one_of_each(page, site, __file__)

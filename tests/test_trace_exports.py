@@ -160,7 +160,7 @@ def test_the_first_difference_is_the_cause_and_an_extra_step_shifts_nothing(clie
     differences = compared(client, failing, passing)
     assert differences[0][0] == 'role=button[name*="Place order"]'
     assert {each.aspect: (each.left, each.right) for _, found in differences for each in found} == {
-        "requests": (f"POST {site}/shop/api/orders → 409", f"POST {site}/shop/api/orders"),
+        "requests": (f"POST {site}/shop/api/orders → 409", f"POST {site}/shop/api/orders → 200"),
         "console": ("The order was refused: lavender is out of stock", ""),
         "screen": ("Something went wrong", "Order placed"),
     }

@@ -283,7 +283,7 @@ export class Locator extends Scope {
     return (await this.#read(options, { html: true })).html;
   }
 
-  /** In its frame's viewport. Null while it is hidden. */
+  /** In the page's viewport. Null while it is hidden. */
   async boundingBox(options: WaitOptions = {}): Promise<v1.Rect | null> {
     const { element } = await this.#read(options);
     return (element?.states.includes("visible") && element.bounds) || null;

@@ -113,3 +113,12 @@ def each_reason_is_a_class(page):
         page.get_by_role("button", name="Safe").first.click(timeout=50)
     with raises(InvalidSelectorError, "the closest is button"):
         page.get_by_role("buton").count()
+
+
+def a_box_in_a_frame_is_where_the_mouse_finds_it(page):
+    inner = "<button style=position:absolute;left:10px;top:20px onclick=this.remove()>Inner</button>"
+    page.goto(html("<iframe style='position:absolute;left:300px;top:200px;border:0' srcdoc='" + inner + "'></iframe>"))
+    box = page.get_by_text("Inner").bounding_box()
+    assert [box.x, box.y] == [310, 220]
+    page.mouse.click(box.x + 5, box.y + 5)
+    assert page.get_by_text("Inner").count() == 0

@@ -48,7 +48,9 @@ class Run:
         self._current: _Attempt | None = None
         self._unreported: list[_Attempt] = []
         self._warning = ""
-        self._summary: list[str] = []
+        # The traces of the latest test's attempts.
+        self._kept: list[v1.Trace] = []
+        self._summary: dict[str, list[str]] = {}
 
     def client(self) -> Client:
         import touchline
@@ -123,17 +125,25 @@ class Run:
 
         _caller.set_attempt(self._message(self._current) if self._membership else None)
 
-    def _report_end(self, client: Client, attempt: _Attempt) -> list[str]:
-        """Gives the lines for the summary."""
+    def _report_end(self, client: Client, attempt: _Attempt) -> None:
+        from touchline import NotFoundError, v1
+
         request = _tests.ending(self._message(attempt), attempt.item, attempt.reports)
-        trace = client.api.trace.report_attempt(request).trace
-        if trace is None:
-            return []
-        command = shlex.join(["touchline", "trace", "show", trace.id, *(["--url", self._url] if self._url else [])])
-        return [
-            f"{command}  # {trace.verdict}: {attempt.item.nodeid}",
-            *([f"warning: {trace.warning}"] * bool(trace.warning)),
-        ]
+        latest = client.api.trace.report_attempt(request).trace
+        earlier, self._kept = self._kept if attempt.number > 0 else [], []
+        # A retry may have made them unwanted.
+        for trace in earlier:
+            with contextlib.suppress(NotFoundError):
+                client.api.trace.get_trace(v1.GetTraceRequest(trace_id=trace.id))
+                self._kept.append(trace)
+        self._kept += filter(None, [latest])
+
+    def _summary_lines(self, item: pytest.Item) -> Iterator[str]:
+        for trace in self._kept:
+            command = ["touchline", "trace", "show", trace.id, *(["--url", self._url] if self._url else [])]
+            yield f"{shlex.join(command)}  # {trace.verdict}: {item.nodeid}"
+            if trace.warning:
+                yield f"warning: {trace.warning}"
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
@@ -156,20 +166,23 @@ class Run:
         if attempt := self._current:
             attempt.reports.append(report)
         if attempt and report.when == "teardown":
-            self._current, lines = None, []
+            self._current = None
+            lines: list[str] = []
             if self._client and self._membership:
                 self._label()
                 with self._tolerantly():
-                    lines = self._report_end(self._client, attempt)
+                    self._report_end(self._client, attempt)
+                    lines += self._summary_lines(attempt.item)
             elif not self._client:
                 self._unreported.append(attempt)
             # On the report, which is what reaches the controller under xdist.
-            if lines or self._warning:
+            if lines or self._warning or (self._client and attempt.number > 0):
                 vars(report)["touchline"] = [*lines, *filter(None, [self._warning])]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._summary += getattr(report, "touchline", [])
+        if (lines := getattr(report, "touchline", None)) is not None:
+            self._summary[report.nodeid] = lines
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -188,7 +201,8 @@ class Run:
             self._client.close()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._summary:
+        lines = dict.fromkeys(line for lines in self._summary.values() for line in lines)
+        if lines:
             terminalreporter.section("Touchline traces")
-        for line in dict.fromkeys(self._summary):
+        for line in lines:
             terminalreporter.line(line)

@@ -201,6 +201,10 @@ impl<H: Host> Surface for ScriptSurface<H> {
         self.call(node.document(), "layoutPrint", json!([node])).await
     }
 
+    fn is_framed(&self, node: NodeId) -> bool {
+        self.top().is_ok_and(|top| top != node.document())
+    }
+
     fn is_foreign(&self, node: NodeId) -> bool {
         self.host
             .documents()

@@ -105,6 +105,8 @@ pub trait Surface: Send + Sync {
     async fn bounds(&self, node: NodeId) -> Result<Rect>;
     /// Text that differs once the element or its content has moved. `None` if that cannot be told.
     async fn layout_print(&self, node: NodeId) -> Result<Option<String>>;
+    /// Whether the element is in a frame, whose viewport is not the surface's.
+    fn is_framed(&self, node: NodeId) -> bool;
     /// Whether the element belongs to another party than the surface does, as in a cross-origin frame.
     fn is_foreign(&self, node: NodeId) -> bool;
 

@@ -132,7 +132,12 @@ impl Journal {
         let is_wanted = |watcher: &Watcher| event.kind.as_ref().is_some_and(&watcher.wants);
         self.watchers.lock().retain(|watcher| !is_wanted(watcher) || watcher.queue.send(event.clone()).is_ok());
         drop(records);
-        if let Some(tap) = self.tap.get().filter(|_| !matches!(event.kind, Some(Kind::Request(_)))) {
+        let is_worth_tapping = match event.kind {
+            Some(Kind::Request(_)) => false,
+            Some(Kind::TabClosed(_)) => self.ending().is_none(),
+            _ => true,
+        };
+        if let Some(tap) = self.tap.get().filter(|_| is_worth_tapping) {
             event.kind.iter_mut().for_each(|kind| self.mask(kind));
             tap(Happening::Event(event));
         }

@@ -103,17 +103,17 @@ impl<'t> Side<'t> {
             let request = exchange.item.request.as_ref().filter(|request| !request.url.ends_with("/favicon.ico"))?;
             // Whether a request was still under way at the end, or came from the cache, is a matter of timing.
             let is_telling = request.failed() || matches!(&*request.resource_type, "document" | "fetch" | "xhr");
-            let words =
+            let essence =
                 if request.failed() { request.in_words() } else { format!("{} {}", request.method, request.url) };
-            is_telling.then_some((exchange.time_ms, words))
+            is_telling.then(|| (exchange.time_ms, (gist(&essence), request.in_words())))
         });
         let messages = timeline.events.iter().filter_map(|event| match event.item.kind.as_ref()? {
-            Kind::Console(message) => Some((event.time_ms, message.text.lines().next()?.to_owned())),
+            Kind::Console(message) => Some((event.time_ms, with_gist(message.text.lines().next()?.to_owned()))),
             _ => None,
         });
         let happenings = [requests.collect::<Vec<_>>(), messages.collect()].map(|happenings| {
             let mut steps = vec![Lines::new(); timeline.actions.len().max(1)];
-            happenings.into_iter().for_each(|(time, line)| steps[timeline.step_at(time)].push(with_gist(line)));
+            happenings.into_iter().for_each(|(time, line)| steps[timeline.step_at(time)].push(line));
             steps
         });
         let all = happenings.each_ref().map(|steps| steps.iter().flatten().map(|(gist, _)| gist.clone()).collect());
@@ -261,8 +261,8 @@ pub fn compare(left: &Timeline, right: &Timeline) -> Vec<StepPair> {
             differences.extend(unless_alike(Aspect::Result, result));
         }
         let [left, right] = actions.map(|action| {
-            let Action { id, title, target, detail, failure, .. } = action?.clone();
-            Some(Action { id, title, target, detail, failure, ..Action::default() })
+            let Action { id, method, title, target, detail, failure, .. } = action?.clone();
+            Some(Action { id, method, title, target, detail, failure, ..Action::default() })
         });
         StepPair { left, right, differences }
     };

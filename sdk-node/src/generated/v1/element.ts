@@ -22,7 +22,7 @@ export interface Element {
   name: string;
   /** Those that hold now. */
   states: State[];
-  /** In CSS pixels from the top left corner of its frame's viewport. */
+  /** In CSS pixels from the top left corner of the viewport, also for an element in a frame. */
   bounds?: Rect;
   /** The element as a snapshot shows it. */
   line: string;

@@ -76,12 +76,16 @@ class Client:
         return Page(*self._open(request, timeout, arguments.base_url(base_url)))
 
     @opening
-    def mobile(self, platform: str = "android", *, timeout: Timeout = None, trace: Trace | None = None) -> Session:
+    def mobile(
+        self, platform: str = "android", *, timeout: Timeout = None, trace: Trace | None = None
+    ) -> Session:
         """Opens a phone. Raises `UnsupportedError` unless the service has that platform."""
         return Session(*self._open(v1.CreateSessionRequest(platform=platform, trace=_level(trace)), timeout))
 
     @opening
-    def desktop(self, platform: str = "desktop", *, timeout: Timeout = None, trace: Trace | None = None) -> Session:
+    def desktop(
+        self, platform: str = "desktop", *, timeout: Timeout = None, trace: Trace | None = None
+    ) -> Session:
         """Opens a desktop. Raises `UnsupportedError` unless the service has that platform."""
         return Session(*self._open(v1.CreateSessionRequest(platform=platform, trace=_level(trace)), timeout))
 

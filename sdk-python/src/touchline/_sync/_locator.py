@@ -284,7 +284,7 @@ class Locator(Scope):
         return (self._read(timeout, html=True)).html
 
     def bounding_box(self, *, timeout: Timeout = None) -> v1.Rect | None:
-        """In its frame's viewport. None while it is hidden."""
+        """In the page's viewport. None while it is hidden."""
         element = (self._read(timeout)).element
         return element.bounds if element and "visible" in element.states else None
 

@@ -282,7 +282,7 @@ class Locator(Scope):
         return (await self._read(timeout, html=True)).html
 
     async def bounding_box(self, *, timeout: Timeout = None) -> v1.Rect | None:
-        """In its frame's viewport. None while it is hidden."""
+        """In the page's viewport. None while it is hidden."""
         element = (await self._read(timeout)).element
         return element.bounds if element and "visible" in element.states else None
 

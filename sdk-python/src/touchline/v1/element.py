@@ -30,7 +30,7 @@ class Element:
     states: list[State] = dataclasses.field(default_factory=list)
     """Those that hold now."""
     bounds: Rect | None = None
-    """In CSS pixels from the top left corner of its frame's viewport."""
+    """In CSS pixels from the top left corner of the viewport, also for an element in a frame."""
     line: str = ""
     """The element as a snapshot shows it."""
     text: str = ""

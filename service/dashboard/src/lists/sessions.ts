@@ -4,6 +4,7 @@ import { css, html, LitElement, type TemplateResult } from "lit";
 import { customElement } from "lit/decorators.js";
 import { repeat } from "lit/directives/repeat.js";
 import { Film, Power } from "lucide";
+import { type Trace, Verdict } from "#api/recording";
 import { type Session, TraceLevel } from "#api/session";
 import { attempt, paged, sessions, traces } from "../api.ts";
 import { ago } from "../format.ts";
@@ -11,6 +12,7 @@ import { empty, icon, problem } from "../parts.ts";
 import { Poll } from "../poll.ts";
 import { link } from "../route.ts";
 import { listStyles } from "./list-page.ts";
+import { traceRow } from "./traces.ts";
 
 @customElement("tl-sessions")
 export class Sessions extends LitElement {
@@ -24,6 +26,7 @@ export class Sessions extends LitElement {
   ];
 
   readonly #open = new Poll(this, () => paged(sessions.listSessions, (page) => page.sessions));
+  readonly #recording = new Poll(this, () => traces.listTraces({ contains: "running" }));
   /** The object URL of each session's latest frame. */
   readonly #screens = new Map<string, string>();
   #watch = { ids: "", abort: new AbortController() };
@@ -81,17 +84,25 @@ export class Sessions extends LitElement {
 
   override render(): TemplateResult {
     const open = this.#open.value;
-    const advice = html`Clients whose <code>TOUCHLINE_URL</code> is this service show here.<br>
-      Those with a private service show under Runs and Traces while they run.`;
+    const isElsewhere = ({ verdict, sessionIds }: Trace) =>
+      verdict === Verdict.RUNNING && !open?.some(({ id }) => sessionIds.includes(id));
+    const others = this.#recording.value?.traces.filter(isElsewhere) ?? [];
+    const none = empty("No session is open", "Tests, scripts and agents show here while they run.");
     return html`<div class="page stack">
       <h1>Live sessions</h1>
       ${problem(this.#open.error)}
-      ${open?.length === 0 ? html`<div class="card">${empty("No session is open", advice)}</div>` : ""}
+      ${open?.length === 0 && others.length === 0 ? html`<div class="card">${none}</div>` : ""}
       <div class="screens">${repeat(
         open ?? [],
         ({ id }) => id,
         (session) => this.#card(session),
       )}</div>
+      ${
+        others.length > 0
+          ? html`<h3>In private services</h3>
+              <div class="card">${others.map((trace) => traceRow(trace, link(`traces/${trace.id}`)))}</div>`
+          : ""
+      }
     </div>`;
   }
 }

@@ -102,7 +102,7 @@ export class Steps extends LitElement {
     const { title, method, target, detail, failure } = step.action;
     return html`<div class="item ${failure ? "failed" : ""}" role="option" id="step-${step.id}" aria-selected=${step.id === this.selected} @click=${() => this.#choose(step)}>
       ${icon(failure ? X : (SHAPES[method as keyof typeof SHAPES] ?? Dot))}
-      <div class="grow">
+      <div class="grow" title=${[title, target, detail].join(" ")}>
         <div class="cut"><b>${title}</b> ${target && detail}</div>
         <code class="muted cut">${target || detail}</code>
       </div>

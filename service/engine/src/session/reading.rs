@@ -1,6 +1,6 @@
 //! Snapshots, and reading elements.
 
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use touchline_proto::{
     Error, Reason, Result, paging,
     v1::{Element, FindRequest, FindResponse, ReadRequest, ReadResponse, SnapshotRequest, SnapshotResponse, State},
@@ -68,7 +68,8 @@ impl Session {
             let found = call.matches(&target).await?;
             let ids = (0..).zip(found.iter().map(|found| found.id));
             let (ids, next_page_token) = paging::page(ids, request.page_size, &request.page_token)?;
-            let described = call.surface.describe(&ids, found.len() > 1).await?;
+            let mut described = call.surface.describe(&ids, found.len() > 1).await?;
+            join_all(described.iter_mut().flatten().map(|description| call.place_on_surface(description))).await;
             self.state.lock().refs.note_twins(described.iter().flatten().map(|description| &description.node));
             if ids.iter().any(|id| self.journal().secrets.is_secret_field(*id)) {
                 call.note_value("", true);
@@ -95,7 +96,7 @@ impl Session {
                 }
                 None => (call.one_or(None, Landmark::Root).await?, Facts::default()),
             };
-            let (reading, description, field) = tokio::try_join!(
+            let (reading, mut description, field) = tokio::try_join!(
                 known_or(facts.reading, call.surface.read(id, &request.attribute, request.html)),
                 known_or(facts.description, call.description(id)),
                 known_or(facts.field, call.surface.field(id)),
@@ -103,6 +104,7 @@ impl Session {
             reading.value.iter().filter(|_| reading.password).for_each(|value| self.journal().secrets.learn(value));
             let is_secret = reading.password || self.journal().secrets.is_secret_field(id);
             call.note_value(reading.value.as_deref().unwrap_or_default(), is_secret);
+            call.place_on_surface(&mut description).await;
             let element = Some(self.element(&description, Some(&field)));
             Ok(ReadResponse {
                 element,
@@ -126,6 +128,15 @@ impl Session {
             states: states(description, field).map(i32::from).collect(),
             bounds: Some(description.bounds.into()),
             text: String::new(),
+        }
+    }
+}
+
+impl Call<'_> {
+    /// Puts the bounds in the coordinates that the pointer takes. They are empty if the element has just gone.
+    async fn place_on_surface(&self, description: &mut Description) {
+        if let Some(id) = description.node.id.filter(|id| self.surface.is_framed(*id)) {
+            description.bounds = self.surface.bounds(id).await.unwrap_or_default();
         }
     }
 }

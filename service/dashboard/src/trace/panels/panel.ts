@@ -51,7 +51,7 @@ export const panelStyles = css`
   .line pre { max-height: 16em; overflow: auto; }
   .line .source { max-width: 26%; }
   button.line { height: 28px; align-items: center; border-width: 0 0 1px; border-radius: 0; font-weight: 400; text-align: left; }
-  .line .cell { flex: none; width: 62px; }
+  .line .cell { flex: none; width: 70px; }
   .line .cell.number { text-align: right; }
   .half { flex: 1; min-width: 0; overflow: auto; }
   .half + .code { flex: 1.3; border-left: 1px solid var(--line); }
