@@ -5,7 +5,10 @@ mod _native {
     use std::{
         ffi::OsString,
         path::PathBuf,
-        sync::mpsc::{RecvTimeoutError, channel},
+        sync::{
+            atomic::{AtomicUsize, Ordering::SeqCst},
+            mpsc::{RecvTimeoutError, channel},
+        },
         time::Duration,
     };
 
@@ -14,6 +17,9 @@ mod _native {
 
     /// Python runs its signal handlers only when asked to.
     const SIGNAL_CHECK: Duration = Duration::from_millis(50);
+
+    /// How many of our threads are in a callback, or waiting for the GIL to make one.
+    static CALLING_BACK: AtomicUsize = AtomicUsize::new(0);
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -46,9 +52,14 @@ mod _native {
                     error.write_unraisable(py, None);
                 }
             };
-            // Sessions have to be renewed while this waits for the GIL.
-            self.0
-                .start(|outcome| _ = tokio::task::spawn_blocking(|| Python::try_attach(move |py| report(py, outcome))));
+            self.0.start(|outcome| {
+                CALLING_BACK.fetch_add(1, SeqCst);
+                // Sessions have to be renewed while this waits for the GIL.
+                tokio::task::spawn_blocking(|| {
+                    Python::try_attach(move |py| report(py, outcome));
+                    CALLING_BACK.fetch_sub(1, SeqCst);
+                });
+            });
         }
 
         fn cancel(&self) {
@@ -112,6 +123,14 @@ mod _native {
         fn close(&self) -> Job {
             Job(self.0.close())
         }
+    }
+
+    /// An interpreter that finalizes while one of our threads is in it aborts. The wait is bounded, since a forked
+    /// child has its parent's count without the threads.
+    #[pyfunction]
+    fn await_callbacks(py: Python<'_>) {
+        let busy = (0..2000).take_while(|_| CALLING_BACK.load(SeqCst) > 0);
+        py.detach(|| busy.for_each(|_| std::thread::sleep(Duration::from_millis(1))));
     }
 
     #[pyfunction]

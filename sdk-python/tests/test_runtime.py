@@ -129,3 +129,23 @@ def test_a_closed_client_says_so():
         page.title()
     page.close()
     client.close()
+
+
+def test_the_interpreter_outlasts_the_thread_that_woke_its_loop():
+    script = """if True:
+        import asyncio, os, time, touchline.aio
+
+        class SlowToReturn(asyncio.SelectorEventLoop):
+            def call_soon_threadsafe(self, *arguments):
+                super().call_soon_threadsafe(*arguments)
+                os.write(1, b"(")
+                time.sleep(0.5)
+                os.write(1, b")")
+
+        async def main():
+            await (await touchline.aio.connect()).close()
+
+        SlowToReturn().run_until_complete(main())
+    """
+    said = run([sys.executable, "-c", script])
+    assert said.count("(") == said.count(")") == 2

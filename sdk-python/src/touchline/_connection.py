@@ -37,3 +37,4 @@ def _bundled_program() -> str | None:
 def _close_all() -> None:
     for connection in list(_made):
         connection.close().wait()
+    _native.await_callbacks()

@@ -9,19 +9,23 @@ use futures::{StreamExt, stream::BoxStream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
-    sync::{mpsc, watch},
-    time::{sleep, timeout},
+    sync::{
+        mpsc::{self, error::TryRecvError},
+        watch,
+    },
+    time::{Instant, sleep},
 };
 use tokio_stream::wrappers::WatchStream;
 
 use super::{cdp::Connection, documents::decode, tab::Tab};
 use crate::json::Fields;
 
-/// The browser sends a frame for each that is acknowledged, so this pause sets the rate.
-const FRAME_TIME: Duration = Duration::from_millis(100);
-/// The browser drops what it draws during that pause, which may be the page's final state. After this long without a
-/// frame it is asked for one.
-const STILL_TIME: Duration = Duration::from_millis(200);
+/// A running screencast copies every frame that is drawn, also those that it then drops, and that costs more than the
+/// actions do. So it is stopped after each change. When it starts again it sends the current frame.
+const MIN_PAUSE: Duration = Duration::from_millis(80);
+const MAX_PAUSE: Duration = Duration::from_millis(300);
+/// On a busy machine a frame is slow to come, and the test needs the time more than the film does.
+const PAUSE_PER_WAIT: u32 = 6;
 
 #[derive(Default)]
 pub(super) struct Screencast(Mutex<Weak<Reel>>);
@@ -29,22 +33,18 @@ pub(super) struct Screencast(Mutex<Weak<Reel>>);
 /// Held by its viewers.
 struct Reel {
     latest: watch::Sender<Vec<u8>>,
-    arrivals: mpsc::UnboundedSender<Arrival>,
-}
-
-struct Arrival {
-    acknowledgement: Value,
-    differs: bool,
+    changes: mpsc::Sender<()>,
 }
 
 impl Tab {
     pub fn watch_screen(&self) -> BoxStream<'static, Vec<u8>> {
         let mut running = self.screencast.0.lock();
         let reel = running.upgrade().unwrap_or_else(|| {
-            let (arrivals, arrived) = mpsc::unbounded_channel();
-            let reel = Arc::new(Reel { latest: watch::Sender::default(), arrivals });
+            let (changes, changed) = mpsc::channel(1);
+            let reel = Arc::new(Reel { latest: watch::Sender::default(), changes });
+            stop(&self.cdp, &self.session);
             start(&self.cdp, &self.session);
-            tokio::spawn(pace(self.cdp.clone(), self.session.clone(), arrived));
+            tokio::spawn(pace(self.cdp.clone(), self.session.clone(), changed));
             *running = Arc::downgrade(&reel);
             reel
         });
@@ -60,38 +60,36 @@ impl Tab {
     pub fn on_screencast_frame(&self, params: &Value) {
         let running = self.screencast.0.lock();
         let Some(reel) = running.upgrade() else {
-            return self.cdp.post(&self.session, "Page.stopScreencast", json!({}));
+            return stop(&self.cdp, &self.session);
         };
         let jpeg = decode(params.text("data")).unwrap_or_default();
-        let differs = reel.latest.send_if_modified(|latest| std::mem::replace(latest, jpeg) != *latest);
-        let _ = reel.arrivals.send(Arrival { acknowledgement: json!({ "sessionId": params["sessionId"] }), differs });
+        if reel.latest.send_if_modified(|latest| std::mem::replace(latest, jpeg) != *latest) {
+            let _ = reel.changes.try_send(());
+        } else {
+            self.cdp.post(&self.session, "Page.screencastFrameAck", json!({ "sessionId": params["sessionId"] }));
+        }
     }
 }
 
-fn start(cdp: &Connection, session: &str) {
+fn stop(cdp: &Connection, session: &str) {
     cdp.post(session, "Page.stopScreencast", json!({}));
-    let params = json!({ "format": "jpeg", "quality": 70, "maxWidth": 960, "maxHeight": 960 });
+}
+
+fn start(cdp: &Connection, session: &str) {
+    let params = json!({ "format": "jpeg", "quality": 70, "maxWidth": 960, "maxHeight": 960, "maxFramesInFlight": 1 });
     cdp.post(session, "Page.startScreencast", params);
 }
 
-async fn pace(cdp: Connection, session: String, mut arrived: mpsc::UnboundedReceiver<Arrival>) {
-    let mut may_be_stale = false;
-    loop {
-        let arrival = match may_be_stale {
-            true => timeout(STILL_TIME, arrived.recv()).await,
-            false => Ok(arrived.recv().await),
-        };
-        match arrival {
-            Ok(Some(Arrival { acknowledgement, differs })) => {
-                may_be_stale = differs;
-                sleep(FRAME_TIME).await;
-                cdp.post(&session, "Page.screencastFrameAck", acknowledgement);
-            }
-            Ok(None) => return,
-            Err(_) => {
-                may_be_stale = false;
-                start(&cdp, &session);
-            }
+async fn pace(cdp: Connection, session: String, mut changed: mpsc::Receiver<()>) {
+    let mut started = Instant::now();
+    while changed.recv().await.is_some() {
+        stop(&cdp, &session);
+        sleep((started.elapsed() * PAUSE_PER_WAIT).clamp(MIN_PAUSE, MAX_PAUSE)).await;
+        // Frames that were already on their way ask for no second pause.
+        if changed.try_recv() == Err(TryRecvError::Disconnected) {
+            return;
         }
+        start(&cdp, &session);
+        started = Instant::now();
     }
 }
