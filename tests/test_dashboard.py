@@ -283,9 +283,13 @@ def test_ten_thousand_actions_open_with_only_the_rows_on_screen(ui, recording, s
     expect(selected_step(ui)).to_contain_text("/path-10000")
     ui.keyboard.press("Home")
     expect(selected_step(ui)).to_contain_text('/path-1"')
-    ui.get_by_role("listbox", name="Steps").evaluate("list => { list.scrollTop = list.scrollHeight / 2 }")
-    expect(ui.get_by_role("option", name="/path-5005")).to_be_visible()
-    assert ui.get_by_role("option").count() < 100
+    for row in range(1000, 10_000, 1000):
+        ui.get_by_role("listbox").evaluate(
+            "(list, part) => { list.scrollTop = list.scrollHeight * part }", row / 10_000
+        )
+        expect(ui.get_by_role("option", name=f"/path-{row + 5}")).to_be_visible()
+    rows, nodes = ui.get_by_role("listbox").evaluate("list => [list.children.length, list.childNodes.length]")
+    assert rows < 100 and nodes < 5 * rows + 20
 
 
 def test_it_asks_for_the_token_and_keeps_the_theme(ui, service):

@@ -48,7 +48,7 @@ export const base = css`
   .stack { display: grid; grid-template-columns: minmax(0, 1fr); align-content: start; gap: 10px; }
   .bar { flex: none; height: 44px; padding: 0 12px; border-bottom: 1px solid var(--line); background: var(--surface); }
   .grow { flex: 1; min-width: 0; }
-  .cut { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+  .cut { min-width: 0; overflow: clip; text-overflow: ellipsis; white-space: nowrap; }
   .muted { color: var(--muted); }
   .number { flex: none; color: var(--muted); font-size: 12px; font-variant-numeric: tabular-nums; white-space: nowrap; }
   .passed { color: var(--good); }
@@ -68,7 +68,8 @@ export const base = css`
   .empty { display: grid; flex: 1; place-content: center; justify-items: center; gap: 6px; padding: 28px; text-align: center; color: var(--muted); }
   .empty strong { font-size: 14px; color: var(--text); }
 
-  lit-virtualizer { flex: 1; min-height: 0 !important; }
+  /* Opaque, so that the compositor scrolls it without waiting for new rows. */
+  lit-virtualizer { flex: 1; min-height: 0 !important; background: var(--surface); will-change: scroll-position; }
   .item { display: flex; align-items: center; gap: 8px; width: 100%; padding: 0 12px; cursor: pointer; }
   .item:hover { background: var(--raised); }
   .item[aria-selected="true"], .item[aria-current="true"] {

@@ -53,7 +53,7 @@ export class Steps extends LitElement {
     base,
     css`
       :host { display: flex; flex: 1; flex-direction: column; }
-      .item { height: 42px; gap: 10px; line-height: 1.3; }
+      .item { height: 42px; gap: 10px; line-height: 1.3; contain: strict; }
       .item > svg { color: var(--muted); }
       .item.failed > svg, .item.failed .muted { color: inherit; }
       b { font-weight: 600; }

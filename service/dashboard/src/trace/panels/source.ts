@@ -12,7 +12,7 @@ import type { Panel } from "./panel.ts";
 
 /** Enough colour to read Python and JavaScript by, one line at a time. */
 const TOKEN =
-  /("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)|((?:#|\/\/) .*)|\b(async|await|class|const|def|else|export|for|from|function|if|import|in|let|return|assert|with|yield)\b/g;
+  /("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)|((?:#|\/\/) .*)|\b(async|await|class|const|def|elif|else|export|for|from|function|if|import|in|let|return|assert|with|yield)\b/g;
 
 function coloured(line: string): unknown[] {
   const parts: unknown[] = [];
