@@ -116,7 +116,7 @@ def test_a_run_is_stopped(ui, service, site, tmp_path):
         ui.get_by_role("link", name=tmp_path.name).click()
         expect(selected_step(ui)).to_contain_text("£3.25")
         button(ui, "Stop").click()
-        assert runner.wait() == pytest.ExitCode.INTERRUPTED
+        assert runner.wait() == pytest.ExitCode.INTERRUPTED and "  # interrupted: " in runner.stdout.read()
     expect(button(ui, "Stop")).to_be_hidden()
     interrupted = ui.get_by_role("navigation", name="Tests").get_by_role("link", name="interrupted")
     expect(interrupted).to_contain_text("test_placing_an_order")

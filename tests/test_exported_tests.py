@@ -9,7 +9,7 @@ from rig import PROGRAM, started
 from tracing import PASSWORD, actions, entries, listed, page_of, trace_of
 
 import touchline
-from touchline import expect
+from touchline import expect, v1
 
 COMMANDS = {"test_exported.py": ["python", "-m", "pytest"], "exported.mjs": ["node", "--test"]}
 AWKWARD = '"\'`${x}` {y} \\n \\ */ """ \u2028 \u202e 世界 🌱'
@@ -85,7 +85,7 @@ def do_one_of_each(page, site, file):
       <button onclick="this.title = prompt()">Ask</button><p draggable=true>From</p>
       <h2 ondragover="return false" ondrop="this.title = 1">To</h2><iframe src="{frame}"></iframe>"""
     page.emulate(viewport=(900, 700), locale="de-DE", geolocation=(1.5, 2), color_scheme="dark")
-    page.route("/stock", status=409, json={"error": AWKWARD})
+    page.route("/stock", status=409, headers={"x-mode": "beta"}, json={"error": AWKWARD})
     page.goto(page_of(site, markup), wait_until="domcontentloaded")
     name = page.get_by_label("Name", exact=True)
     name.press_sequentially("Ada")
@@ -136,7 +136,7 @@ def test_an_exported_test_makes_the_calls_that_were_recorded(client, project, si
         for name in COMMANDS:
             page.save_trace(project.folder / name)
     for name, command in COMMANDS.items():
-        print((project.folder / name).read_text())
+        assert '"x-mode": "beta"' in (project.folder / name).read_text()
         project.run(*command, name, UPLOAD_1=__file__, TOUCHLINE_TRACE="on")
         assert calls(listed(client)[0].id) == recorded
     assert len(listed(client)) == 3
@@ -145,3 +145,16 @@ def test_an_exported_test_makes_the_calls_that_were_recorded(client, project, si
 def test_a_trace_with_no_step_gives_no_test(client, tmp_path):
     with client.browser() as page, pytest.raises(touchline.InvalidArgumentError, match="no step that succeeded"):
         page.save_trace(tmp_path / "test_nothing.py")
+
+
+def test_a_step_that_cannot_be_written_fails_the_test(client, site, tmp_path):
+    with client.browser() as page:
+        first = page.goto(site).tab
+        page.open_tab()
+        page.api.page.evaluate(v1.EvaluateRequest(tab_id=first.id, script="1"))
+        page.route("/large", body="x" * (2 << 20))
+        page.save_trace(tmp_path / "test_gaps.py")
+    assert re.findall(r"NotImplementedError\(.write this step: (\w+)", (tmp_path / "test_gaps.py").read_text()) == [
+        "Evaluate",
+        "Add",
+    ]

@@ -1,6 +1,7 @@
 """What a session records, and what it must not."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -65,6 +66,17 @@ def test_a_full_trace_has_the_page_before_and_after_each_action(client, site):
     assert attached == [("screenshot", "image/png", 4), ("notes.json", "application/json", 0)]
     [source] = [each for each in events(client, trace_id, "source") if each.file == __file__]
     assert b"def test_a_full_trace" in content(client, trace_id, source.text)
+
+
+def test_a_snapshot_has_the_rules_that_a_script_inserted(client, site):
+    with client.browser(trace="full") as page:
+        page.goto(page_of(site, "<style>/* kept */ a {top:0}</style><style id=grown>b {top:0}</style>"))
+        page.evaluate("grown.sheet.insertRule('i { color: red }')")
+        trace_id = trace_of(page).id
+    nodes = content(
+        client, trace_id, max(events(client, trace_id, "snapshot"), key=lambda it: it.action_id).documents[0].nodes
+    )
+    assert b"/* kept */" in nodes and b"i { color: red; }" in nodes
 
 
 def test_off_records_nothing_and_an_unused_session_leaves_nothing(client, site, tmp_path):
@@ -161,3 +173,27 @@ def test_credentials_in_headers_urls_and_logins_are_masked(client, site, tmp_pat
     assert [
         (name, each) for name, held in saved.items() for each in (cookie, token, key) if each.encode() in held
     ] == []
+
+
+def test_a_password_that_is_pressed_key_by_key_is_masked(client, site, tmp_path):
+    keys = "wxqzjvkq"[::-1]
+    with client.browser() as page:
+        page.goto(page_of(site, "<form><input type=password name=p></form>"))
+        page.locator("input").click()
+        for key in [*keys, "Enter"]:
+            page.keyboard.press(key)
+        page.wait_for_url(re.compile(r"\?p="))
+        page.save_trace(tmp_path / "trace.zip")
+        pressed = [each.detail for each in actions(client, trace_of(page).id) if each.method == "Press"]
+    assert pressed == ['"•••"'] * 8 + ['"Enter"']
+    assert keys.encode() not in b"".join(entries(tmp_path / "trace.zip").values())
+
+
+def test_a_full_trace_changes_nothing_that_the_test_sees(client, site):
+    with client.browser(trace="full") as page:
+        page.goto(page_of(site, "<input type=password value=changeme><button onclick=this.remove()>Go</button>"))
+        page.locator("input").hover()
+        page.evaluate("console.log('changeme')")
+        assert [each.text for each in page.console_messages()] == ["changeme"]
+        page.evaluate("document.body.insertAdjacentHTML('beforeend', `<p hidden>${'<i>x</i>'.repeat(300_000)}</p>`)")
+        page.locator("button").click()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 from rig import TOKEN, eventually, started
-from tracing import actions, content, events, listed
+from tracing import actions, cli, content, events, listed
 
 import touchline
 from touchline import v1
@@ -170,7 +170,8 @@ def test_a_run_on_a_shared_service_is_seen_live_and_stopped(name, data, service,
         client.api.trace.stop_run(v1.StopRunRequest(run_id=run.id))
         process.communicate(timeout=120)
         assert process.returncode != 0 and ended(client).verdict == "interrupted"
-        assert verdicts(client, run)["waits"] != ["passed"]
+        assert verdicts(client, run)["waits"] == ["interrupted"]
+        assert [trace.verdict for trace in listed(client, contains="waits")] == ["interrupted"]
         eventually(lambda: client.sessions() == [])
 
 
@@ -249,3 +250,51 @@ def test_the_policy_says_which_attempts_keep_their_traces(name, policy, client, 
 @each_runner
 def test_an_unknown_policy_is_refused(name, data, start):
     assert "retain-on-failure" in output_of(start(RUNNERS[name], TOUCHLINE_TRACE="always"))
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "source", "flags"),
+    [
+        ("pytest", "test_broken.py", "raise Exception('stray')", ["-k", "passes", "--continue-on-collection-errors"]),
+        ("node:test", "broken.test.mjs", "throw new Error('stray')", ["--test-name-pattern=passes"]),
+        (
+            "Vitest",
+            "broken.test.mjs",
+            "import {test} from 'vitest'; test('passes', async () => { Promise.reject(new Error('stray')); await new Promise(setImmediate) })",
+            ["-t", "passes"],
+        ),
+    ],
+    ids=list(RUNNERS),
+)
+def test_an_error_outside_the_tests_fails_the_run(name, file, source, flags, client, start, folder):
+    (folder / file).write_text(source)
+    assert "stray" in output_of(start(RUNNERS[name], *flags))
+    run = ended(client)
+    assert (run.verdict, run.failed_count) == ("failed", 1) and run.passed_count > 0
+
+
+def test_a_password_that_a_later_test_types_is_masked_in_an_earlier_ones_source(client, start):
+    source = """
+def test_fails(web):
+    assert web.evaluate("false")
+
+def test_passes(web):
+    web.goto("data:text/html,<input type=password>")
+    web.locator("input").fill("made-up-phrase")
+"""
+    output_of(start(Runner("test_later.py", source, RUNNERS["pytest"].command)))
+    ended(client)
+    [trace] = listed(client)
+    assert {
+        'fill("•••")' in content(client, trace.id, each.text).decode() for each in events(client, trace.id, "source")
+    } == {True}
+
+
+def test_attempts_that_differ_only_in_an_assertion_of_the_tests_own_are_told_apart(client, start):
+    source = (
+        "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_passes(web, n):\n  web.title()\n  assert n == 1"
+    )
+    output_of(start(Runner("test_own.py", source, RUNNERS["pytest"].command), TOUCHLINE_TRACE="on"))
+    assert "- test failed\n     - assert 2 == 1\n     + test passed" in cli(
+        "compare", *(each.id for each in listed(client)), status=1
+    )

@@ -88,6 +88,8 @@ def test_playwrights_viewer_shows_the_actions_dom_console_network_and_source(
 def test_a_zip_comes_back_as_it_went(client, site, tmp_path):
     original = shop(client, site)
     cli("export", original, tmp_path / "a trace.zip")
+    assert "--overwrite" in cli("export", original, tmp_path / "a trace.zip", status=1)
+    cli("export", original, tmp_path / "a trace.zip", "--overwrite")
     copy = cli("import", tmp_path / "a trace.zip").strip()
     assert copy != original and cli("export", copy) == cli("export", original)
     for kind in ("action", "snapshot", "frame", "event", "exchange", "source"):
@@ -150,7 +152,7 @@ def test_two_runs_of_the_same_steps_do_not_differ_whatever_their_timing(client, 
             expect(page.locator("#out")).to_have_text("Done")
             return trace_of(page).id
 
-    assert "do not differ in their" in cli("compare", record(0), record(300))
+    assert "do not differ in any step of 3" in cli("compare", record(0), record(300))
 
 
 def test_the_first_difference_is_the_cause_and_an_extra_step_shifts_nothing(client, site, out_of_stock):
@@ -171,3 +173,16 @@ def test_the_first_difference_is_the_cause_and_an_extra_step_shifts_nothing(clie
         ('role=button in role=listitem with text "Poppy"', "action", ""),
         ("#basket", "action", ""),
     ]
+
+
+def test_a_request_that_is_sent_twice_is_a_difference(client, site):
+    def record(times):
+        login = v1.StorageState(cookies=[v1.Cookie(name="times", value=str(times), domain="127.0.0.1")])
+        with client.browser(storage_state=login) as page:
+            page.goto(site)
+            page.evaluate(
+                "for (let n = +document.cookie.at(-1); n--;) await (await fetch('/pay', {method: 'POST'})).text()"
+            )
+            return trace_of(page).id
+
+    assert f"+ POST {site}/pay → 200 (number 2)" in cli("compare", record(1), record(2), status=1)

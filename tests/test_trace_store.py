@@ -99,6 +99,9 @@ def test_the_oldest_go_when_the_store_is_full_but_pinned_ones_stay(data, site, m
 
     monkeypatch.setenv("TOUCHLINE_TRACE_DAYS", "0")
     with touchline.connect() as client:
+        before = listed(client)
+        cli("export", FORMATS / "1/trace.zip")
+        assert listed(client) == before
         leave_trace(client, site)
         leave_trace(client, site)
         assert {trace.id for trace in listed(client)} & {pinned, *newer} == {pinned}

@@ -17,7 +17,8 @@ use crate::files::file_error;
 /// Tells a rerun's runner which run to join.
 pub const RUN_ID_VARIABLE: &str = "TOUCHLINE_RUN_ID";
 const FOLDER: &str = "reruns";
-const CREDENTIAL_WORDS: [&str; 9] = ["PASS", "PWD", "SECRET", "TOKEN", "KEY", "AUTH_", "CREDENTIAL", "COOKIE", "_PW"];
+const CREDENTIAL_WORDS: [&str; 10] =
+    ["MASKED_", "PASS", "PWD", "SECRET", "TOKEN", "KEY", "AUTH_", "CREDENTIAL", "COOKIE", "_PW"];
 
 /// One line of a run's file. A later one adds to those before it.
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -43,6 +43,8 @@ struct Joined {
     secrets: Arc<Secrets>,
     /// By the test's id and the attempt's number. `None` once it has ended.
     attempts: Mutex<HashMap<(String, u32), Option<Open>>>,
+    /// Those that have ended and were kept. Their sources may hold a password that a later test types.
+    kept: Mutex<Vec<Arc<Recording>>>,
 }
 
 struct Open {
@@ -169,7 +171,10 @@ impl Runs {
         let joined = {
             let mut all = self.joined.lock();
             all.retain(|_, joined| joined.strong_count() > 0);
-            let new = || Arc::new(Joined { run: run.clone(), secrets: Arc::default(), attempts: Mutex::default() });
+            let new = || {
+                let (secrets, attempts, kept) = Default::default();
+                Arc::new(Joined { run: run.clone(), secrets, attempts, kept })
+            };
             let joined = all.get(&run.id).and_then(Weak::upgrade).unwrap_or_else(new);
             all.insert(run.id.clone(), Arc::downgrade(&joined));
             joined
@@ -204,6 +209,9 @@ impl Runs {
             for attempt in open {
                 let attempt = Attempt { verdict: Verdict::Interrupted.into(), ..attempt };
                 let _ = self.end_attempt(&joined, attempt, Vec::new()).await;
+            }
+            for recording in joined.kept.into_inner() {
+                recording.flush().await;
             }
         }
         let data_dir = self.data_dir.clone();
@@ -246,20 +254,25 @@ impl Runs {
                 let recorders: Vec<_> = recorders.iter().filter_map(Weak::upgrade).collect();
                 join_all(recorders.iter().map(Recorder::settle)).await;
                 additions.into_iter().for_each(|kind| recording.record(Instant::now(), "", "", kind));
+                joined.kept.lock().push(recording.clone());
                 Some(recording.finish(Some(attempt.clone())).await)
             }
             Some(Open { recording, .. }) => recording.discard(attempt.clone()).await,
             None => None,
         };
-        let noted = self.with_store(move |store| {
-            store.runs().put_attempt(&attempt)?;
-            if retention::discards_earlier(policy, &attempt) { store.discard_earlier(&attempt) } else { Ok(()) }
-        });
-        match (noted.await, trace) {
-            // The trace's warning tells of the same fault, and says more.
-            (Err(error), None) => Err(error),
-            (_, trace) => Ok(trace),
-        }
+        self.with_store(move |store| {
+            let mut noted = store.runs().put_attempt(&attempt);
+            if retention::discards_earlier(policy, &attempt) {
+                noted = noted.and_then(|()| store.discard_earlier(&attempt));
+            }
+            match trace {
+                // Its warning tells of any fault.
+                Some(trace) if store.get(&trace.id).is_ok() => Ok(Some(trace)),
+                Some(Trace { warning, .. }) if !warning.is_empty() => Err(Error::new(Reason::Unavailable, warning)),
+                _ => noted.map(|()| None),
+            }
+        })
+        .await
     }
 
     pub async fn shut_down(&self) {

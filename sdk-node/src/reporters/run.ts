@@ -105,7 +105,9 @@ export class Run {
         output: output.map(({ stream, text }) => ({ stream, text: sendable(text) })),
         sources: content ? [{ file, text: { mimeType: "text/plain", content } }] : [],
       });
-      const name = [...(ending.test.suites ?? []), ending.test.name].join(" > ");
+      const name =
+        [...(ending.test.suites ?? []), ending.test.name].join(" > ") +
+        (ending.number > 0 ? ` (retry ${ending.number})` : "");
       if (trace) this.#kept.set(trace.id, `${trace.verdict}: ${name.replace(/\p{Cc}/gu, " ")}`);
       if (trace?.warning) this.#warnings.add(trace.warning);
     });

@@ -27,6 +27,7 @@ function testOf(test: TestCase): Test {
 export default class TouchlineReporter implements Reporter {
   #vitest: Vitest | undefined;
   #run = new Run();
+  #isStopping = false;
   readonly #output = new Map<string, v1.Output[]>();
 
   constructor(private readonly options: Options = {}) {}
@@ -40,7 +41,11 @@ export default class TouchlineReporter implements Reporter {
 
   async onTestRunStart(): Promise<void> {
     this.#run = new Run();
-    await this.#run.begin("Vitest", this.options.trace, () => void this.#vitest?.cancelCurrentRun("keyboard-input"));
+    this.#isStopping = false;
+    await this.#run.begin("Vitest", this.options.trace, () => {
+      this.#isStopping = true;
+      void this.#vitest?.cancelCurrentRun("keyboard-input");
+    });
     for (const project of this.#vitest?.projects ?? []) project.provide("touchlineRun", this.#run.id);
   }
 
@@ -59,7 +64,7 @@ export default class TouchlineReporter implements Reporter {
   }
 
   onTestCaseReady(test: TestCase): void {
-    this.#run.reportStart(testOf(test));
+    if (!this.#isStopping) this.#run.reportStart(testOf(test));
   }
 
   onUserConsoleLog({ taskId, type, content }: UserConsoleLog): void {
@@ -69,7 +74,8 @@ export default class TouchlineReporter implements Reporter {
   /** Vitest tells of a test's retries only here, with the errors of all of them in one list. */
   onTestCaseResult(test: TestCase): void {
     const [{ state, errors = [] }, { retryCount = 0, duration = 0 } = {}] = [test.result(), test.diagnostic()];
-    if (state === "pending") return;
+    // Vitest calls a test that it has cut short skipped. With no report, the service calls it interrupted.
+    if (state === "pending" || (state === "skipped" && this.#isStopping)) return;
     const texts = errors.map((error) => error.stack ?? error.message);
     const hasOneEach = texts.length === retryCount + Number(state === "failed");
     for (let number = 0; number <= retryCount; number++) {
@@ -91,13 +97,18 @@ export default class TouchlineReporter implements Reporter {
   /** A file that cannot be loaded, or whose hook throws, has failed with no test to show for it. */
   onTestModuleEnd(module: TestModule): void {
     const errors = [module, ...module.children.allSuites()].flatMap((suite) => suite.errors());
+    this.#reportStray(module.id, [module.relativeModuleId], errors);
+  }
+
+  #reportStray(id: string, suites: string[], errors: readonly { stack?: string; message: string }[]): void {
     if (errors.length === 0) return;
-    const test = { id: module.id, name: "(outside the tests)", suites: [module.relativeModuleId] };
+    const test = { id, name: "(outside the tests)", suites };
     const error = errors.map((each) => each.stack ?? each.message).join("\n\n");
     this.#run.reportEnd({ test, number: 0, verdict: "failed", error, duration: 0, output: [] });
   }
 
-  async onTestRunEnd(): Promise<void> {
+  async onTestRunEnd(_: unknown, unhandled: readonly { stack?: string; message: string }[]): Promise<void> {
+    this.#reportStray("unhandled", [], unhandled);
     this.#output.clear();
     const text = await this.#run.end();
     if (text) this.#vitest?.logger.log(text);

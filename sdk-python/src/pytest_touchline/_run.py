@@ -47,6 +47,7 @@ class Run:
         self._tries: Counter[str] = Counter()
         self._current: _Attempt | None = None
         self._unreported: list[_Attempt] = []
+        self._uncollected: list[pytest.CollectReport] = []
         self._warning = ""
         # The traces of the latest test's attempts.
         self._kept: list[v1.Trace] = []
@@ -82,6 +83,8 @@ class Run:
         for start in range(0, len(items), _TESTS_PER_CALL):
             tests = [_tests.test_of(item) for item in items[start : start + _TESTS_PER_CALL]]
             client.api.trace.report_tests(v1.ReportTestsRequest(run_id=self._id, tests=tests))
+        for report in self._uncollected:
+            client.api.trace.report_attempt(_tests.failed_collection(self._id, report))
         for attempt in self._unreported:
             self._report_end(client, attempt)
         if self._worker.get("workerid", "gw0") == "gw0":
@@ -141,12 +144,17 @@ class Run:
     def _summary_lines(self, item: pytest.Item) -> Iterator[str]:
         for trace in self._kept:
             command = ["touchline", "trace", "show", trace.id, *(["--url", self._url] if self._url else [])]
-            yield f"{shlex.join(command)}  # {trace.verdict}: {item.nodeid}"
+            retry = f" (retry {trace.attempt.number})" if trace.attempt and trace.attempt.number else ""
+            yield f"{shlex.join(command)}  # {trace.verdict}: {item.nodeid}{retry}"
             if trace.warning:
                 yield f"warning: {trace.warning}"
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._uncollected.append(report)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -193,6 +201,10 @@ class Run:
         if self._worker and is_needed:
             with self._tolerantly():
                 self.client()
+        if self._client and self._membership and (interrupted := self._current) and interrupted.reports:
+            with self._tolerantly():
+                self._report_end(self._client, interrupted)
+                self._summary[interrupted.item.nodeid] = list(self._summary_lines(interrupted.item))
         if self._client:
             membership, self._membership = self._membership, None
             self._label()

@@ -47,7 +47,8 @@ def ending(attempt: v1.Attempt, item: pytest.Item, reports: Sequence[pytest.Test
     from touchline import v1
 
     failed, skipped = [each for each in reports if each.failed], [each for each in reports if each.skipped]
-    attempt.verdict = "failed" if failed else "skipped" if skipped else "passed"
+    has_ended = reports[-1].when == "teardown"
+    attempt.verdict = "failed" if failed else "skipped" if skipped else "passed" if has_ended else "interrupted"
     attempt.error = _sendable("\n\n".join(map(_account, failed or skipped)))
     attempt.duration = timedelta(seconds=sum(each.duration for each in reports))
     request = v1.ReportAttemptRequest(attempt=attempt)
@@ -59,6 +60,16 @@ def ending(attempt: v1.Attempt, item: pytest.Item, reports: Sequence[pytest.Test
             text = v1.Blob(mime_type="text/plain", content=item.path.read_bytes())
             request.sources = [v1.SourceFile(file=_sendable(str(item.path)), text=text)]
     return request
+
+
+def failed_collection(run_id: str, report: pytest.CollectReport) -> v1.ReportAttemptRequest:
+    """A file that cannot be loaded has failed with no test to show for it."""
+    from touchline import v1
+
+    place = _sendable(report.nodeid or ".")
+    test = v1.Test(id=place, name="(outside the tests)", suites=[place])
+    error = _sendable(report.longreprtext)
+    return v1.ReportAttemptRequest(attempt=v1.Attempt(run_id=run_id, test=test, verdict="failed", error=error))
 
 
 def _account(report: pytest.TestReport) -> str:

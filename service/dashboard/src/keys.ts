@@ -7,7 +7,7 @@ export const SHORTCUTS: [keys: string[], effect: string][] = [
   [["↑", "k"], "Previous step"],
   [["Home", "End"], "First or last step"],
   [["e"], "Next failure, or next difference"],
-  [["n", "p"], "Next or previous test"],
+  [["n", "p"], "Next or previous test of a run"],
   [["Space"], "Play or pause"],
   [["b", "a", "s"], "Show before, after, or the screen"],
   [["i"], "Pick an element for its selector"],

@@ -41,7 +41,7 @@ export class App extends LitElement {
   static override styles = [
     base,
     css`
-      :host { display: flex; flex-direction: column; height: 100dvh; }
+      :host { display: flex; flex-direction: column; height: 100dvh; min-width: 960px; }
       .bar { height: 46px; gap: 2px; }
       .brand { margin-right: 18px; font-size: 14.5px; font-weight: 700; letter-spacing: -.01em; }
       .brand svg { width: 22px; height: 22px; }

@@ -52,7 +52,14 @@ fn forms_of(secret: &str) -> Vec<String> {
     let escaped = |unit: u16| if unit < 128 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
     let ascii_json: String = json.encode_utf16().map(escaped).collect();
     let html = replaced(secret, &[("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")]);
-    let mut forms = vec![secret.to_owned(), normalize(secret), in_form, in_url, in_component];
+    let mut forms = vec![secret.to_owned(), normalize(secret), in_form, in_url.clone(), in_component];
+    // What a browser makes of it in an address that a script has only joined together, or given to `encodeURI`.
+    let mut address = url::Url::parse("http://host").expect("the URL is valid");
+    address.set_query(Some(secret));
+    address.set_path(secret);
+    forms.extend([address.query().unwrap_or_default(), &address.path()[1..]].map(str::to_owned));
+    let keep = |text: String, c: char| text.replace(&format!("%{:02X}", c as u8), &c.to_string());
+    forms.push("!'()~;/?:@&=+$,#".chars().fold(in_url, keep));
     // JSON is also found within a string of other JSON.
     forms.extend([in_json(&json), in_json(&ascii_json)]);
     forms.extend([secret.replace('\\', r"\\").replace('\'', r"\'"), ascii_json.replace('/', r"\/"), ascii_json, json]);
@@ -86,6 +93,11 @@ impl Secrets {
             return;
         }
         self.learn_forms(&forms_of(secret));
+    }
+
+    /// For a secret that only the recording has come across, which must not change what the session reports.
+    pub(crate) fn teach_heir(&self, secret: &str) {
+        self.heir.read().iter().for_each(|heir| heir.learn(secret));
     }
 
     fn learn_forms(&self, forms: &[String]) {
@@ -204,7 +216,7 @@ impl Secrets {
     }
 }
 
-fn is_credential(header: &str) -> bool {
+pub fn is_credential(header: &str) -> bool {
     let header = header.to_ascii_lowercase();
     ["auth", "cookie", "token", "secret", "api-key", "apikey", "password"].iter().any(|word| header.contains(word))
         && !header.ends_with("authenticate")
@@ -224,6 +236,15 @@ mod tests {
         for text in ["p&ss \"wörd\"!", r#"p&ss \"wörd\"!"#, "p%26ss+%22w%C3%B6rd%22%21", "p%26ss%20%22w%C3%B6rd%22!"]
         {
             assert_eq!(secrets.mask(format!("<{text}>")), "<•••>");
+        }
+    }
+
+    #[test]
+    fn a_secret_is_masked_as_browsers_put_it_in_addresses() {
+        let secrets = Secrets::default();
+        secrets.learn("X@ z,'{/Q");
+        for text in ["X@%20z,%27{/Q", "X@%20z,'%7B/Q"] {
+            assert_eq!(secrets.mask(text), MASK);
         }
     }
 

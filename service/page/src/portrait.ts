@@ -23,6 +23,19 @@ const LEFT_OUT = new Set(["script", "noscript", "base", "meta"]);
 /** The latest walk. Most actions change a field or nothing, and then the markup is not walked or sent again. */
 let last = { revision: 0, print: "", places: new Map<Element, number>() };
 
+/** The page is blocked meanwhile, and the test with it. */
+const MAX_TIME_MS = 500;
+const ELEMENTS_PER_CHECK = 4096;
+let deadline = 0;
+/** A document with this many elements has taken too long. */
+let hopelessSize = Number.POSITIVE_INFINITY;
+
+function checkTime(elementsDone: number): void {
+  if (elementsDone % ELEMENTS_PER_CHECK > 0 || performance.now() < deadline) return;
+  hopelessSize = Math.max(ELEMENTS_PER_CHECK, document.all.length * 0.9);
+  throw new Error("the document is too large for a snapshot");
+}
+
 function rulesOf(sheet: CSSStyleSheet | null): CSSRuleList | [] {
   try {
     return sheet?.cssRules ?? [];
@@ -33,6 +46,19 @@ function rulesOf(sheet: CSSStyleSheet | null): CSSRuleList | [] {
 }
 
 const cssOf = (sheet: CSSStyleSheet | null) => [...rulesOf(sheet)].map((rule) => rule.cssText).join("\n");
+
+const writtenRules = new WeakMap<CSSStyleSheet, number>();
+
+/** Whether its text is no longer all of it. Otherwise the text is better, as rules lose shorthands with variables. */
+function hasScriptedRules({ sheet, textContent }: HTMLStyleElement): boolean {
+  if (!sheet) return false;
+  if (!writtenRules.has(sheet)) {
+    const parsed = new CSSStyleSheet();
+    parsed.replaceSync(textContent.replace(/@import\b/g, "@x"));
+    writtenRules.set(sheet, parsed.cssRules.length);
+  }
+  return [...rulesOf(sheet)].filter((rule) => !(rule instanceof CSSImportRule)).length !== writtenRules.get(sheet);
+}
 
 /** Differs once the markup or a style sheet may have changed. */
 function print(secretFields: number): string {
@@ -63,7 +89,7 @@ function walk(secret: Set<Element>): [FlatNode[], Map<Element, number>] {
     }
   };
   const add = (element: Element, depth: number) => {
-    places.set(element, nodes.length);
+    checkTime(places.set(element, nodes.length).size);
     nodes.push([depth, element.localName, attributesOf(element, secret.has(element))]);
     const root = element.shadowRoot;
     if (root) {
@@ -74,8 +100,7 @@ function walk(secret: Set<Element>): [FlatNode[], Map<Element, number>] {
     }
     if (secret.has(element)) {
       if (element.firstChild) nodes.push([depth + 1, MASK]);
-    } else if (element instanceof HTMLStyleElement && !element.textContent.trim()) {
-      // Libraries insert their rules into the sheet of an empty element.
+    } else if (element instanceof HTMLStyleElement && hasScriptedRules(element)) {
       nodes.push([depth + 1, cssOf(element.sheet)]);
     } else {
       addChildren(element, depth + 1);
@@ -113,6 +138,8 @@ export function portray(
   secretFields: Element[],
   frames: (Element | undefined)[],
 ) {
+  deadline = document.all.length < hopelessSize ? performance.now() + MAX_TIME_MS : 0;
+  if (deadline === 0) checkTime(0);
   const secret = new Set(secretFields);
   let nodes: FlatNode[] | null = null;
   if (known !== last.revision || last.print !== print(secret.size)) {
@@ -121,7 +148,9 @@ export function portray(
   }
   const states: NodeState[] = [];
   const secrets: string[] = [];
+  let done = 0;
   for (const [element, node] of last.places) {
+    checkTime(++done);
     const state = stateOf(element, secret.has(element));
     if (element === target) states.push({ node, ...state, target: true });
     else if (state) states.push({ node, ...state });

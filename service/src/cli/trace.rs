@@ -55,6 +55,9 @@ enum Command {
         trace: String,
         /// Its ending chooses the format: .zip, .har, .webm, .md, .py or .mjs [default: print the transcript]
         file: Option<PathBuf>,
+        /// Replace the file if it exists
+        #[arg(long)]
+        overwrite: bool,
     },
     /// Say where two traces differ; the exit status is 1 if they do
     Compare {
@@ -78,7 +81,10 @@ pub async fn run(Options { url, command }: Options) -> Result<bool> {
     let mut traces = Traces { client: Client::connect_with(options).await?, imported: Vec::new() };
     let outcome = match command {
         Command::List { contains, limit } => traces.list(contains.unwrap_or_default(), limit).await.map(|()| true),
-        Command::Export { trace, file } => traces.export(&trace, file.as_deref()).await.map(|()| true),
+        Command::Export { file: Some(file), overwrite: false, .. } if file.exists() => {
+            Err(anyhow!("{} exists; add --overwrite to replace it", file.display()))
+        }
+        Command::Export { trace, file, .. } => traces.export(&trace, file.as_deref()).await.map(|()| true),
         Command::Compare { left, right } => traces.compare([&left, &right]).await,
         Command::Import { zip } => print(&format!("{}\n", traces.client.import_trace(&zip).await?.id)).map(|()| true),
         Command::Show { trace, no_open, listen, limits } => {
@@ -214,7 +220,7 @@ impl Traces {
             CompareTracesRequest { left_trace_id: self.id_of(left).await?, right_trace_id: self.id_of(right).await? };
         let steps = self.client.call(request).await?.steps;
         let Some(first) = steps.iter().position(|step| !step.differences.is_empty()) else {
-            return print(&format!("The traces do not differ in their {} steps.\n", steps.len())).map(|()| true);
+            return print(&format!("The traces do not differ in any step of {}.\n", steps.len())).map(|()| true);
         };
         let mut text = format!("- {left}\n+ {right}\nThey first differ in step {} of {}.\n", first + 1, steps.len());
         for (number, step) in (1..).zip(&steps).filter(|(_, step)| !step.differences.is_empty()) {

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use prost::{Message, Name};
 use prost_reflect::{DynamicMessage, FieldDescriptor, ReflectMessage, Value};
 use tokio::time::Instant;
-use touchline_engine::{Notes, Secrecy, Step, in_words, secrets::Secrets};
+use touchline_engine::{
+    Notes, Secrecy, Step, in_words,
+    secrets::{Secrets, is_credential},
+};
 use touchline_proto::{
     MASK, Result, Rpc, clip, descriptors, json,
     v1::{
@@ -107,6 +110,7 @@ impl<'r, R: Rpc> Ongoing<'r, R> {
         let request = censor.cleaned(&self.request);
         let (targets, details) = request.as_ref().map(|request| words(request, &notes.refs)).unwrap_or_default();
         let detail = if notes.detail.is_empty() { details.join(" ") } else { notes.detail.clone() };
+        let whole = request.filter(|_| self.request.encoded_len() <= MAX_REQUEST_CHARS);
         Action {
             id: self.id,
             method: R::TRAITS.name.into(),
@@ -114,7 +118,7 @@ impl<'r, R: Rpc> Ongoing<'r, R> {
             target: targets.join(" to "),
             detail: clip(&detail, MAX_DETAIL_CHARS).into_owned(),
             stack: self.stack.clone(),
-            request_json: request.and_then(|request| serde_json::to_string(&request).ok()).unwrap_or_default(),
+            request_json: whole.and_then(|request| serde_json::to_string(&request).ok()).unwrap_or_default(),
             refs: notes.refs.clone(),
             secret: if let Secrecy::Secret(number) = notes.secrecy { number } else { 0 },
             ..Action::default()
@@ -169,7 +173,15 @@ impl Censor<'_> {
     /// Values are in the first `levels` of the message. Deeper in a request, a `text` is a locator's.
     fn clean(&self, message: &mut DynamicMessage, levels: u8) {
         for (field, value) in message.fields_mut() {
-            self.clean_value(value, self.hides(&field, levels > 0), levels.saturating_sub(1));
+            match value {
+                // A test that is made from the trace needs those of a mock that are no credentials.
+                Value::Map(headers) if field.name() == "headers" => {
+                    for (name, value) in headers {
+                        self.clean_value(value, name.as_str().is_some_and(is_credential), 0);
+                    }
+                }
+                _ => self.clean_value(value, self.hides(&field, levels > 0), levels.saturating_sub(1)),
+            }
         }
     }
 
@@ -184,13 +196,7 @@ impl Censor<'_> {
             }
             Value::Message(inner) => self.clean(inner, levels),
             Value::List(items) => items.iter_mut().for_each(|item| self.clean_value(item, is_hidden, levels)),
-            Value::Map(items) => {
-                for (name, item) in items {
-                    // A mock's type is no credential, and a test that is made from the trace needs it.
-                    let is_type = name.as_str().is_some_and(|name| name.eq_ignore_ascii_case("content-type"));
-                    self.clean_value(item, is_hidden && !is_type, 0);
-                }
-            }
+            Value::Map(items) => items.values_mut().for_each(|item| self.clean_value(item, is_hidden, 0)),
             _ => {}
         }
     }
@@ -238,7 +244,12 @@ fn shown(field: &FieldDescriptor, value: &Value) -> String {
         Value::String(text) if matches!(field.name(), "url" | "argument_json") => text.clone(),
         Value::String(text) => serde_json::Value::from(&*clip(text, MAX_DETAIL_CHARS)).to_string(),
         Value::List(items) => items.iter().map(|item| shown(field, item)).collect::<Vec<_>>().join(", "),
-        Value::Message(inner) => serde_json::to_string(inner).unwrap_or_default(),
+        Value::Message(inner) => {
+            // A map's order would differ from run to run.
+            let mut json = serde_json::to_value(inner).unwrap_or_default();
+            json.sort_all_objects();
+            json.to_string()
+        }
         Value::EnumNumber(number) => {
             let named = field.kind().as_enum().and_then(|values| values.get_value(*number));
             named.and_then(|value| Some(value.name().rsplit('_').next()?.to_lowercase())).unwrap_or_default()

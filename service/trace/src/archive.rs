@@ -160,8 +160,7 @@ impl Store {
             }
             self.index.put_trace(&trace).map(|()| trace)
         };
-        let trace = store().inspect_err(|_| _ = fs::remove_dir_all(&folder.0))?;
-        let _ = self.prune();
-        Ok(trace)
+        // The limits wait for the next recording, so that looking at a zip removes nothing.
+        Ok(store().inspect_err(|_| _ = fs::remove_dir_all(&folder.0))?)
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use similar::{Algorithm, DiffOp};
 use touchline_proto::{
     clip,
-    v1::{Action, Aspect, Difference, DocumentSnapshot, StepPair, event::Kind},
+    v1::{Action, Aspect, Attempt, Difference, DocumentSnapshot, StepPair, event::Kind},
 };
 
 use crate::{
@@ -51,6 +51,17 @@ type Lines = Vec<(String, String)>;
 
 fn with_gist(line: String) -> (String, String) {
     (gist(&line), line)
+}
+
+/// To get something twice is harmless. To send it twice may be the very fault.
+fn number_repeats(requests: &mut Lines) {
+    let mut counts = HashMap::<String, u32>::new();
+    for (gist, line) in requests.iter_mut().filter(|(_, line)| !line.starts_with("GET ")) {
+        let count = *counts.entry(gist.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if count > 1 {
+            [gist, line].into_iter().for_each(|text| *text += &format!(" (number {count})"));
+        }
+    }
 }
 
 /// One trace, prepared.
@@ -111,12 +122,14 @@ impl<'t> Side<'t> {
             Kind::Console(message) => Some((event.time_ms, with_gist(message.text.lines().next()?.to_owned()))),
             _ => None,
         });
-        let happenings = [requests.collect::<Vec<_>>(), messages.collect()].map(|happenings| {
+        let mut happenings = [requests.collect::<Vec<_>>(), messages.collect()].map(|happenings| {
             let mut steps = vec![Lines::new(); timeline.actions.len().max(1)];
             happenings.into_iter().for_each(|(time, line)| steps[timeline.step_at(time)].push(line));
             steps
         });
-        let all = happenings.each_ref().map(|steps| steps.iter().flatten().map(|(gist, _)| gist.clone()).collect());
+        let mut all = happenings.each_ref().map(|steps| steps.concat());
+        happenings[0].iter_mut().chain([&mut all[0]]).for_each(number_repeats);
+        let all = all.map(|lines| lines.into_iter().map(|(gist, _)| gist).collect());
         Self { timeline, happenings, all, texts: HashMap::new(), reported: HashSet::new() }
     }
 
@@ -241,6 +254,18 @@ fn screen_difference(sides: [(Lines, Lines); 2]) -> Option<Difference> {
     has_news.then(|| difference(Aspect::Screen, sides.map(lines)))?
 }
 
+/// A test can fail on an assertion of its own, which is no step.
+fn verdict_difference(timelines: [&Timeline; 2]) -> Option<Difference> {
+    let [left, right] = timelines.map(|timeline| timeline.summary.attempt.as_ref().filter(|it| it.test.is_some()));
+    let (left, right) = left.zip(right).filter(|(left, right)| left.verdict != right.verdict)?;
+    let account = |attempt: &Attempt| {
+        // pytest marks the lines that are no source.
+        let cause = attempt.error.lines().find_map(|line| line.strip_prefix("E ")).or(attempt.error.lines().next());
+        [format!("test {}", attempt.verdict().word())].into_iter().chain(cause.map(|line| line.trim().into())).collect()
+    };
+    difference(Aspect::Result, [left, right].map(account))
+}
+
 pub fn compare(left: &Timeline, right: &Timeline) -> Vec<StepPair> {
     let (steps, mut left, mut right) = (align(left, right), Side::new(left), Side::new(right));
     let pair = |(ours, theirs): (Option<usize>, Option<usize>)| {
@@ -253,8 +278,9 @@ pub fn compare(left: &Timeline, right: &Timeline) -> Vec<StepPair> {
         let happenings = [(0, Aspect::Requests), (1, Aspect::Console)].map(|(kind, aspect)| {
             difference(aspect, [left.own_happenings(kind, ours, &right), right.own_happenings(kind, theirs, &left)])
         });
-        let mut differences =
-            Vec::from_iter([unless_alike(Aspect::Action, Action::in_words)].into_iter().chain(happenings).flatten());
+        let only_looks = actions.iter().flatten().all(|action| matches!(&*action.method, "Snapshot" | "Screenshot"));
+        let action = unless_alike(Aspect::Action, Action::in_words).filter(|_| !only_looks);
+        let mut differences = Vec::from_iter([action].into_iter().chain(happenings).flatten());
         if let Some((ours, theirs)) = ours.zip(theirs) {
             let screens = left.own_screen(ours, &mut right, theirs).zip(right.own_screen(theirs, &mut left, ours));
             differences.extend(screens.and_then(|screens| screen_difference(screens.into())));
@@ -266,7 +292,12 @@ pub fn compare(left: &Timeline, right: &Timeline) -> Vec<StepPair> {
         });
         StepPair { left, right, differences }
     };
-    steps.into_iter().map(pair).collect()
+    let mut pairs: Vec<_> = steps.into_iter().map(pair).collect();
+    let has_result = |pair: &StepPair| pair.differences.iter().any(|each| each.aspect() == Aspect::Result);
+    if let Some(last) = pairs.last_mut().filter(|last| !has_result(last)) {
+        last.differences.extend(verdict_difference([left.timeline, right.timeline]));
+    }
+    pairs
 }
 
 #[cfg(test)]

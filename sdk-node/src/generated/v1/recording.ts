@@ -122,7 +122,7 @@ export interface Action {
   detail: string;
   /** The user's code, innermost first. */
   stack: CallSite[];
-  /** In protobuf's JSON. */
+  /** In protobuf's JSON. Empty for a request of over 1 MiB. */
   requestJson: string;
   finished: boolean;
   durationMs: number;

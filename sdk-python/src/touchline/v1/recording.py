@@ -139,7 +139,7 @@ class Action:
     stack: list[CallSite] = dataclasses.field(default_factory=list)
     """The user's code, innermost first."""
     request_json: str = ""
-    """In protobuf's JSON."""
+    """In protobuf's JSON. Empty for a request of over 1 MiB."""
     finished: bool = False
     duration_ms: float = 0.0
     response_json: str = ""

@@ -50,7 +50,7 @@ export class Preview extends LitElement {
   constructor() {
     super();
     const [b, a, s] = [() => this.#ask("before"), () => this.#ask("after"), () => this.#ask("screen")];
-    new Keys(this, { b, a, s, i: () => this.#togglePicking() });
+    new Keys(this, { b, a, s, i: () => this.#togglePicking(), Escape: () => this.picking && this.#togglePicking() });
   }
 
   #ask(mode: Mode): void {

@@ -38,7 +38,6 @@ export class TraceView extends LitElement {
   /** Set while playing or after a seek. Otherwise the time is that of the selected step. */
   @state() accessor playhead: number | undefined;
   @state() accessor playing = false;
-  @state() accessor mode: Mode | undefined;
   #model!: TraceModel;
   #listed = { key: "", steps: [] as Step[] };
 
@@ -76,7 +75,7 @@ export class TraceView extends LitElement {
 
   #show(mode: Mode): void {
     if (mode !== "screen" && this.playhead !== undefined) this.#select(this.#action?.id ?? 0);
-    this.mode = mode;
+    setParams({ ...this.context, show: mode });
   }
 
   #togglePlaying(): void {
@@ -112,7 +111,8 @@ export class TraceView extends LitElement {
     const isFollowing = this.#isLive && !param("step");
     // What an action with a target aimed at says more than what it left.
     const usual = action?.target && model.snapshot(action, false)?.actionId === action.id ? "before" : "after";
-    const mode = this.playhead !== undefined ? "screen" : (this.mode ?? (isFollowing ? "screen" : usual));
+    const asked = (["before", "after", "screen"] as const).find((each) => each === param("show"));
+    const mode = this.playhead !== undefined ? "screen" : (asked ?? (isFollowing ? "screen" : usual));
     const stepTime = action ? action.timeMs + (mode === "before" ? 0 : action.durationMs) : 0;
     const timeMs = this.playhead ?? (isFollowing ? model.endMs : stepTime);
     const steps = this.#steps(search);

@@ -75,6 +75,7 @@ pub(super) struct Call<'s> {
 struct Progress {
     /// When the call is cut off, even in the middle of an attempt.
     cutoff: Instant,
+    excused: Duration,
     log: Vec<String>,
     input_sent: bool,
 }
@@ -118,7 +119,12 @@ impl Session {
         default: Duration,
     ) -> Result<Call<'_>> {
         let (wait, started) = (wait_time(timeout, default)?, Instant::now());
-        let progress = Mutex::new(Progress { cutoff: started + wait + GRACE, log: Vec::new(), input_sent: false });
+        let progress = Mutex::new(Progress {
+            cutoff: started + wait + GRACE,
+            excused: Duration::ZERO,
+            log: Vec::new(),
+            input_sent: false,
+        });
         let surface = self.surface(tab_id)?;
         step::note(|notes| surface.id().clone_into(&mut notes.tab_id));
         Ok(Call {
@@ -186,7 +192,17 @@ impl Call<'_> {
     }
 
     pub fn deadline(&self) -> Instant {
-        self.started + self.wait
+        self.started + self.wait + self.progress.lock().excused
+    }
+
+    /// For a trace's work, which must not use up the caller's time.
+    pub async fn off_the_clock<T>(&self, work: impl Future<Output = T>) -> T {
+        let began = Instant::now();
+        let done = work.await;
+        let mut progress = self.progress.lock();
+        progress.cutoff += began.elapsed();
+        progress.excused += began.elapsed();
+        done
     }
 
     /// Runs a call that sends no input.

@@ -39,13 +39,24 @@ impl Session {
         let strokes = vec![keys::chord(&request.key)?; request.count.max(1) as usize];
         let call = self.call(&request.tab_id, request.timeout)?;
         let work = async {
-            match &target {
-                Some(target) => {
-                    let field = call.retry_on(target, || call.usable_field(target)).await?;
-                    call.note_value(&request.key, field.password && request.key.chars().count() == 1);
-                    call.send_keys(target, field.id, Caret::End, &strokes).await?;
-                }
+            let is_character = request.key.strip_prefix("Shift+").unwrap_or(&request.key).chars().count() == 1;
+            let focused =
+                async { call.surface.field(call.surface.landmark(Landmark::Focused).await.ok()??).await.ok() };
+            let field = match &target {
+                Some(target) => Some(call.retry_on(target, || call.usable_field(target)).await?),
+                None if is_character => focused.await,
+                None => None,
+            };
+            let secrets = &self.journal().secrets;
+            let secret = field.as_ref().filter(|it| is_character && (it.password || secrets.is_secret_field(it.id)));
+            call.note_value(&request.key, secret.is_some());
+            match target.as_ref().zip(field.as_ref()) {
+                Some((target, field)) => call.send_keys(target, field.id, Caret::End, &strokes).await?,
                 None => _ = call.send(&strokes.concat(), Guard::None).await?,
+            }
+            if let Some(field) = secret {
+                secrets.learn_field(field.id);
+                call.surface.field(field.id).await.iter().for_each(|after| call.note_secret(after, true));
             }
             Ok(String::new())
         };

@@ -55,7 +55,7 @@ impl Session {
         target: Option<NodeId>,
     ) -> Option<Vec<DocumentSnapshot>> {
         let portrait = timeout(PORTRAIT_TIME, surface.portray(target, &self.secrets().fields())).await.ok()?.ok()?;
-        portrait.secrets.iter().for_each(|secret| self.secrets().learn(secret));
+        portrait.secrets.iter().for_each(|secret| self.secrets().teach_heir(secret));
         let masked = |document: DocumentSnapshot| {
             let [url, base_url] = [&document.url, &document.base_url].map(|url| self.secrets().mask_payload(url));
             DocumentSnapshot { url, base_url, ..document }

@@ -15,6 +15,9 @@ use crate::{
     view::Ref,
 };
 
+/// A call that keeps trying spends at most one part in this many on snapshots.
+const PORTRAIT_SHARE: u32 = 10;
+
 tokio::task_local! {
     static STEP: Arc<Step>;
 }
@@ -23,6 +26,8 @@ tokio::task_local! {
 pub struct Step {
     portrays_before_input: bool,
     notes: Mutex<Notes>,
+    /// When the same target may be portrayed again, if it has been.
+    next_portrait: Mutex<Option<Instant>>,
     /// The elements that a locator has been sought for.
     suggested: Mutex<HashSet<NodeId>>,
 }
@@ -55,7 +60,8 @@ pub enum Secrecy {
 
 impl Step {
     pub fn new(portrays_before_input: bool) -> Arc<Self> {
-        Arc::new(Self { portrays_before_input, notes: Mutex::default(), suggested: Mutex::default() })
+        let (notes, next_portrait, suggested) = Default::default();
+        Arc::new(Self { portrays_before_input, notes, next_portrait, suggested })
     }
 
     pub async fn follow<T>(self: &Arc<Self>, call: impl Future<Output = T>) -> T {
@@ -82,13 +88,17 @@ impl Call<'_> {
     /// Notes the element that the call is about, if there is one, and how the page looks before any input.
     pub async fn note_target(&self, target: Option<NodeId>) {
         let Some(step) = STEP.try_with(Arc::clone).ok().filter(|_| !self.input_sent()) else { return };
+        let (began, next) = (Instant::now(), *step.next_portrait.lock());
         let is_due = {
             let mut notes = step.notes.lock();
-            notes.target = target.or(notes.target);
-            step.portrays_before_input && (target.is_some() || notes.before.is_none())
+            let known = std::mem::replace(&mut notes.target, target);
+            notes.target = target.or(known);
+            next.is_none_or(|next| target.is_some() && (target != known || began >= next))
         };
-        if is_due && let Some(documents) = self.session.portrait_of(&*self.surface, target).await {
-            step.notes.lock().before = Some((Instant::now(), documents));
+        if step.portrays_before_input && is_due {
+            let documents = self.off_the_clock(self.session.portrait_of(&*self.surface, target)).await;
+            *step.next_portrait.lock() = Some(began + began.elapsed() * PORTRAIT_SHARE);
+            step.notes.lock().before = documents.map(|documents| (Instant::now(), documents));
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use heck::ToShoutySnakeCase;
 use prost::{Message, Name};
 use touchline_proto::{
-    MASK, ProtoDuration, json,
+    ProtoDuration, json,
     v1::{expect_request::Condition, navigate_request::To, position::At, *},
 };
 
@@ -39,8 +39,7 @@ pub(super) fn statements<'a>(actions: impl Iterator<Item = &'a Action>) -> Vec<S
             let is_about_absence = action.method == "Expect" && steps.refs.contains_key(name);
             steps.refs.extend((!is_about_absence).then(|| (name.clone(), locator.clone())));
         }
-        let missing =
-            || Statement::Missing(format!("write this step: {} {} {}", action.title, action.target, action.detail));
+        let missing = || Statement::Missing(format!("write this step: {}", action.in_words()));
         (action.finished && action.failure.is_none() && !LOOKS.contains(&&*action.method))
             .then(|| steps.call(action).map_or_else(missing, Statement::Call))
     };
@@ -87,7 +86,11 @@ impl Steps {
         // Named after its field, where that has a name.
         let field = action.target.split('"').nth(1).or(action.target.rsplit(['=', '#']).next()).unwrap_or_default();
         let mut name = field.replace(|c: char| !c.is_ascii_alphabetic(), " ").to_shouty_snake_case();
-        let is_fit = (3..=30).contains(&name.len()) && !["PWD", "PATH", "HOME", "USER"].contains(&&*name);
+        let is_fit = (3..=30).contains(&name.len());
+        // By such a word it is known for a credential, and is no variable of the system's.
+        if !name.contains("PASS") && !name.contains("SECRET") {
+            name += "_SECRET";
+        }
         if !is_fit || self.secrets.values().any(|taken| *taken == name) {
             name = format!("SECRET_{}", action.secret);
         }
@@ -95,6 +98,11 @@ impl Steps {
     }
 
     fn call(&mut self, action: &Action) -> Option<Expr> {
+        // The SDKs act on the selected tab.
+        let fields: serde_json::Value = serde_json::from_str(&action.request_json).ok()?;
+        if fields.get("tabId").is_some() && action.method != "SelectTab" {
+            return None;
+        }
         Some(match &*action.method {
             "Navigate" => {
                 let request: NavigateRequest = request(action)?;
@@ -283,7 +291,7 @@ fn browser(action: &Action) -> Option<Expr> {
     let given = |text: &str| (!text.is_empty()).then(|| text.into());
     Some(match &*action.method {
         "OpenTab" => Expr::Page.call("open_tab", []),
-        "CloseTab" if request::<CloseTabRequest>(action)?.tab_id.is_empty() => Expr::Page.call("close_tab", []),
+        "CloseTab" => Expr::Page.call("close_tab", []),
         "SelectTab" => {
             let tab = json::read::<SelectTabResponse>(&action.response_json).ok()?.tab?;
             Expr::Page.call("select_tab", [number(tab.index)])
@@ -296,9 +304,7 @@ fn browser(action: &Action) -> Option<Expr> {
             let route = request::<AddRouteRequest>(action)?.route?;
             let call = Expr::Page.call("route", [(*route.url_pattern).into()]).with("method", given(&route.method));
             let route::Answer::Response(mock) = route.answer? else { return Some(call.with_flag("abort", true)) };
-            let headers: Vec<_> = (mock.headers.into_iter().filter(|(_, value)| value != MASK))
-                .map(|(name, value)| (name, Expr::Text(value)))
-                .collect();
+            let headers: Vec<_> = mock.headers.into_iter().map(|(name, value)| (name, Expr::Text(value))).collect();
             call.with("status", (mock.status > 0).then(|| number(mock.status)))
                 .with("headers", (!headers.is_empty()).then_some(Expr::Map(headers)))
                 .with("body", given(std::str::from_utf8(&mock.body).ok()?))

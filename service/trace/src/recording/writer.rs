@@ -119,6 +119,10 @@ impl Writer {
         self.attempt(|writer| writer.append(vec![writer.summary_event()]));
         self.remask();
         self.update_index();
+        if self.has_stopped && matches!(self.store.index.trace(&self.summary.id), Ok(None)) {
+            // With no row in the index, nothing could open it and no limit would remove it.
+            let _ = fs::remove_dir_all(&self.folder.0);
+        }
         (self.has_ended, self.files) = (true, None);
         if let Err(fault) = self.store.prune() {
             tracing::debug!(%fault, "old traces were not removed");
@@ -140,7 +144,7 @@ impl Writer {
     /// Masks the secrets that were learnt after something was written.
     pub fn remask(&mut self) {
         let (generation, began) = (self.mask.generation(), Instant::now());
-        if self.files.is_none() || generation == self.masked_generation {
+        if generation == self.masked_generation || !self.folder.journal().exists() {
             return;
         }
         self.masked_generation = generation;

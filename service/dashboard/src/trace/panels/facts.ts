@@ -27,7 +27,12 @@ export const stepPanel: Panel = (view) => {
   );
   const [request, response] = [action.requestJson, action.responseJson].map(jsonOrNothing);
   const source = site && model.sources.get(site.file);
+  // The test failed on something of its own, or was cut short.
+  const isUnexplained =
+    action === model.actions.at(-1) && /^(SESSION_GONE|CANCELLED|)$/.test(action.failure?.reason ?? "");
+  const testsError = isUnexplained && model.summary?.verdict === Verdict.FAILED && model.summary.attempt?.error;
   return html`<div class="half"><div class="padded stack">
+    ${testsError ? html`<h3>The test then failed</h3><pre class="fault">${testsError}</pre>` : ""}
     ${action.failure && html`<pre class="fault">${action.failure.reason}: ${action.failure.message}</pre>`}
     ${facts([
       ["Action", html`${action.title} ${action.detail}`],

@@ -55,6 +55,7 @@ export const panelStyles = css`
   .line .cell.number { text-align: right; }
   .half { flex: 1; min-width: 0; overflow: auto; }
   .half + .code { flex: 1.3; border-left: 1px solid var(--line); }
+  @media (width < 1200px) { .half + .code { display: none; } }
   .side { flex: 0 0 48%; min-width: 0; overflow: auto; border-left: 1px solid var(--line); }
   .code { flex: 1; min-width: 0; overflow: auto; padding: 6px 0; font: var(--mono); counter-reset: line; }
   .code div { width: max-content; min-width: 100%; white-space: pre; counter-increment: line; }
