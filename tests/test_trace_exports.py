@@ -152,7 +152,7 @@ def test_two_runs_of_the_same_steps_do_not_differ_whatever_their_timing(client, 
             expect(page.locator("#out")).to_have_text("Done")
             return trace_of(page).id
 
-    assert "do not differ in any step of 3" in cli("compare", record(0), record(300))
+    assert "do not differ in any step of 4" in cli("compare", record(0), record(300))
 
 
 def test_the_first_difference_is_the_cause_and_an_extra_step_shifts_nothing(client, site, out_of_stock):

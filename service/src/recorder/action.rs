@@ -241,7 +241,11 @@ fn words(request: &DynamicMessage, refs: &BTreeMap<String, Locator>) -> (Vec<Str
 
 fn shown(field: &FieldDescriptor, value: &Value) -> String {
     match value {
-        Value::String(text) if matches!(field.name(), "url" | "argument_json") => text.clone(),
+        Value::String(text) if field.name() == "url" => text.clone(),
+        // Each SDK spells the same JSON in its own way.
+        Value::String(text) if field.name() == "argument_json" => {
+            serde_json::from_str::<serde_json::Value>(text).map_or_else(|_| text.clone(), |json| json.to_string())
+        }
         Value::String(text) => serde_json::Value::from(&*clip(text, MAX_DETAIL_CHARS)).to_string(),
         Value::List(items) => items.iter().map(|item| shown(field, item)).collect::<Vec<_>>().join(", "),
         Value::Message(inner) => {
