@@ -68,8 +68,8 @@ def started(command, **options):
 
 
 @contextlib.contextmanager
-def serving(*wrapper, stderr=subprocess.DEVNULL, **variables):
-    command, env = [PROGRAM, "serve", "--listen", "127.0.0.1:0"], {**os.environ, "TOUCHLINE_TOKEN": TOKEN, **variables}
+def serving(*wrapper, stderr=subprocess.DEVNULL):
+    command, env = [PROGRAM, "serve", "--listen", "127.0.0.1:0"], {**os.environ, "TOUCHLINE_TOKEN": TOKEN}
     with started([*wrapper, *command], env=env, stderr=stderr) as process:
         yield Service(process.stdout.readline().strip(), process)
 

@@ -97,7 +97,7 @@ def test_a_failing_run_is_watched_pinned_rerun_and_compared(ui, site, out_of_sto
         trace_id = re.search(r"touchline trace show (\w+)  # failed", runner.stdout.read())[1]
 
     out_of_stock.clear()
-    with serving(TOUCHLINE_TRACE_DAYS="0") as service:
+    with serving() as service:
         visit(ui, service, f"traces/{trace_id}")
         expect(button(ui, "Pinned")).to_be_visible()
         button(ui, "Rerun").click()

@@ -182,6 +182,12 @@ def test_only_a_registered_test_is_rerun(client, start, folder):
         client.api.trace.rerun_test(v1.RerunTestRequest(run_id=ended(client).id, test_id="--collect-only"))
 
 
+def test_a_run_outlasts_the_age_limit_while_it_runs(data, start, folder):
+    (folder / "go on").touch()
+    said = output_of(start(RUNNERS["pytest"], TOUCHLINE_TRACE="on", TOUCHLINE_TRACE_DAYS="0"))
+    assert "1 failed, 2 passed" in said and "warning: " not in said
+
+
 def test_workers_report_into_one_run(client, start, folder):
     (folder / "go on").touch()
     said = output_of(start(RUNNERS["pytest"], "-n2"))

@@ -123,11 +123,12 @@ impl Runs<'_> {
         })
     }
 
-    /// Forgets the runs from before that time that have no trace left.
+    /// Forgets the runs from before that time that have ended and have no trace left.
     pub(crate) fn forget_before(&self, oldest_ms: i64) -> Result<()> {
-        let delete =
-            "DELETE FROM runs WHERE updated_ms < ? AND NOT EXISTS (SELECT 1 FROM traces WHERE run_id = runs.id)";
-        Ok(self.0.sql()?.execute(delete, [oldest_ms]).map(drop)?)
+        let delete = "
+            DELETE FROM runs WHERE updated_ms < ? AND NOT EXISTS (SELECT 1 FROM traces WHERE run_id = runs.id)
+            AND NOT EXISTS (SELECT 1 FROM runners WHERE run_id = runs.id AND alive_until_ms > ?)";
+        Ok(self.0.sql()?.execute(delete, [oldest_ms, now_ms()]).map(drop)?)
     }
 
     fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
