@@ -2,10 +2,10 @@
 
 import re
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
+import web_site
 from rig import TOKEN, eventually, serving, started
 from tracing import go_shopping, listed, page_of, trace_of
 
@@ -231,10 +231,8 @@ def witness():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", asked
-        server.shutdown()
+    with web_site.serve(Refusing) as url:
+        yield url, asked
 
 
 def test_a_recorded_page_runs_no_script_and_makes_no_request(ui, recording, service, site, witness):

@@ -5,13 +5,13 @@ import json
 import os
 import re
 import shutil
-import threading
 import urllib.request
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import playwright
 import pytest
+import web_site
 from playwright.sync_api import expect as expect_in_viewer
 from playwright.sync_api import sync_playwright
 from rig import PROGRAM, eventually, need, run, started
@@ -39,14 +39,10 @@ def viewer(tmp_path):
 
     folder = tmp_path / "viewer"
     shutil.copytree(Path(playwright.__file__).parent / "driver/package/lib/vite/traceViewer", folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Files, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        with sync_playwright() as driver:
-            page = driver.chromium.launch(executable_path=os.environ["TOUCHLINE_CHROMIUM"]).new_page()
-            expect_in_viewer.set_options(timeout=30_000)
-            origin = f"http://127.0.0.1:{server.server_port}"
-            yield page, f"{origin}/index.html?trace={origin}/trace.zip"
-        server.shutdown()
+    with web_site.serve(functools.partial(Files, directory=folder)) as origin, sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=os.environ["TOUCHLINE_CHROMIUM"]).new_page()
+        expect_in_viewer.set_options(timeout=30_000)
+        yield page, f"{origin}/index.html?trace={origin}/trace.zip"
 
 
 def test_playwrights_viewer_shows_the_actions_dom_console_network_and_source(

@@ -3,9 +3,9 @@
 import re
 import subprocess
 import zipfile
-from urllib.parse import quote
 
 import pytest
+from helpers import html
 from rig import PROGRAM
 
 import touchline
@@ -21,7 +21,7 @@ def client(data):
 
 
 def page_of(site, markup):
-    return f"{site}/html?markup={quote(markup)}"
+    return site + html(markup)
 
 
 def go_shopping(page, site, seeds=("Basil", "Lavender")):

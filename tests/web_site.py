@@ -70,8 +70,8 @@ class Pages(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serve():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Pages) as server:
+def serve(handler=Pages):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
