@@ -1,0 +1,1 @@
+"""The device end of the UiAutomator2 driver."""

@@ -1,0 +1,1 @@
+"""The device end of the XCUITest driver."""
