@@ -54,6 +54,7 @@ def _run(phone, command):
             rows = (f"u0_a100 {pid} 1 0 0 0 0 S {name}" for name, pid in _processes(phone).items())
             return "\n".join(["USER PID PPID VSZ RSS WCHAN ADDR S NAME", *rows])
         case ["pgrep" | "pidof", *_, pattern]:
+            pattern = pattern.replace("[[:blank:]]", r"\s")
             if pids := [str(pid) for name, pid in _processes(phone).items() if re.search(pattern, name)]:
                 return "\n".join(pids)
             raise CommandError("")
