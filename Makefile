@@ -3,12 +3,12 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export TOUCHLINE_BIN := $(TARGET)/debug
 BENCH := $(TARGET)/bench
 
-.PHONY: demo test lint generate bundles bench install sdks build setup
+.PHONY: demo test lint generate bundles bench install sdks build phones setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
 
-test: sdks ## Run every test
+test: sdks phones ## Run every test
 	cargo test --locked --workspace
 	node --test --test-concurrency=1 mcp-gateway/tests/*.test.mjs sdk-node/tests/*.test.mjs
 	.venv/bin/pytest
@@ -61,6 +61,9 @@ build: setup
 	python3 -m venv --clear .venv
 	.venv/bin/pip install -q -r requirements-dev.txt
 	touch $@
+
+phones: setup
+	@scripts/setup phones
 
 setup:
 	@scripts/setup

@@ -33,8 +33,10 @@ def need(found, what):
 @pytest.fixture(scope="session", autouse=True)
 def environment():
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as data:
-        for name in ("TOUCHLINE_URL", "TOUCHLINE_TOKEN"):
+        for name in ("TOUCHLINE_URL", "TOUCHLINE_TOKEN", "TOUCHLINE_CONFIG", "APPIUM_URL_PORT", "APPIUM_PATH"):
             patch.delenv(name, raising=False)
+        # Nothing listens on port 0, so no test reaches an Appium that this machine may have.
+        patch.setenv("APPIUM_URL", "127.0.0.1:0")
         patch.setenv("TOUCHLINE_DATA_DIR", data)
         report = subprocess.run([PROGRAM, "doctor"], capture_output=True, text=True).stdout
         patch.setenv("TEST_BROWSER", need(re.search("starts from (.*)", report), "Chromium")[1])
@@ -68,8 +70,9 @@ def started(command, **options):
 
 
 @contextlib.contextmanager
-def serving(*wrapper, stderr=subprocess.DEVNULL):
-    command, env = [PROGRAM, "serve", "--listen", "127.0.0.1:0"], {**os.environ, "TOUCHLINE_TOKEN": TOKEN}
+def serving(*wrapper, flags=(), stderr=subprocess.DEVNULL, **variables):
+    command = [PROGRAM, "serve", "--listen", "127.0.0.1:0", *flags]
+    env = {**os.environ, "TOUCHLINE_TOKEN": TOKEN, **variables}
     with started([*wrapper, *command], env=env, stderr=stderr) as process:
         yield Service(process.stdout.readline().strip(), process)
 

@@ -2,12 +2,19 @@
 
 use std::{
     path::{Component, Path, PathBuf},
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use touchline_sdk::{Client, Error, Options, Reason, Result, Session, v1::CreateSessionRequest};
+use touchline_sdk::{Client, Error, Options, Reason, Result, Session, to_wire, v1::CreateSessionRequest};
+
+/// MCP clients give a call about a minute.
+const QUEUE_WAIT: Duration = Duration::from_secs(30);
 
 /// Where tools may read and write.
 pub enum Files {
@@ -41,6 +48,7 @@ impl Files {
 pub struct Gateway {
     pub files: Files,
     pub headed: bool,
+    lists_all_tools: bool,
     options: Options,
     client: tokio::sync::Mutex<Option<Client>>,
     /// Of all connections, to close at the end.
@@ -48,12 +56,19 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(options: Options, files: Files, headed: bool) -> Self {
-        Self { files, headed, options, client: tokio::sync::Mutex::default(), sessions: Mutex::default() }
+    pub fn new(options: Options, files: Files, headed: bool, lists_all_tools: bool) -> Self {
+        Self {
+            files,
+            headed,
+            lists_all_tools,
+            options,
+            client: tokio::sync::Mutex::default(),
+            sessions: Mutex::default(),
+        }
     }
 
     /// Connects on first use, and replaces a private service that has died.
-    async fn client(&self) -> Result<Client> {
+    pub async fn client(&self) -> Result<Client> {
         let mut held = self.client.lock().await;
         match held.clone().filter(|client| self.options.url.is_some() || client.private_process().is_some()) {
             Some(client) => Ok(client),
@@ -64,7 +79,7 @@ impl Gateway {
     pub async fn shut_down(&self) {
         let sessions: Vec<_> = self.sessions.lock().iter().filter_map(Weak::upgrade).collect();
         let closing = join_all(sessions.iter().map(|open| open.session.close()));
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(10), closing).await;
+        let _ = tokio::time::timeout(Duration::from_secs(10), closing).await;
         if let Some(client) = self.client.lock().await.take() {
             client.close().await;
         }
@@ -76,6 +91,7 @@ pub struct Open {
     pub name: String,
     pub session: Session,
     pub attached: bool,
+    pub is_phone: bool,
 }
 
 pub struct Connection {
@@ -84,11 +100,16 @@ pub struct Connection {
     sessions: Mutex<Vec<Arc<Open>>>,
     /// How many sessions have been opened. Held while one is, so that two calls do not each open a default one.
     opened: tokio::sync::Mutex<u64>,
+    has_had_phone: AtomicBool,
 }
 
 impl Connection {
     pub fn new(gateway: Arc<Gateway>) -> Self {
-        Self { gateway, sessions: Mutex::default(), opened: tokio::sync::Mutex::default() }
+        Self { gateway, sessions: Mutex::default(), opened: tokio::sync::Mutex::default(), has_had_phone: false.into() }
+    }
+
+    pub fn lists_phone_tools(&self) -> bool {
+        self.gateway.lists_all_tools || self.has_had_phone.load(Relaxed)
     }
 
     pub async fn open(&self, request: CreateSessionRequest) -> Result<Arc<Open>> {
@@ -104,12 +125,17 @@ impl Connection {
     }
 
     async fn add(&self, opened: &mut u64, mut request: CreateSessionRequest) -> Result<Arc<Open>> {
-        let browser = request.browser.get_or_insert_default();
-        browser.headless = browser.headless.or(self.gateway.headed.then_some(false));
-        let attached = !browser.attach_url.is_empty();
-        let session = self.gateway.client().await?.open(request).await?;
+        let is_phone = request.mobile.is_some();
+        if !is_phone {
+            let browser = request.browser.get_or_insert_default();
+            browser.headless = browser.headless.or(self.gateway.headed.then_some(false));
+        }
+        let attached = request.browser.as_ref().is_some_and(|browser| !browser.attach_url.is_empty());
+        request.timeout.get_or_insert(to_wire(QUEUE_WAIT));
+        let session = self.gateway.client().await?.open_with_app(request).await?;
+        self.has_had_phone.fetch_or(is_phone, Relaxed);
         *opened += 1;
-        let open = Arc::new(Open { name: format!("s{opened}"), session, attached });
+        let open = Arc::new(Open { name: format!("s{opened}"), session, attached, is_phone });
         self.sessions.lock().push(open.clone());
         let mut all = self.gateway.sessions.lock();
         all.retain(|open| open.strong_count() > 0);

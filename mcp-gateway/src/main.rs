@@ -35,7 +35,7 @@ struct Arguments {
     /// Show browsers' windows, unless a session asks otherwise
     #[arg(long)]
     headed: bool,
-    /// Which tools to list; all of today's are in the default set
+    /// Which tools to list; by default those for phones are added when one opens
     #[arg(long, value_enum, default_value = "default")]
     tools: ToolSet,
 }
@@ -72,7 +72,7 @@ async fn run(arguments: Arguments) -> Result<()> {
         None => Files::Anywhere,
     };
     let options = touchline_sdk::Options { restricted: is_remote, ..touchline_sdk::Options::from_env() };
-    let gateway = Arc::new(Gateway::new(options, files, arguments.headed));
+    let gateway = Arc::new(Gateway::new(options, files, arguments.headed, matches!(arguments.tools, ToolSet::All)));
     let stop = touchline_sdk::stop_signal()?;
     // It outlives the transport, so that its sessions are closed before the program ends.
     let connection = Arc::new(Connection::new(gateway.clone()));

@@ -26,6 +26,10 @@ impl<T: Into<String>> From<T> for Reply {
     }
 }
 
+pub fn is_line_break(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')
+}
+
 pub fn quote(text: &str, max_chars: usize) -> String {
     serde_json::Value::from(clip(text, max_chars).replace(['\u{85}', '\u{2028}', '\u{2029}'], "\n")).to_string()
 }
@@ -41,7 +45,11 @@ pub fn tab(tab: &Tab) -> String {
 }
 
 pub fn page(page: Option<&Tab>) -> String {
-    page.map(|page| format!("page: {}", tab(page))).unwrap_or_default()
+    match page {
+        // A native screen has no URL, and its app for a title.
+        Some(screen) if screen.id == "NATIVE_APP" => format!("app: {}", quote(&screen.title, 200)),
+        page => page.map(|page| format!("page: {}", tab(page))).unwrap_or_default(),
+    }
 }
 
 pub fn request(request: &NetworkRequest) -> String {

@@ -1,7 +1,9 @@
 //! The table of tools. A tool is the type of its arguments, with its description as the doc comment.
 
+mod apps;
 mod batch;
 mod browser;
+mod device;
 mod fields;
 mod files;
 mod gestures;
@@ -9,6 +11,7 @@ mod logs;
 mod looking;
 mod pages;
 mod sessions;
+mod touch;
 mod trace;
 
 use std::sync::Arc;
@@ -84,7 +87,19 @@ static TOOLS: &[Entry] = &[
     entry::<browser::Emulate>("emulate", Effect::Harmless, AT_ONCE),
 ];
 
-pub fn list() -> Vec<rmcp::model::Tool> {
+/// They can always be called, but are listed only once they are of use.
+static PHONE_TOOLS: &[Entry] = &[
+    entry::<touch::LongPress>("long_press", Effect::Destructive, WAITS),
+    entry::<touch::Swipe>("swipe", Effect::Destructive, WAITS),
+    entry::<touch::Pinch>("pinch", Effect::Harmless, WAITS),
+    entry::<apps::App>("app", Effect::Destructive, WAITS),
+    entry::<apps::Contexts>("context", Effect::Harmless, WAITS),
+    entry::<device::Device>("device", Effect::Destructive, WAITS),
+    entry::<apps::Selectors>("selectors", Effect::Reads, WAITS),
+    entry::<device::ListDevices>("list_devices", Effect::Reads, AT_ONCE),
+];
+
+pub fn list(with_phones: bool) -> Vec<rmcp::model::Tool> {
     let describe = |entry: &Entry| {
         let (mut schema, description) = (entry.schema)();
         let properties = schema.entry("properties").or_insert_with(|| json!({}));
@@ -98,7 +113,7 @@ pub fn list() -> Vec<rmcp::model::Tool> {
         };
         rmcp::model::Tool::new(entry.name, description, schema).annotate(annotations)
     };
-    TOOLS.iter().map(describe).collect()
+    TOOLS.iter().chain(PHONE_TOOLS.iter().filter(|_| with_phones)).map(describe).collect()
 }
 
 /// A call whose arguments have been checked.
@@ -123,6 +138,7 @@ impl Prepared {
 pub fn prepare(name: &str, mut arguments: JsonObject) -> Result<Prepared> {
     let entry = TOOLS
         .iter()
+        .chain(PHONE_TOOLS)
         .find(|entry| entry.name == name)
         .ok_or_else(|| Error::invalid(format!("there is no tool {name:?}")))?;
     arguments.retain(|_, value| !value.is_null());

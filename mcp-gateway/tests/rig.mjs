@@ -24,7 +24,7 @@ function installedBrowsers() {
   let report;
   try {
     report = execFileSync(program("touchline"), ["doctor"], {
-      env: { ...process.env, TOUCHLINE_DATA_DIR: folder(), TOUCHLINE_URL: "" },
+      env: { ...process.env, TOUCHLINE_DATA_DIR: folder(), TOUCHLINE_URL: "", APPIUM_URL: "127.0.0.1:0" },
     });
   } catch (error) {
     report = error.stdout;

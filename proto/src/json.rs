@@ -21,6 +21,10 @@ pub fn read<M: Message + Name + Default>(json: &str) -> Result<M> {
     typed(&read_dynamic(descriptor::<M>()?, json)?)
 }
 
+pub fn write<M: Message + Name>(message: &M) -> Result<String> {
+    serde_json::to_string(&dynamic(message)?).map_err(malformed)
+}
+
 pub fn typed<M: Message + Default>(message: &DynamicMessage) -> Result<M> {
     message.transcode_to().map_err(malformed)
 }

@@ -82,6 +82,13 @@ impl v1::Action {
     }
 }
 
+impl v1::Device {
+    pub fn state_in_words(&self) -> String {
+        let state = self.state().as_str_name().trim_start_matches("DEVICE_STATE_").to_lowercase();
+        if self.draining { format!("{state}, draining") } else { state }
+    }
+}
+
 impl v1::Verdict {
     pub fn word(self) -> &'static str {
         match self {

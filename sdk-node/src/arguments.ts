@@ -82,6 +82,12 @@ function pair<Pair>(name: string, value: unknown, type: string, keys: [string, s
 export const size = (name: string, value?: Size) => pair<v1.Size>(name, value, "uint32", ["width", "height"]);
 export const point = (name: string, value?: Point) => pair<v1.Point>(name, value, "double", ["x", "y"]);
 
+export const place = (name: string, value?: Point): Init<v1.Position> | undefined =>
+  value === undefined ? undefined : { point: point(name, value) };
+export const app = (name: string, path: FilePath): Init<v1.App> => ({
+  location: path instanceof URL && path.protocol !== "file:" ? path.href : filePath(name, path),
+});
+
 export const EMULATION = "viewport device scale mobile userAgent locale timeZone geolocation colorScheme offline";
 
 export function emulation({ viewport, geolocation, ...rest }: Emulation): Init<v1.Emulation> {

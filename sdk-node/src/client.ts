@@ -1,6 +1,7 @@
 // Connecting, and opening sessions.
 
 import {
+  app,
   EMULATION,
   type Emulation,
   emulation,
@@ -9,17 +10,20 @@ import {
   known,
   type Size,
   size,
+  toJson,
   waitTime,
 } from "./arguments.js";
 import { type Abortable, Channel } from "./channel.js";
-import { decode, type Init, string } from "./codec.js";
+import { decode, type Init, isObject, mistyped, string } from "./codec.js";
 import { Context } from "./context.js";
 import { type Login, readLogin } from "./files.js";
 import { Api } from "./generated/api.js";
+import { MESSAGES } from "./generated/schema.js";
 import type * as v1 from "./generated/v1.js";
 import { addon, type Connection, finish, program } from "./native.js";
 import { Page } from "./page.js";
 import { gather } from "./paging.js";
+import { Phone } from "./phone.js";
 import { Session } from "./session.js";
 
 export interface ConnectOptions extends Abortable {
@@ -30,6 +34,8 @@ export interface ConnectOptions extends Abortable {
 export interface SessionOptions extends Abortable {
   /** The default for each of the session's waits, in milliseconds. */
   timeout?: number;
+  /** How long to wait for a device or for room. By default 5 minutes. */
+  queueTimeout?: number;
   /** By default "actions", or in a test run what its retention policy needs. */
   trace?: "off" | "actions" | "full";
 }
@@ -48,7 +54,17 @@ export interface BrowserOptions
   executable?: FilePath;
 }
 
-const SESSION = "timeout trace signal";
+export interface MobileOptions extends SessionOptions, Omit<Init<v1.MobileOptions>, "app" | "capabilitiesJson"> {
+  /** Installed and started: a file, an .app folder or a URL. */
+  app?: FilePath;
+  /** Appium's, which override all others. "appium:" may be left out. */
+  capabilities?: Readonly<Record<string, unknown>>;
+}
+
+const SESSION = "timeout queueTimeout trace signal";
+const MOBILE = Object.keys(MESSAGES.MobileOptions ?? {})
+  .join(" ")
+  .replace("capabilitiesJson", "capabilities");
 const BROWSER = "baseUrl storageState ignoreHttpsErrors headless display windowSize profile executable args attachUrl";
 const EXIT_WAIT = 5000;
 
@@ -79,6 +95,7 @@ export class Client implements AsyncDisposable {
     known(options, `${SESSION} ${BROWSER} ${EMULATION}`);
     const {
       timeout,
+      queueTimeout,
       trace,
       signal,
       baseUrl = "",
@@ -102,12 +119,28 @@ export class Client implements AsyncDisposable {
       profile: filePath("profile", profile),
       executable: filePath("executable", executable),
     };
-    return new Page(...(await this.#open(platform, { timeout, trace, signal }, browser, baseUrl)));
+    return new Page(...(await this.#open(platform, { timeout, queueTimeout, trace, signal }, { browser }, baseUrl)));
   }
 
-  /** Opens a phone. Rejects with `UnsupportedError` unless the service has that platform. */
-  async mobile(platform = "android", options: SessionOptions = {}): Promise<Session> {
-    return new Session(...(await this.#open(platform, known(options, SESSION))));
+  /** Opens a phone, once one is free. */
+  async mobile(platform = "android", options: MobileOptions = {}): Promise<Phone> {
+    const {
+      timeout,
+      queueTimeout,
+      trace,
+      signal,
+      app: path,
+      capabilities,
+      ...rest
+    } = known(options, `${SESSION} ${MOBILE}`);
+    if (capabilities !== undefined && !isObject(capabilities))
+      throw mistyped("capabilities", "an object", capabilities);
+    const mobile = {
+      ...rest,
+      app: path === undefined ? undefined : app("app", path),
+      capabilitiesJson: Object.keys(capabilities ?? {}).length > 0 ? toJson("capabilities", capabilities) : "",
+    };
+    return new Phone(...(await this.#open(platform, { timeout, queueTimeout, trace, signal }, { mobile })));
   }
 
   /** Opens a desktop. Rejects with `UnsupportedError` unless the service has that platform. */
@@ -118,11 +151,16 @@ export class Client implements AsyncDisposable {
   async #open(
     platform: unknown,
     options: SessionOptions,
-    browser?: Init<v1.BrowserOptions>,
+    wanted: Init<v1.CreateSessionRequest> = {},
     baseUrl?: string,
   ): Promise<[Context, v1.Session]> {
     const wait = waitTime(options.timeout);
-    const request = { platform: string("platform", platform), trace: options.trace, browser };
+    const request = {
+      platform: string("platform", platform),
+      trace: options.trace,
+      timeout: waitTime(options.queueTimeout),
+      ...wanted,
+    };
     const info = (await this.api.session.createSession(request, options)).session ?? decode<v1.Session>("Session", {});
     return [new Context(new Channel(this.#connection, info.id), wait, baseUrl), info];
   }
@@ -132,6 +170,22 @@ export class Client implements AsyncDisposable {
     return await gather(
       (paging) => this.api.session.listSessions(paging, known(options, "signal")),
       (page) => page.sessions,
+    );
+  }
+
+  /** Those of the farm's pools. */
+  async devices(options: Abortable = {}): Promise<v1.Device[]> {
+    return await gather(
+      (paging) => this.api.farm.listDevices(paging, known(options, "signal")),
+      (page) => page.devices,
+    );
+  }
+
+  /** The requests that wait for a device or for room, oldest first. */
+  async queue(options: Abortable = {}): Promise<v1.QueueEntry[]> {
+    return await gather(
+      (paging) => this.api.farm.listQueue(paging, known(options, "signal")),
+      (page) => page.entries,
     );
   }
 

@@ -5,8 +5,16 @@ import { addon } from "./native.js";
 import { followNodeTests } from "./reporters/node-tests.js";
 
 export type { ActionOptions, Emulation, WaitOptions } from "./arguments.js";
+export * as by from "./by.js";
 export { type Abortable, Stream } from "./channel.js";
-export { type BrowserOptions, Client, type ConnectOptions, connect, type SessionOptions } from "./client.js";
+export {
+  type BrowserOptions,
+  Client,
+  type ConnectOptions,
+  connect,
+  type MobileOptions,
+  type SessionOptions,
+} from "./client.js";
 export type { Init } from "./codec.js";
 export { expect, type LocatorAssertions, type PageAssertions } from "./expect.js";
 export { TouchlineError } from "./failure.js";
@@ -17,6 +25,7 @@ export type { Keyboard, Mouse } from "./input.js";
 export { Locator, Scope } from "./locator.js";
 export { ExpectationError } from "./outcome.js";
 export { Page } from "./page.js";
+export { Phone } from "./phone.js";
 export { Session } from "./session.js";
 
 export const version: string = addon.VERSION;

@@ -1,7 +1,7 @@
 // Input that names no element.
 
-import { type ActionOptions, type Point, point } from "./arguments.js";
-import { type Init, integer, string } from "./codec.js";
+import { type ActionOptions, type Point, place } from "./arguments.js";
+import { type Init, integer, number, string } from "./codec.js";
 import { type Context, outcome, type Query } from "./context.js";
 import type * as v1 from "./generated/v1.js";
 
@@ -25,13 +25,20 @@ export interface ScrollOptions extends ActionOptions {
   distance?: number;
 }
 
+export interface TouchOptions extends ActionOptions {
+  /** In milliseconds. */
+  duration?: number;
+}
+
+export interface SwipeOptions extends TouchOptions {
+  /** By default, most of the way. */
+  distance?: number;
+}
+
+type Where = Init<v1.Position> | undefined;
+
 /** @internal */
-export function click(
-  context: Context,
-  position: Init<v1.Position>,
-  options: ClickOptions,
-  own = "",
-): Promise<v1.Outcome> {
+export function click(context: Context, position: Where, options: ClickOptions, own = ""): Promise<v1.Outcome> {
   const acting = context.acting(options, `button clickCount modifiers${own && ` ${own}`}`);
   const { button, clickCount = 1, modifiers } = options;
   const request = { position, button, count: integer("clickCount", clickCount, [1, 3]), modifiers, ...acting };
@@ -54,6 +61,37 @@ export function press(
   return outcome(context.api.gesture.press(request, options));
 }
 
+/** @internal */
+export function longPress(context: Context, position: Where, options: TouchOptions, own = ""): Promise<v1.Outcome> {
+  const request = { ...context.acting(options, `${own} duration`), position, duration: options.duration };
+  return outcome(context.api.gesture.longPress(request, options));
+}
+
+/** @internal */
+export function swipe(
+  context: Context,
+  position: Where,
+  direction: v1.Direction,
+  options: SwipeOptions,
+  own: string,
+): Promise<v1.Outcome> {
+  const acting = context.acting(options, `${own} distance duration`);
+  const { distance, duration } = options;
+  return outcome(context.api.gesture.swipe({ ...acting, position, direction, distance, duration }, options));
+}
+
+/** @internal */
+export function pinch(
+  context: Context,
+  position: Where,
+  scale: number,
+  options: TouchOptions,
+  own: string,
+): Promise<v1.Outcome> {
+  const request = { ...context.acting(options, `${own} duration`), position, duration: options.duration };
+  return outcome(context.api.gesture.pinch({ ...request, scale: number("scale", scale) }, options));
+}
+
 /** Keys go to whatever has the focus. */
 export class Keyboard {
   /** @internal */
@@ -70,24 +108,22 @@ export class Keyboard {
   }
 }
 
-const at = (name: string, place: Point) => ({ point: point(name, place) });
-
 /** Coordinates are CSS pixels of the viewport. */
 export class Mouse {
   /** @internal */
   constructor(private readonly context: Context) {}
 
   async click(x: number, y: number, options: ClickOptions = {}): Promise<v1.Outcome> {
-    return await click(this.context, at("point", [x, y]), options);
+    return await click(this.context, place("point", [x, y]), options);
   }
 
   async move(x: number, y: number, options: ActionOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options), position: at("point", [x, y]) };
+    const request = { ...this.context.acting(options), position: place("point", [x, y]) };
     return await outcome(this.context.api.gesture.hover(request, options));
   }
 
   async drag(start: Point, end: Point, options: ActionOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options), source: at("start", start), destination: at("end", end) };
+    const request = { ...this.context.acting(options), source: place("start", start), destination: place("end", end) };
     return await outcome(this.context.api.gesture.drag(request, options));
   }
 

@@ -18,7 +18,19 @@ import { type Context, outcome, type Query, type ScreenshotOptions } from "./con
 import type { File } from "./files.js";
 import { NotActionableError } from "./generated/errors.js";
 import type * as v1 from "./generated/v1.js";
-import { type ClickOptions, click, type PressOptions, press, type ScrollOptions, type TypeOptions } from "./input.js";
+import {
+  type ClickOptions,
+  click,
+  longPress,
+  type PressOptions,
+  pinch,
+  press,
+  type ScrollOptions,
+  type SwipeOptions,
+  swipe,
+  type TouchOptions,
+  type TypeOptions,
+} from "./input.js";
 import { gather } from "./paging.js";
 
 export interface Filter {
@@ -165,6 +177,25 @@ export class Locator extends Scope {
     return await this.click({ ...options, clickCount: 2 });
   }
 
+  /** The same as `click`. */
+  async tap(options: ActionOptions & Placed = {}): Promise<v1.Outcome> {
+    return await this.click(options);
+  }
+
+  async longPress(options: TouchOptions & Placed = {}): Promise<v1.Outcome> {
+    return await longPress(this.context, this.#at(options?.position), options, "position");
+  }
+
+  /** Flicks a finger across the element, or from `position` in it. */
+  async swipe(direction: v1.Direction, options: SwipeOptions & Placed = {}): Promise<v1.Outcome> {
+    return await swipe(this.context, this.#at(options?.position), direction, options, "position");
+  }
+
+  /** Above 1 zooms in, and below 1 out. */
+  async pinch(scale: number, options: TouchOptions & Placed = {}): Promise<v1.Outcome> {
+    return await pinch(this.context, this.#at(options?.position), scale, options, "position");
+  }
+
   async hover(options: ActionOptions & Placed = {}): Promise<v1.Outcome> {
     const request = { ...this.context.acting(options, "position"), position: this.#at(options.position) };
     return await outcome(this.context.api.gesture.hover(request, options));
@@ -172,10 +203,11 @@ export class Locator extends Scope {
 
   async dragTo(
     target: Locator,
-    options: ActionOptions & { sourcePosition?: Point; targetPosition?: Point } = {},
+    options: TouchOptions & { sourcePosition?: Point; targetPosition?: Point } = {},
   ): Promise<v1.Outcome> {
     const request = {
-      ...this.context.acting(options, "sourcePosition targetPosition"),
+      ...this.context.acting(options, "sourcePosition targetPosition duration"),
+      duration: options.duration,
       source: { locator: this.query, offset: point("sourcePosition", options.sourcePosition) },
       destination: { locator: queryOf("target", target), offset: point("targetPosition", options.targetPosition) },
     };
@@ -190,6 +222,18 @@ export class Locator extends Scope {
 
   async scrollIntoViewIfNeeded(options: ActionOptions = {}): Promise<v1.Outcome> {
     return await this.scroll("unspecified", options);
+  }
+
+  /** For an element that a list makes only as it scrolls. `within` names the list, if there are several. */
+  async scrollUntilVisible(
+    direction: v1.Direction = "down",
+    options: ActionOptions & { within?: Locator } = {},
+  ): Promise<v1.Outcome> {
+    const acting = this.context.acting(options, "within");
+    const position = options.within === undefined ? undefined : { locator: queryOf("within", options.within) };
+    return await outcome(
+      this.context.api.gesture.scroll({ ...acting, position, direction, until: this.query }, options),
+    );
   }
 
   /** Replaces the value, and reads it back. `submit` then presses Enter. */
@@ -328,6 +372,12 @@ export class Locator extends Scope {
   async snapshot(options: WaitOptions & { maxChars?: number } = {}): Promise<v1.SnapshotResponse> {
     const request = { ...this.context.waiting(options, "maxChars"), locator: this.query, maxChars: options.maxChars };
     return await this.context.api.element.snapshot(request, options);
+  }
+
+  /** On a native screen, those that find this element alone, best first. */
+  async selectors(options: WaitOptions = {}): Promise<v1.Selector[]> {
+    const request = { ...this.context.waiting(options), locator: this.query, containers: true, pageSize: 1 };
+    return (await this.context.api.element.listSelectors(request, options)).elements.flatMap((own) => own.selectors);
   }
 
   async screenshot(options: ScreenshotOptions = {}): Promise<Buffer> {

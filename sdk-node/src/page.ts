@@ -81,15 +81,6 @@ export class Page extends Session {
     return await this.locator("xpath=/*").first().html(options);
   }
 
-  /** Runs JavaScript in the page. A function is called with `argument`, and a promise is awaited. Values go as JSON. */
-  async evaluate<Result = unknown, Argument = undefined>(
-    script: string | ((argument: Argument) => Result | Promise<Result>),
-    argument?: Argument,
-    options: WaitOptions = {},
-  ): Promise<Result> {
-    return await this.context.evaluate(undefined, script, argument, options);
-  }
-
   /** Waits until JavaScript gives something truthy. */
   async waitForFunction(script: string | (() => unknown), options: WaitOptions = {}): Promise<void> {
     await this.api.element.expect({ ...this.context.waiting(options), script: source(script) }, options);
@@ -127,16 +118,6 @@ export class Page extends Session {
   /** Closes the selected tab. Its opener takes over, or else the newest. */
   async closeTab(options: Abortable = {}): Promise<void> {
     await this.api.page.closeTab({}, known(options, "signal"));
-  }
-
-  /** Waits for an alert, confirm or prompt, and accepts it. `text` answers a prompt. */
-  async acceptDialog(text?: string, options: WaitOptions = {}): Promise<v1.Dialog> {
-    const request = { ...this.context.waiting(options), accept: true, text };
-    return (await this.api.page.answerDialog(request, options)).dialog ?? decode("Dialog", {});
-  }
-
-  async dismissDialog(options: WaitOptions = {}): Promise<v1.Dialog> {
-    return (await this.api.page.answerDialog(this.context.waiting(options), options)).dialog ?? decode("Dialog", {});
   }
 
   /** Answers the file chooser that is open. */
@@ -200,17 +181,6 @@ export class Page extends Session {
   async addCookies(cookies: readonly Init<v1.Cookie>[], options: Abortable = {}): Promise<void> {
     list("cookies", cookies);
     await this.api.page.setStorageState({ state: { cookies } }, known(options, "signal"));
-  }
-
-  /** Those of that level and above, and uncaught errors. */
-  async consoleMessages(
-    options: Abortable & { level?: v1.ConsoleLevel; contains?: string } = {},
-  ): Promise<v1.ConsoleMessage[]> {
-    const { level, contains } = known(options, "level contains signal");
-    return await gather(
-      (paging) => this.api.page.listConsoleMessages({ ...paging, level, contains }, options),
-      (page) => page.messages,
-    );
   }
 
   /** Those whose URL matches, as in `route`. */

@@ -11,10 +11,18 @@ import { MESSAGES } from "./generated/schema.js";
 import type * as v1 from "./generated/v1.js";
 import { Keyboard, Mouse } from "./input.js";
 import { Scope } from "./locator.js";
+import { gather } from "./paging.js";
 
 export type EventKind = Exclude<keyof v1.Event, "tabId">;
 
-export interface SnapshotOptions extends WaitOptions {
+export interface ViewOptions {
+  /** Leave out what is not on screen. */
+  viewportOnly?: boolean;
+  /** On a native screen, also the elements that only hold others. */
+  containers?: boolean;
+}
+
+export interface SnapshotOptions extends WaitOptions, ViewOptions {
   /** Only the lines that contain this text. */
   find?: string;
   /** Where a cut snapshot said to continue. */
@@ -50,9 +58,9 @@ export class Session extends Scope implements AsyncDisposable {
 
   /** The UI as text, one node a line. */
   async snapshot(options: SnapshotOptions = {}): Promise<v1.SnapshotResponse> {
-    const waiting = this.context.waiting(options, "find cursor maxChars");
-    const { find, cursor, maxChars } = options;
-    return await this.api.element.snapshot({ ...waiting, find, cursor, maxChars }, options);
+    const waiting = this.context.waiting(options, "find cursor maxChars viewportOnly containers");
+    const { find, cursor, maxChars, viewportOnly, containers } = options;
+    return await this.api.element.snapshot({ ...waiting, find, cursor, maxChars, viewportOnly, containers }, options);
   }
 
   /** What changed since the last report or plain snapshot. */
@@ -64,6 +72,39 @@ export class Session extends Scope implements AsyncDisposable {
   async screenshot(options: ScreenshotOptions & { fullPage?: boolean } = {}): Promise<Buffer> {
     const fullPage = flag("fullPage", options?.fullPage ?? false) || undefined;
     return await this.context.screenshot({ fullPage }, options, "fullPage");
+  }
+
+  /**
+   * Runs JavaScript in a page or a webview. A function is called with `argument`, and a promise is awaited.
+   * Values go as JSON.
+   */
+  async evaluate<Result = unknown, Argument = undefined>(
+    script: string | ((argument: Argument) => Result | Promise<Result>),
+    argument?: Argument,
+    options: WaitOptions = {},
+  ): Promise<Result> {
+    return await this.context.evaluate(undefined, script, argument, options);
+  }
+
+  /** Waits for an alert, confirm or prompt, and accepts it. `text` answers a prompt. */
+  async acceptDialog(text?: string, options: WaitOptions = {}): Promise<v1.Dialog> {
+    const request = { ...this.context.waiting(options), accept: true, text };
+    return (await this.api.page.answerDialog(request, options)).dialog ?? decode("Dialog", {});
+  }
+
+  async dismissDialog(options: WaitOptions = {}): Promise<v1.Dialog> {
+    return (await this.api.page.answerDialog(this.context.waiting(options), options)).dialog ?? decode("Dialog", {});
+  }
+
+  /** Those of that level and above, and uncaught errors. On a phone, the device's log. */
+  async consoleMessages(
+    options: Abortable & { level?: v1.ConsoleLevel; contains?: string } = {},
+  ): Promise<v1.ConsoleMessage[]> {
+    const { level, contains } = known(options, "level contains signal");
+    return await gather(
+      (paging) => this.api.page.listConsoleMessages({ ...paging, level, contains }, options),
+      (page) => page.messages,
+    );
   }
 
   /** The events from now on: all, or those of some kinds, such as "console". `timeout` is the wait for each. */
@@ -95,7 +136,12 @@ export class Session extends Scope implements AsyncDisposable {
 
   /** One that has gone already counts as closed. */
   async close(): Promise<void> {
-    await this.api.session.closeSession().catch((error) => {
+    await this.end({});
+  }
+
+  /** @internal */
+  protected async end(request: { detach?: boolean }): Promise<void> {
+    await this.api.session.closeSession(request).catch((error) => {
       if (!(error instanceof SessionGoneError)) throw error;
     });
   }

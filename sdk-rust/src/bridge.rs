@@ -19,7 +19,7 @@ use prost_reflect::{DynamicMessage, ReflectMessage, Value};
 use tokio_util::sync::CancellationToken;
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{Caller, CreateSessionResponse, TraceLevel},
+    v1::{Caller, CloseSessionRequest, CloseSessionResponse, CreateSessionResponse, TraceLevel},
 };
 
 use self::{job::PerProcess, json::Method, sources::Sources};
@@ -118,7 +118,7 @@ impl Connection {
             link.closed.cancel();
             let sessions = std::mem::take(&mut *link.sessions.lock());
             // A session that cannot be closed ends with its lifetime.
-            join_all(sessions.values().map(|session| link.close(session))).await;
+            join_all(sessions.values().map(|session| link.close(session, None))).await;
             if let Some(client) = link.client.get() {
                 client.close().await;
             }
@@ -145,17 +145,17 @@ impl Link {
         self.client.get().filter(|_| !self.closed.is_cancelled()).ok_or_else(closed)
     }
 
-    async fn close(&self, session: &Session) -> Result<()> {
+    async fn close(&self, session: &Session, detach: Option<bool>) -> Result<bool> {
         self.sources.send(&session.client, &session.info().id).await;
         self.sources.forget(&session.info().id);
-        session.close().await
+        session.close_or_detach(detach).await
     }
 
     async fn call(&self, method: &Method, request: DynamicMessage, caller: Caller) -> Result<DynamicMessage> {
         self.sources.note(&session_id(&request), &caller);
         match request.descriptor().name() {
             "CreateSessionRequest" => {
-                let session = self.client()?.as_caller(caller.clone()).open(json::typed(&request)?).await?;
+                let session = self.client()?.as_caller(caller.clone()).open_with_app(json::typed(&request)?).await?;
                 if session.info().trace() == TraceLevel::Full {
                     self.sources.keep_for(&session.info().id);
                     self.sources.note(&session.info().id, &caller);
@@ -170,8 +170,12 @@ impl Link {
             "CloseSessionRequest" => {
                 let held = self.sessions.lock().remove(&session_id(&request));
                 if let Some(session) = held {
-                    return self.close(&session).await.map(|()| method.empty_response());
+                    let detached = self.close(&session, json::typed::<CloseSessionRequest>(&request)?.detach).await?;
+                    return json::dynamic(&CloseSessionResponse { detached });
                 }
+            }
+            "InstallAppRequest" => {
+                return json::dynamic(&self.client()?.as_caller(caller).install_app(json::typed(&request)?).await?);
             }
             _ => {}
         }

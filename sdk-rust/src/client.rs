@@ -5,6 +5,7 @@ use std::{env, error::Error as _, ffi::OsString, path::PathBuf, sync::Arc, time:
 use futures::{Stream, TryStreamExt, stream};
 use http::uri::PathAndQuery;
 use prost::Message;
+use tokio::sync::oneshot;
 use tonic::{
     Code, Request, Status,
     client::Grpc,
@@ -15,18 +16,23 @@ use tonic::{
 use touchline_proto::{
     CALLER_KEY, Error, MAX_MESSAGE_BYTES, ProtoDuration, Reason, Result, Rpc, ServerStreaming, StrictCodec, Unary,
     VERSION, from_wire, to_wire,
-    v1::{Caller, CreateSessionRequest, GetServiceInfoRequest},
+    v1::{Caller, CreateSessionRequest, CreateSessionResponse, GetServiceInfoRequest, ListQueueRequest, MobileOptions},
 };
 
 use crate::{
     Session,
     address::{Address, CONNECT_TIME},
+    apps,
     private::PrivateService,
     token,
 };
 
 /// The longest that the service waits when a request does not say.
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
+const QUEUE_WAIT: Duration = Duration::from_secs(300);
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+/// The service gives Appium five minutes to start a session, and then has to bring the app to the front.
+const PHONE_START: Duration = Duration::from_secs(420);
 /// After its wait, a call may still settle and report. The service's own error says more than an expired deadline.
 const DEADLINE_MARGIN: Duration = Duration::from_secs(45);
 /// Typing takes its time after the wait, too.
@@ -72,6 +78,7 @@ pub struct Client {
     authorization: Option<AsciiMetadataValue>,
     private: Option<Arc<PrivateService>>,
     caller: Option<BinaryMetadataValue>,
+    pub(crate) staged_apps: Arc<apps::Staged>,
 }
 
 impl Client {
@@ -98,7 +105,14 @@ impl Client {
             token.map(|token| token::check_form(&token).map(|()| format!("Bearer {token}"))).transpose()?;
         let mut authorization: Option<AsciiMetadataValue> = authorization.and_then(|value| value.parse().ok());
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
-        let client = Self { channel: address.channel(), address: address.into(), authorization, private, caller: None };
+        let client = Self {
+            channel: address.channel(),
+            address: address.into(),
+            authorization,
+            private,
+            caller: None,
+            staged_apps: Arc::default(),
+        };
         let greeting = tokio::time::timeout(CONNECT_TIME, client.call(GetServiceInfoRequest {})).await;
         let greeting = greeting.unwrap_or_else(|_| Err(client.address.unreachable(&"it is silent")));
         greeting.map(|_| client).map_err(|error| Error { input_sent: false, ..error })
@@ -107,7 +121,14 @@ impl Client {
     /// Another connection to the same service, which does not own it.
     pub(crate) fn rejoin(&self) -> Self {
         let (address, authorization) = (self.address.clone(), self.authorization.clone());
-        Self { channel: address.channel(), address, authorization, private: None, caller: None }
+        Self {
+            channel: address.channel(),
+            address,
+            authorization,
+            private: None,
+            caller: None,
+            staged_apps: Arc::default(),
+        }
     }
 
     /// The same connection, for calls that traces are to show as made by `caller`.
@@ -126,6 +147,15 @@ impl Client {
         self.authorization.as_ref()?.to_str().ok()?.strip_prefix("Bearer ")
     }
 
+    /// As `open`, but a phone's app that is on this machine is staged first.
+    pub async fn open_with_app(&self, request: CreateSessionRequest) -> Result<Session> {
+        let open = |app| {
+            let mobile = request.mobile.clone().map(|options| MobileOptions { app, ..options });
+            self.open(CreateSessionRequest { mobile, ..request.clone() })
+        };
+        self.with_app(request.mobile.as_ref().and_then(|options| options.app.clone()), open).await
+    }
+
     /// Opens a session, and keeps it alive until it is closed or dropped.
     pub async fn open(&self, mut request: CreateSessionRequest) -> Result<Session> {
         if request.request_id.is_empty() {
@@ -136,16 +166,27 @@ impl Client {
         } else {
             SHARED_LIFETIME
         }));
-        let client = self.clone();
+        let (client, (tell, told)) = (self.clone(), oneshot::channel());
         // In a task of its own, so that a session whose caller has given up is dropped, and so closed.
-        let opening = tokio::spawn(async move {
-            let session = client.call(request).await?.session;
-            Ok(Session::new(
-                Self { caller: None, ..client },
-                session.ok_or_else(|| Error::internal("the service sent no session"))?,
-            ))
-        });
-        opening.await.map_err(|error| Error::internal(error.to_string()))?
+        tokio::spawn(async move { client.open_for(request, tell).await });
+        told.await.map_err(|error| Error::internal(error.to_string()))?
+    }
+
+    async fn open_for(self, request: CreateSessionRequest, mut caller: oneshot::Sender<Result<Session>>) {
+        let in_queue = ListQueueRequest { request_id: request.request_id.clone(), ..ListQueueRequest::default() };
+        let wait = request.timeout.and_then(|timeout| from_wire("timeout", timeout).ok()).unwrap_or(QUEUE_WAIT);
+        let wait = wait.min(LONGEST_WAIT) + if request.mobile.is_some() { PHONE_START } else { DEFAULT_WAIT };
+        let opening = self.unary_within(path::<CreateSessionRequest>(), request, wait, StrictCodec::default());
+        let has_left_queue = async {
+            caller.closed().await;
+            self.call(in_queue).await.is_ok_and(|queue| !queue.entries.is_empty())
+        };
+        let opened: Result<CreateSessionResponse> = tokio::select! {
+            opened = opening => opened,
+            true = has_left_queue => return,
+        };
+        let info = opened.and_then(|it| it.session.ok_or_else(|| Error::internal("the service sent no session")));
+        let _ = caller.send(info.map(|info| Session::new(Self { caller: None, ..self }, info)));
     }
 
     pub async fn call<R: Unary>(&self, request: R) -> Result<R::Response> {
@@ -178,9 +219,19 @@ impl Client {
         codec: C,
     ) -> Result<C::Decode> {
         let wait = timeout.and_then(|timeout| from_wire("timeout", timeout).ok()).unwrap_or(DEFAULT_WAIT);
+        self.unary_within(path, request, wait.min(LONGEST_WAIT), codec).await
+    }
+
+    async fn unary_within<C: Codec<Encode: Message + Sync, Decode: Sync>>(
+        &self,
+        path: PathAndQuery,
+        request: C::Encode,
+        wait: Duration,
+        codec: C,
+    ) -> Result<C::Decode> {
         let typing = TIME_PER_BYTE * request.encoded_len().min(20_000) as u32;
         let mut request = self.request(request);
-        let deadline = wait.min(Duration::from_secs(3600)) + DEADLINE_MARGIN + typing;
+        let deadline = wait + DEADLINE_MARGIN + typing;
         request.set_timeout(deadline);
         // tonic's own deadline ends with the response's headers.
         let response = tokio::time::timeout(deadline, self.grpc().await?.unary(request, path.clone(), codec)).await;

@@ -24,6 +24,19 @@ pub(crate) fn file_error(verb: &str, path: &Path, error: impl std::fmt::Display)
     Error::invalid(format!("cannot {verb} {}: {error}", path.display()))
 }
 
+/// Editors and shells on Windows save with a byte order mark, or as UTF-16.
+pub fn decode_text(bytes: &[u8]) -> Result<String, String> {
+    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, ..] | [_, 0, ..] => wide(bytes, u16::from_le_bytes),
+        [0xFE, 0xFF, ..] | [0, ..] => wide(bytes, u16::from_be_bytes),
+        _ => String::from_utf8(bytes.to_vec()).ok(),
+    };
+    Ok(text.ok_or("it is neither UTF-8 nor UTF-16")?.trim_start_matches('\u{feff}').to_owned())
+}
+
 /// Writes a file that only its user can read, whole or not at all. Missing folders are made.
 pub async fn write_file(path: &Path, chunks: impl Stream<Item = Result<Vec<u8>>>) -> Result<()> {
     let unwritten = |error: io::Error| file_error("write", path, error);
@@ -43,7 +56,12 @@ pub async fn write_file(path: &Path, chunks: impl Stream<Item = Result<Vec<u8>>>
 
 impl Client {
     /// Sends `first`, if there is one, and then the file's chunks.
-    async fn send_file<R: Rpc>(&self, path: &Path, first: Option<R>, wrap: fn(Vec<u8>) -> R) -> Result<R::Response> {
+    pub(crate) async fn send_file<R: Rpc>(
+        &self,
+        path: &Path,
+        first: Option<R>,
+        wrap: fn(Vec<u8>) -> R,
+    ) -> Result<R::Response> {
         let file = fs::File::open(path).await.map_err(|error| file_error("read", path, error))?;
         if !file.metadata().await.is_ok_and(|metadata| metadata.is_file()) {
             return Err(file_error("read", path, "it is not a file"));

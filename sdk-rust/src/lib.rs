@@ -14,6 +14,7 @@
 //! ```
 
 mod address;
+mod apps;
 #[doc(hidden)]
 pub mod bridge;
 mod client;
@@ -27,6 +28,8 @@ pub mod token;
 use std::{env, path::PathBuf};
 
 pub use client::{Client, Options};
+#[doc(hidden)]
+pub use files::decode_text;
 pub use files::write_file;
 pub use session::Session;
 pub use touchline_proto::{Error, Reason, Result, to_wire, v1};

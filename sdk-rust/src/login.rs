@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use touchline_proto::{Result, v1};
 
-use crate::{files::file_error, write_file};
+use crate::{decode_text, files::file_error, write_file};
 
 const VERSION: u32 = 1;
 
@@ -83,19 +83,6 @@ fn encode(state: v1::StorageState) -> Vec<u8> {
     serde_json::to_vec_pretty(&file).expect("the file has only strings, numbers and lists")
 }
 
-/// Editors and shells on Windows save with a byte order mark, or as UTF-16.
-fn text(bytes: &[u8]) -> Result<String, String> {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [_, 0, ..] => wide(bytes, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, ..] => wide(bytes, u16::from_be_bytes),
-        _ => String::from_utf8(bytes.to_vec()).ok(),
-    };
-    Ok(text.ok_or("it is neither UTF-8 nor UTF-16")?.trim_start_matches('\u{feff}').to_owned())
-}
-
 fn decode(bytes: &[u8]) -> Result<v1::StorageState, String> {
     // Serde's own message would quote a misplaced value, which may be a credential.
     let at = |error: serde_json::Error| {
@@ -103,7 +90,7 @@ fn decode(bytes: &[u8]) -> Result<v1::StorageState, String> {
             if error.is_data() { "it is not a saved login, which has cookies and origins" } else { "it is not JSON" };
         format!("{fault} (line {}, column {})", error.line(), error.column())
     };
-    let file: File = serde_json::from_str(&text(bytes)?).map_err(at)?;
+    let file: File = serde_json::from_str(&decode_text(bytes)?).map_err(at)?;
     if file.version > VERSION {
         return Err(format!("it has version {} of the format, and this Touchline reads up to {VERSION}", file.version));
     }

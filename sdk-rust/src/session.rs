@@ -52,12 +52,22 @@ impl Session {
         self.client.stream(self.address(request)).await
     }
 
+    /// An app that is on this machine is staged first.
+    pub async fn install_app(&self, request: v1::InstallAppRequest) -> Result<v1::InstallAppResponse> {
+        self.client.install_app(self.address(request)).await
+    }
+
     /// A session that has already gone counts as closed.
     pub async fn close(&self) -> Result<()> {
+        self.close_or_detach(None).await.map(drop)
+    }
+
+    /// Returns whether an Appium session was left open. `detach` is as in `CloseSessionRequest`.
+    pub async fn close_or_detach(&self, detach: Option<bool>) -> Result<bool> {
         self.keep_alive.abort();
-        match self.call(CloseSessionRequest::default()).await {
-            Err(error) if error.reason != Reason::SessionGone => Err(error),
-            _ => Ok(()),
+        match self.call(CloseSessionRequest { detach, ..CloseSessionRequest::default() }).await {
+            Err(error) if error.reason == Reason::SessionGone => Ok(false),
+            closed => Ok(closed?.detached),
         }
     }
 

@@ -1,7 +1,11 @@
-//! One module for each command.
+//! One module for each command, and two that they share.
 
+pub mod config;
+pub mod devices;
 pub mod doctor;
+mod output;
 pub mod serve;
+mod service;
 pub mod sessions;
 pub mod trace;
 

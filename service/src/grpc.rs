@@ -11,7 +11,9 @@ use tonic::{Request, Response, Status, Streaming, service::Routes};
 use touchline_proto::{
     CALLER_KEY, CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES, VERSION,
     v1::{
+        device_service_server::{DeviceService, DeviceServiceServer},
         element_service_server::{ElementService, ElementServiceServer},
+        farm_service_server::{FarmService, FarmServiceServer},
         gesture_service_server::{GestureService, GestureServiceServer},
         page_service_server::{PageService, PageServiceServer},
         session_service_server::{SessionService, SessionServiceServer},
@@ -47,6 +49,8 @@ pub async fn routes(registry: Arc<Registry>) -> anyhow::Result<Routes> {
         .add_service(ElementServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(GestureServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(PageServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .add_service(DeviceServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .add_service(FarmServiceServer::new(handlers.clone()))
         .add_service(TraceServiceServer::new(handlers).max_decoding_message_size(MAX_MESSAGE_BYTES)))
 }
 
@@ -96,8 +100,8 @@ impl SessionService for Handlers {
     }
 
     async fn close_session(&self, request: Request<CloseSessionRequest>) -> Reply<CloseSessionResponse> {
-        self.0.lease(&request.get_ref().session_id)?.close("the session was closed").await;
-        Ok(Response::new(CloseSessionResponse {}))
+        let CloseSessionRequest { session_id, detach } = request.into_inner();
+        Ok(Response::new(CloseSessionResponse { detached: self.0.lease(&session_id)?.close(detach).await }))
     }
 
     type WatchEventsStream = Replies<WatchEventsResponse>;
@@ -124,6 +128,9 @@ service! {
         hover(HoverRequest),
         drag(DragRequest),
         scroll(ScrollRequest),
+        long_press(LongPressRequest),
+        swipe(SwipeRequest),
+        pinch(PinchRequest),
         r#type(TypeRequest),
         press(PressRequest),
     }
@@ -134,6 +141,7 @@ service! {
         snapshot(SnapshotRequest),
         get_changes(GetChangesRequest),
         find(FindRequest),
+        list_selectors(ListSelectorsRequest),
         read(ReadRequest),
         expect(ExpectRequest),
         fill(FillRequest),
@@ -199,6 +207,69 @@ service! {
         let first = lease.recorder.call(request.into_inner(), caller, answer).await?;
         let rest = stream::iter(file).flat_map(chunks).map_ok(|chunk| ReadDownloadResponse { download: None, chunk });
         Ok(Response::new(stream::iter([Ok(first)]).chain(rest).boxed()))
+    }
+}
+
+service! {
+    DeviceService {
+        get_app_state(GetAppStateRequest),
+        activate_app(ActivateAppRequest),
+        terminate_app(TerminateAppRequest),
+        background_app(BackgroundAppRequest),
+        remove_app(RemoveAppRequest),
+        open_deep_link(OpenDeepLinkRequest),
+        list_contexts(ListContextsRequest),
+        switch_context(SwitchContextRequest),
+        get_device_info(GetDeviceInfoRequest),
+        set_orientation(SetOrientationRequest),
+        set_locked(SetLockedRequest),
+        shake(ShakeRequest),
+        press_button(PressButtonRequest),
+        hide_keyboard(HideKeyboardRequest),
+        open_notifications(OpenNotificationsRequest),
+        get_location(GetLocationRequest),
+        set_location(SetLocationRequest),
+        get_clipboard(GetClipboardRequest),
+        set_clipboard(SetClipboardRequest),
+    }
+
+    async fn stage_app(&self, request: Request<Streaming<StageAppRequest>>) -> Reply<StageAppResponse> {
+        let mut messages = request.into_inner();
+        let first = messages.message().await?.ok_or_else(|| Error::invalid("the stream is empty"))?;
+        let chunks = stream::iter([Ok(first.chunk)]).chain(messages.map_ok(|message| message.chunk).err_into());
+        Ok(Response::new(StageAppResponse { staged_id: self.0.farm.apps.stage(&first.name, chunks).await? }))
+    }
+
+    async fn install_app(&self, request: Request<InstallAppRequest>) -> Reply<InstallAppResponse> {
+        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        let (farm, mut request) = (&self.0.farm, request.into_inner());
+        let app = request.app.take().and_then(|app| app.source).ok_or_else(|| Error::invalid("app is required"))?;
+        let location = match &lease.server {
+            Some(server) => farm.app_location(&app, server).await?,
+            None => String::new(),
+        };
+        request.app = Some(App { source: Some(farm.apps.origin(&app)) });
+        let answer = |request| lease.session.install_app(request, &location);
+        Ok(Response::new(lease.recorder.call(request, caller, answer).await?))
+    }
+}
+
+#[tonic::async_trait]
+impl FarmService for Handlers {
+    async fn list_pools(&self, request: Request<ListPoolsRequest>) -> Reply<ListPoolsResponse> {
+        Ok(Response::new(self.0.farm.list_pools(request.into_inner()).await?))
+    }
+
+    async fn list_devices(&self, request: Request<ListDevicesRequest>) -> Reply<ListDevicesResponse> {
+        Ok(Response::new(self.0.farm.list_devices(request.into_inner()).await?))
+    }
+
+    async fn list_queue(&self, request: Request<ListQueueRequest>) -> Reply<ListQueueResponse> {
+        Ok(Response::new(self.0.farm.list_queue(request.into_inner())?))
+    }
+
+    async fn drain_device(&self, request: Request<DrainDeviceRequest>) -> Reply<DrainDeviceResponse> {
+        Ok(Response::new(self.0.farm.drain_device(request.into_inner()).await?))
     }
 }
 

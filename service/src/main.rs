@@ -1,7 +1,9 @@
 //! The `touchline` program: the service, and the commands that look after it.
 
 mod cli;
+mod config;
 mod dashboard;
+mod farm;
 mod grpc;
 mod layers;
 mod recorder;
@@ -26,8 +28,13 @@ enum Command {
     Serve(cli::serve::Options),
     /// List a running service's sessions, or close one
     Sessions(cli::sessions::Options),
+    /// List a running service's devices and queue, or drain a device
+    Devices(cli::devices::Options),
     /// List, show, export or compare traces
     Trace(cli::trace::Options),
+    /// Work with touchline.toml
+    #[command(subcommand)]
+    Config(cli::config::Command),
     /// Say what is installed, what is missing, and how to get it
     Doctor,
 }
@@ -41,6 +48,8 @@ async fn main() -> ExitCode {
             Ok(false) => return ExitCode::FAILURE,
             other => other.map(drop),
         },
+        Command::Devices(options) => cli::devices::run(options).await,
+        Command::Config(command) => cli::config::run(command),
         Command::Doctor => cli::doctor::run().await,
     };
     match outcome {

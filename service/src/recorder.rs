@@ -21,7 +21,7 @@ use touchline_engine::{
 use touchline_proto::{
     Error, Reason, Result, Rpc,
     v1::{
-        self, AddToTraceRequest, Blob, Caller, CreateSessionRequest, DomSnapshot, ScreenFrame, TraceLevel,
+        self, AddToTraceRequest, Blob, Caller, CreateSessionRequest, DomSnapshot, ScreenFrame, TraceLevel, app::Source,
         trace_event::Kind,
     },
 };
@@ -170,6 +170,20 @@ impl Recorder {
         }
     }
 
+    /// Records how a phone's session began, which a test that is made from the trace has to repeat.
+    pub async fn note_phone(
+        self: &Arc<Self>,
+        request: &CreateSessionRequest,
+        caller: &Caller,
+        origin: impl Fn(&Source) -> Source,
+    ) {
+        let mut options = request.mobile.clone().unwrap_or_default();
+        options.app.iter_mut().for_each(|app| app.source = app.source.as_ref().map(&origin));
+        let request =
+            CreateSessionRequest { platform: self.info.platform.clone(), mobile: Some(options), ..Default::default() };
+        let _ = self.call(request, caller.clone(), |_| ready(Ok(Default::default()))).await;
+    }
+
     /// The snapshot after an action is taken while its answer is on the way.
     fn record_ending(
         self: &Arc<Self>,
@@ -263,6 +277,7 @@ impl Recorder {
     /// Waits for snapshots and bodies that are on their way, and records the requests that have not ended.
     pub async fn settle(self: &Arc<Self>) {
         if let Some(recording) = self.current() {
+            self.session.catch_up().await;
             for (began, exchange) in self.session.exchanges(|exchange| !exchange.request.finished) {
                 self.record_exchange(recording.clone(), began, &exchange, false);
             }

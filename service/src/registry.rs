@@ -10,10 +10,10 @@ use std::{
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{OnceCell, Semaphore},
+    sync::{OnceCell, SetOnce, watch},
     time::{Instant, sleep_until},
 };
-use tokio_util::sync::CancellationToken;
+use touchline_drivers::{appium::Os, webdriver::Server};
 use touchline_engine::{Access, Session, driver::Driver};
 use touchline_proto::{
     Error, Reason, Result, from_wire, paging, to_wire,
@@ -21,23 +21,40 @@ use touchline_proto::{
 };
 use uuid::Uuid;
 
-use crate::{recorder::Recorder, runs::Runs};
+use crate::{
+    farm::{Applicant, Farm, Grant, Held, Parting},
+    recorder::Recorder,
+    runs::Runs,
+};
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
 const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
 const LONGEST_LIFETIME: Duration = Duration::from_secs(3600);
 const REMEMBERED_ENDINGS: usize = 1000;
 
-type Creation = OnceCell<Weak<Entry>>;
+/// How long a session whose caller has given up waits for a retry.
+const UNCLAIMED_LIFETIME: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+struct Creation {
+    entry: OnceCell<Weak<Entry>>,
+    /// Each call that waits for the session holds a receiver.
+    callers: watch::Sender<()>,
+}
+
+/// What a session takes from others while it lasts.
+enum Share {
+    Seat(Grant),
+    Phone(Box<Held>),
+}
 
 pub struct Registry {
     /// The start of every session id, so that an id names the service that owns it.
     instance: String,
     drivers: Vec<Box<dyn Driver>>,
     pub runs: Arc<Runs>,
+    pub farm: Arc<Farm>,
     access: Access,
-    max_sessions: usize,
-    room: Arc<Semaphore>,
     state: Mutex<State>,
 }
 
@@ -57,14 +74,18 @@ pub struct Entry {
     lifetime: Duration,
     pub session: Arc<Session>,
     pub recorder: Arc<Recorder>,
+    /// Set for a phone.
+    pub server: Option<Server>,
     usage: Mutex<Usage>,
-    /// Cancelled once all that the session held is free.
-    freed: CancellationToken,
+    /// Set when a caller closes the session: whether it is to be detached from, if the caller has said.
+    closing: Mutex<Option<Option<bool>>>,
+    /// Set once all that the session held is free: whether an Appium session was left open.
+    freed: SetOnce<bool>,
 }
 
 struct Usage {
     running_calls: usize,
-    last_call: Instant,
+    expiry: Instant,
 }
 
 /// A session for the length of one call, during which it does not expire.
@@ -81,7 +102,7 @@ impl Deref for Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let mut usage = self.usage.lock();
-        *usage = Usage { running_calls: usage.running_calls - 1, last_call: Instant::now() };
+        *usage = Usage { running_calls: usage.running_calls - 1, expiry: Instant::now() + self.lifetime };
     }
 }
 
@@ -90,18 +111,24 @@ impl Entry {
         v1::Session { url: self.session.url(), ..self.info.clone() }
     }
 
+    /// Returns whether an Appium session was left open.
+    pub async fn close(&self, detach: Option<bool>) -> bool {
+        *self.closing.lock() = Some(detach);
+        self.end("the session was closed").await
+    }
+
     /// The freeing goes on even if the caller stops waiting.
-    pub async fn close(&self, cause: &str) {
+    async fn end(&self, cause: &str) -> bool {
         // The last snapshot needs the page.
         self.recorder.settle().await;
         self.session.end(cause);
-        self.freed.cancelled().await;
+        *self.freed.wait().await
     }
 
     async fn expired(&self) {
         loop {
             let expiry = match *self.usage.lock() {
-                Usage { running_calls: 0, last_call } => last_call + self.lifetime,
+                Usage { running_calls: 0, expiry } => expiry,
                 _ => Instant::now() + self.lifetime,
             };
             if expiry <= Instant::now() {
@@ -117,28 +144,61 @@ fn random_hex(digits: usize) -> String {
 }
 
 impl Registry {
-    pub fn new(drivers: Vec<Box<dyn Driver>>, runs: Arc<Runs>, access: Access, max_sessions: usize) -> Self {
-        let room = Arc::new(Semaphore::new(max_sessions));
-        Self { instance: random_hex(8), drivers, runs, access, max_sessions, room, state: Mutex::default() }
+    pub fn new(drivers: Vec<Box<dyn Driver>>, runs: Arc<Runs>, farm: Arc<Farm>, access: Access) -> Self {
+        Self { instance: random_hex(8), drivers, runs, farm, access, state: Mutex::default() }
     }
 
     pub fn platforms(&self) -> Vec<String> {
-        self.drivers.iter().map(|driver| driver.platform().to_owned()).collect()
+        let phones = [Os::Android, Os::Ios].map(Os::name);
+        self.drivers.iter().map(|driver| driver.platform()).chain(phones).map(str::to_owned).collect()
     }
 
     pub async fn create(self: Arc<Self>, request: CreateSessionRequest, caller: Caller) -> Result<v1::Session> {
         let key = if request.request_id.is_empty() { Uuid::new_v4().to_string() } else { request.request_id.clone() };
         let creation = self.state.lock().by_request_id.entry(key.clone()).or_default().clone();
+        let _waiting = creation.callers.subscribe();
+        let registry = self.clone();
         // In a task of its own, so that a retry finds the session even if this caller has given up.
         let created = tokio::spawn(async move {
-            let entry = creation.get_or_try_init(|| self.open(&request, &caller, key.clone())).await.cloned();
+            let open = || registry.open(&request, &caller, key.clone(), creation.callers.clone());
+            let entry = creation.entry.get_or_try_init(open).await.cloned();
             if entry.is_err() && Arc::strong_count(&creation) == 2 {
-                self.state.lock().by_request_id.remove(&key);
+                registry.state.lock().by_request_id.remove(&key);
             }
             entry
         });
         let entry = created.await.map_err(|error| Error::internal(error.to_string()))??.upgrade();
-        Ok(entry.ok_or_else(|| Error::new(Reason::SessionGone, "the session has already ended"))?.describe())
+        let entry = entry.ok_or_else(|| Error::new(Reason::SessionGone, "the session has already ended"))?;
+        // As any call does, this renews the lifetime.
+        Ok(self.lease(&entry.info.id)?.describe())
+    }
+
+    async fn start(
+        &self,
+        platform: &str,
+        request: &CreateSessionRequest,
+        applicant: &Applicant,
+    ) -> Result<(Session, Share)> {
+        let misplaced = |options| Err(Error::invalid(format!("{platform} takes no {options} options")));
+        if let Some(os) = Os::named(platform) {
+            if request.browser.as_ref().is_some_and(|options| *options != Default::default()) {
+                return misplaced("browser");
+            }
+            let (session, held) =
+                self.farm.open_phone(os, &request.mobile.clone().unwrap_or_default(), applicant).await?;
+            return Ok((session, Share::Phone(held.into())));
+        }
+        let driver = self.drivers.iter().find(|driver| driver.platform() == platform).ok_or_else(|| {
+            Error::new(
+                Reason::Unsupported,
+                format!("this service has no platform {platform:?}; it has {}", self.platforms().join(", ")),
+            )
+        })?;
+        if request.mobile.as_ref().is_some_and(|options| *options != Default::default()) {
+            return misplaced("mobile");
+        }
+        let seat = self.farm.seat(applicant).await?;
+        Ok((Session::open(&**driver, request, self.access).await?, Share::Seat(seat)))
     }
 
     async fn open(
@@ -146,36 +206,35 @@ impl Registry {
         request: &CreateSessionRequest,
         caller: &Caller,
         key: String,
+        callers: watch::Sender<()>,
     ) -> Result<Weak<Entry>> {
-        let platform = if request.platform.is_empty() { "chromium" } else { &request.platform };
-        let driver = self.drivers.iter().find(|driver| driver.platform() == platform).ok_or_else(|| {
-            Error::new(
-                Reason::Unsupported,
-                format!("this service has no platform {platform:?}; it has {}", self.platforms().join(", ")),
-            )
-        })?;
+        let platform =
+            if request.platform.is_empty() { "chromium".into() } else { request.platform.trim().to_lowercase() };
         let lifetime = request.lifetime.map(|lifetime| from_wire("lifetime", lifetime)).transpose()?;
-        let stopping = || Error::new(Reason::Unavailable, "the service is shutting down");
-        let seat = self.room.clone().try_acquire_owned().map_err(|_| match self.room.is_closed() {
-            true => stopping(),
-            false => {
-                Error::new(Reason::NoCapacity, format!("all {} sessions are in use; close one", self.max_sessions))
-            }
-        })?;
-        let session = Arc::new(Session::open(&**driver, request, self.access).await?);
         let lifetime = lifetime.unwrap_or(DEFAULT_LIFETIME).clamp(SHORTEST_LIFETIME, LONGEST_LIFETIME);
+        let (session, share) =
+            self.start(&platform, request, &self.farm.applicant(request, caller, callers.clone())?).await?;
+        let held = if let Share::Phone(held) = &share { Some(&**held) } else { None };
         let info = v1::Session {
             id: format!("{}-{}", self.instance, random_hex(16)),
-            platform: driver.platform().to_owned(),
+            platform,
             capabilities: session.capabilities().into_iter().map(str::to_owned).collect(),
             lifetime: Some(to_wire(lifetime)),
             create_time: Some(SystemTime::now().into()),
             backend: session.product(),
             url: String::new(),
             trace: self.runs.level(request.trace(), caller).into(),
+            device_id: held.map(Held::device_id).unwrap_or_default(),
+            appium_session_id: held.map(Held::appium_session_id).unwrap_or_default().to_owned(),
         };
+        held.inspect(|held| held.name_holder(&info.id));
+        let session = Arc::new(session);
         let recorder = Recorder::start(session.clone(), info.clone(), self.runs.clone());
-        recorder.note_options(request, caller).await;
+        match held {
+            Some(_) => recorder.note_phone(request, caller, |app| self.farm.apps.origin(app)).await,
+            None => recorder.note_options(request, caller).await,
+        }
+        let first_lifetime = if callers.is_closed() { lifetime.min(UNCLAIMED_LIFETIME) } else { lifetime };
         let entry = {
             let mut state = self.state.lock();
             state.opened += 1;
@@ -185,27 +244,25 @@ impl Registry {
                 lifetime,
                 session,
                 recorder,
-                usage: Mutex::new(Usage { running_calls: 0, last_call: Instant::now() }),
-                freed: CancellationToken::new(),
+                server: held.map(|held| held.server().clone()),
+                usage: Mutex::new(Usage { running_calls: 0, expiry: Instant::now() + first_lifetime }),
+                closing: Mutex::default(),
+                freed: SetOnce::new(),
             });
             state.open.insert(entry.info.id.clone(), entry.clone());
             entry
         };
-        if self.room.is_closed() {
-            entry.session.end(&stopping().message);
+        if self.farm.is_closed() {
+            entry.session.end("the service is shutting down");
         }
-        tracing::info!(session = entry.info.id, platform, "opened");
+        tracing::info!(session = entry.info.id, platform = entry.info.platform, "opened");
         let (registry, created) = (self.clone(), Arc::downgrade(&entry));
-        tokio::spawn(async move {
-            registry.see_out(&entry, &key).await;
-            drop(seat);
-            entry.freed.cancel();
-        });
+        tokio::spawn(async move { entry.freed.set(registry.see_out(&entry, &key, share).await) });
         Ok(created)
     }
 
-    /// Waits for a session to end in any way, and frees it.
-    async fn see_out(&self, entry: &Entry, key: &str) {
+    /// Waits for a session to end in any way, and frees it. Returns whether an Appium session was left open.
+    async fn see_out(&self, entry: &Entry, key: &str, share: Share) -> bool {
         tokio::select! {
             _ = entry.session.ended() => {}
             () = entry.expired() => entry.session.end(&format!("the session expired after {:?} with no call", entry.lifetime)),
@@ -213,11 +270,23 @@ impl Registry {
         let ending = entry.session.ended().await;
         tracing::info!(session = entry.info.id, cause = ending.message, "ended");
         self.state.lock().by_request_id.remove(key);
-        tokio::join!(entry.session.close(), entry.recorder.finish());
+        let give_back = async {
+            entry.session.close().await;
+            let closing = *entry.closing.lock();
+            match share {
+                Share::Seat(_seat) => false,
+                Share::Phone(held) => {
+                    let parting = closing.map(|detach| detach.map_or(held.usual_parting(), Parting::asked));
+                    held.release(parting).await
+                }
+            }
+        };
+        let (is_detached, ()) = tokio::join!(give_back, entry.recorder.finish());
         let mut state = self.state.lock();
         state.open.remove(&entry.info.id);
         state.endings.push_front((entry.info.id.clone(), ending));
         state.endings.truncate(REMEMBERED_ENDINGS);
+        is_detached
     }
 
     pub fn lease(&self, id: &str) -> Result<Lease> {
@@ -256,8 +325,12 @@ impl Registry {
     }
 
     pub async fn shut_down(&self) {
-        self.room.close();
-        join_all(self.entries().iter().map(|entry| entry.close("the service was shut down"))).await;
-        tokio::join!(self.runs.shut_down(), join_all(self.drivers.iter().map(|driver| driver.shut_down())));
+        self.farm.close();
+        join_all(self.entries().iter().map(|entry| entry.end("the service was shut down"))).await;
+        tokio::join!(
+            self.runs.shut_down(),
+            self.farm.wind_down(),
+            join_all(self.drivers.iter().map(|driver| driver.shut_down()))
+        );
     }
 }

@@ -11,7 +11,7 @@ use touchline_drivers::{Scratch, chromium::Chromium};
 use touchline_engine::Access;
 use touchline_trace::{Limits, Store};
 
-use crate::{dashboard, grpc, layers, registry::Registry, runs::Runs};
+use crate::{config, dashboard, farm::Farm, grpc, layers, registry::Registry, runs::Runs};
 
 /// How long clients get to read their last answers.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
@@ -20,6 +20,7 @@ pub struct Settings {
     /// `None`: a local socket.
     pub listen: Option<String>,
     pub data_dir: PathBuf,
+    pub config: config::Location,
     pub token: String,
     pub access: Access,
     pub max_sessions: usize,
@@ -29,14 +30,19 @@ pub struct Settings {
 
 /// Serves until `stop_asked`. `announce` gets the URL, or the socket's path, once calls are taken.
 pub async fn run(settings: Settings, announce: impl FnOnce(&str), stop_asked: impl Future<Output = ()>) -> Result<()> {
-    let Settings { listen, data_dir, token, access, max_sessions, warm, limits } = settings;
+    let Settings { listen, data_dir, config, token, access, max_sessions, warm, limits } = settings;
     let scratch = Arc::new(Scratch::create().context("cannot make a temporary folder")?);
     let chromium = Chromium::new(scratch.clone(), data_dir.join("profiles"), warm);
+    let farm = Arc::new(Farm::new(config, &data_dir, scratch.clone(), access, max_sessions));
+    if listen.is_some() {
+        farm.wake();
+    }
+    let apps = farm.apps.routes();
     let runs = Arc::new(Runs::new(Store::new(data_dir.join("traces"), limits), data_dir));
-    let registry = Arc::new(Registry::new(vec![Box::new(chromium)], runs, access, max_sessions));
+    let registry = Arc::new(Registry::new(vec![Box::new(chromium)], runs, farm, access));
 
     let stopped = CancellationToken::new();
-    let routes = layers::guard(grpc::routes(registry.clone()).await?, token).merge(dashboard::routes());
+    let routes = layers::guard(grpc::routes(registry.clone()).await?, token).merge(dashboard::routes()).merge(apps);
     let router = Server::builder().accept_http1(true).add_routes(routes.into());
     let mut serving = match listen {
         #[cfg(unix)]

@@ -10,7 +10,7 @@ use touchline_sdk::{
 use super::{Text, Tool};
 use crate::{context::Context, report::Reply};
 
-fn position(target: Option<String>, x: Option<f64>, y: Option<f64>) -> Result<Option<Position>> {
+pub(super) fn position(target: Option<String>, x: Option<f64>, y: Option<f64>) -> Result<Option<Position>> {
     match (target, x, y) {
         (None, None, None) => Ok(None),
         (Some(target), None, None) => Ok(Some(target.as_str().into())),
@@ -22,7 +22,7 @@ fn position(target: Option<String>, x: Option<f64>, y: Option<f64>) -> Result<Op
     }
 }
 
-fn required(position: Option<Position>) -> Result<Option<Position>> {
+pub(super) fn required(position: Option<Position>) -> Result<Option<Position>> {
     position.map(Some).ok_or_else(|| Error::invalid("give a target, or x and y"))
 }
 
@@ -98,6 +98,7 @@ pub struct Drag {
     to_y: Option<f64>,
     dx: Option<f64>,
     dy: Option<f64>,
+    duration_ms: Option<u32>,
 }
 
 impl Tool for Drag {
@@ -112,6 +113,7 @@ impl Tool for Drag {
         let request = v1::DragRequest {
             source: required(position(self.target, self.x, self.y)?)?,
             end: Some(end),
+            duration: super::touch::duration(self.duration_ms),
             timeout: context.timeout(),
             observe: context.observe(),
             ..Default::default()
@@ -126,6 +128,8 @@ impl Tool for Drag {
 pub struct Scroll {
     direction: Option<Direction>,
     pixels: Option<u32>,
+    /// Scroll on until this target shows
+    until: Option<String>,
     target: Option<String>,
     x: Option<f64>,
     y: Option<f64>,
@@ -133,25 +137,30 @@ pub struct Scroll {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Direction {
+pub(super) enum Direction {
     Up,
     Down,
     Left,
     Right,
 }
 
+impl From<Direction> for v1::Direction {
+    fn from(direction: Direction) -> Self {
+        match direction {
+            Direction::Up => Self::Up,
+            Direction::Down => Self::Down,
+            Direction::Left => Self::Left,
+            Direction::Right => Self::Right,
+        }
+    }
+}
+
 impl Tool for Scroll {
     async fn run(self, context: &Context) -> Result<Reply> {
-        let direction = match self.direction {
-            None => v1::Direction::Unspecified,
-            Some(Direction::Up) => v1::Direction::Up,
-            Some(Direction::Down) => v1::Direction::Down,
-            Some(Direction::Left) => v1::Direction::Left,
-            Some(Direction::Right) => v1::Direction::Right,
-        };
         let request = v1::ScrollRequest {
             position: position(self.target, self.x, self.y)?,
-            direction: direction.into(),
+            direction: self.direction.map_or(v1::Direction::Unspecified, Into::into).into(),
+            until: self.until.as_deref().map(Into::into),
             distance: self.pixels.unwrap_or_default(),
             timeout: context.timeout(),
             observe: context.observe(),

@@ -29,6 +29,11 @@ pub struct Snapshot {
     cursor: Option<Text>,
     /// 12000; 0 for all
     max_chars: Option<u32>,
+    #[serde(default)]
+    viewport_only: bool,
+    /// Phones: layout elements too
+    #[serde(default)]
+    containers: bool,
 }
 
 impl Tool for Snapshot {
@@ -41,6 +46,8 @@ impl Tool for Snapshot {
             find: self.find.map(|text| text.0).unwrap_or_default(),
             cursor: self.cursor.map(|text| text.0).unwrap_or_default(),
             max_chars: Some(self.max_chars.map_or(SNAPSHOT_CHARS, less_page_line)),
+            viewport_only: self.viewport_only,
+            containers: self.containers,
             timeout: context.timeout(),
             ..Default::default()
         };

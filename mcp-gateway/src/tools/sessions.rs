@@ -1,36 +1,42 @@
 //! Opening, closing and listing sessions.
 
+use std::path::Path;
+
+use rmcp::model::JsonObject;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use touchline_proto::json;
 use touchline_sdk::{Error, Reason, Result, login, v1};
 
-use super::{Tool, browser::Emulate, pages::Navigate};
+use super::{Tool, apps::app_at, browser::Emulate, pages::Navigate};
 use crate::{
     context::Context,
     report::{self, Reply},
 };
 
-/// Open another isolated browser; it becomes the default session.
+/// Open another isolated browser, or a phone; it becomes the default session.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OpenSession {
-    /// chromium
-    platform: Option<String>,
+    /// chromium, android or ios
+    #[serde(default)]
+    platform: String,
     url: Option<String>,
-    /// The browser's program
+    /// The browser's program; a phone's app file, or the id of an installed app
     app: Option<String>,
     #[serde(default)]
     args: Vec<String>,
-    /// headless, display, window_size [w,h], profile (a name; keeps logins), login (a saved file), attach_url,
-    /// ignore_https_errors, emulate {…}, trace ("full" adds DOM and video)
+    /// trace ("full" adds DOM and video). Browser: headless, display, window_size [w,h], profile (a name; keeps logins),
+    /// login (a saved file), attach_url, ignore_https_errors, emulate {…}. Phone: device_id, device_name,
+    /// platform_version, tags, no_reset, attach_session_id, any "appium:…"
     #[serde(default)]
-    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
-    capabilities: Capabilities,
+    capabilities: JsonObject,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Capabilities {
+struct BrowserCapabilities {
     headless: Option<bool>,
     display: String,
     window_size: Option<(u32, u32)>,
@@ -39,7 +45,6 @@ struct Capabilities {
     attach_url: String,
     ignore_https_errors: bool,
     emulate: Option<Emulate>,
-    trace: Option<Level>,
 }
 
 #[derive(Deserialize)]
@@ -50,14 +55,25 @@ enum Level {
     Full,
 }
 
-impl Tool for OpenSession {
-    async fn run(self, context: &Context) -> Result<Reply> {
-        let wanted = self.capabilities;
+fn read<T: DeserializeOwned>(place: &str, value: Value) -> Result<T> {
+    serde_path_to_error::deserialize(value).map_err(|error| Error::invalid(format!("open_session: {place}: {error}")))
+}
+
+/// Such as `com.example.shop`, as against the name of a file.
+fn is_app_id(app: &str) -> bool {
+    let ending = app.rsplit('.').next().unwrap_or_default().to_lowercase();
+    let is_file = ["apk", "apks", "ipa", "zip"].contains(&&*ending) || (ending == "app" && Path::new(app).is_dir());
+    !is_file && !app.contains(['/', '\\', ':'])
+}
+
+impl OpenSession {
+    async fn browser(self, context: &Context) -> Result<v1::BrowserOptions> {
+        let wanted: BrowserCapabilities = read("capabilities", self.capabilities.into())?;
         let storage_state = match &wanted.login {
             Some(path) => Some(login::load(&context.path(path)?).await?),
             None => None,
         };
-        let browser = v1::BrowserOptions {
+        Ok(v1::BrowserOptions {
             headless: wanted.headless,
             display: wanted.display,
             window_size: wanted.window_size.map(|(width, height)| v1::Size { width, height }),
@@ -68,30 +84,69 @@ impl Tool for OpenSession {
             emulation: wanted.emulate.map(Emulate::into_emulation).transpose()?,
             storage_state,
             ignore_https_errors: wanted.ignore_https_errors,
-        };
-        let trace = match wanted.trace {
+        })
+    }
+
+    fn phone(self, context: &Context) -> Result<v1::MobileOptions> {
+        if !self.args.is_empty() {
+            return Err(Error::invalid("open_session: a phone takes no args"));
+        }
+        // Our options are in snake case, and Appium's capabilities are not.
+        let is_appiums = |name: &str| name == "udid" || name.contains(|c: char| c == ':' || c.is_uppercase());
+        let (appiums, mut ours): (JsonObject, JsonObject) =
+            self.capabilities.into_iter().partition(|it| is_appiums(&it.0));
+        if let Some(version @ Value::Number(_)) = ours.get_mut("platform_version") {
+            *version = version.to_string().into();
+        }
+        if let Some(name) = ["app", "capabilities_json"].into_iter().find(|name| ours.contains_key(*name)) {
+            return Err(Error::invalid(format!("open_session: {name} is not one of capabilities")));
+        }
+        let mut options: v1::MobileOptions = json::read(&Value::from(ours).to_string())
+            .map_err(|error| Error::invalid(format!("open_session: capabilities: {}", error.message)))?;
+        if let Some(app) = appiums.get("appium:app").and_then(Value::as_str) {
+            app_at(context, app)?;
+        }
+        if !appiums.is_empty() {
+            options.capabilities_json = Value::from(appiums).to_string();
+        }
+        match self.app {
+            Some(id) if is_app_id(&id) => options.app_id = id,
+            Some(location) => options.app = Some(app_at(context, &location)?),
+            None => {}
+        }
+        Ok(options)
+    }
+}
+
+impl Tool for OpenSession {
+    async fn run(mut self, context: &Context) -> Result<Reply> {
+        let trace = match read("capabilities.trace", self.capabilities.shift_remove("trace").unwrap_or_default())? {
             None => v1::TraceLevel::Unspecified,
             Some(Level::Off) => v1::TraceLevel::Off,
             Some(Level::Actions) => v1::TraceLevel::Actions,
             Some(Level::Full) => v1::TraceLevel::Full,
         };
-        let request = v1::CreateSessionRequest {
-            platform: self.platform.unwrap_or_default(),
-            browser: Some(browser),
-            trace: trace.into(),
-            ..Default::default()
+        let (platform, url, timeout) = (self.platform.trim().to_lowercase(), self.url.take(), context.timeout());
+        let (browser, mobile) = match &*platform {
+            "android" | "ios" => (None, Some(self.phone(context)?)),
+            _ => (Some(self.browser(context).await?), None),
         };
+        let request =
+            v1::CreateSessionRequest { platform, browser, mobile, timeout, trace: trace.into(), ..Default::default() };
         let open = context.connection.open(request).await?;
-        let (context, heading) = (context.on(&open), format!("session {}", open.name));
-        let page = match self.url {
-            Some(url) => match Navigate::to(url).run(&context).await {
-                Ok(reply) => reply.text,
-                Err(error) => return Err(Error { message: format!("{} ({heading} is open)", error.message), ..error }),
-            },
-            None if open.attached => context.changes().await,
-            None => String::new(),
+        let (context, name, info) = (context.on(&open), format!("session {}", open.name), open.session.info());
+        let start = match url {
+            Some(url) if open.is_phone => {
+                let request = v1::OpenDeepLinkRequest { url, observe: context.observe(), ..Default::default() };
+                context.call(request).await.map(|opened| report::outcome(opened.outcome))
+            }
+            Some(url) => Navigate::to(url).run(&context).await.map(|reply| reply.text),
+            None if open.attached || open.is_phone => Ok(context.changes().await),
+            None => Ok(String::new()),
         };
-        Ok(report::lines([heading, page]).into())
+        let start = start.map_err(|error| Error { message: format!("{} ({name} is open)", error.message), ..error })?;
+        let heading = if open.is_phone { format!("{name} on {} ({})", info.backend, info.device_id) } else { name };
+        Ok(report::lines([heading, start]).into())
     }
 }
 
@@ -99,22 +154,25 @@ impl Tool for OpenSession {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CloseSession {
-    /// Leave an attached browser running
-    #[serde(default)]
-    detach: bool,
+    /// Leave an attached browser, or a phone's Appium session, running
+    detach: Option<bool>,
 }
 
 impl Tool for CloseSession {
     async fn run(self, context: &Context) -> Result<Reply> {
         let open = context.open()?;
-        if self.detach && !open.attached {
+        if self.detach == Some(true) && !open.attached && !open.is_phone {
             let message =
                 "a browser that Touchline started ends with its session; open one with a profile to keep its state";
             return Err(Error::new(Reason::Unsupported, message));
         }
         context.connection.forget(&open.name);
-        open.session.close().await?;
-        Ok(format!("closed {}{}", open.name, if open.attached { "; its browser is still running" } else { "" }).into())
+        let rest = match open.session.close_or_detach(self.detach).await? {
+            true => format!("; Appium's stays open for attach_session_id {:?}", open.session.info().appium_session_id),
+            false if open.attached => "; its browser is still running".into(),
+            false => String::new(),
+        };
+        Ok(format!("closed {}{rest}", open.name).into())
     }
 }
 
@@ -130,7 +188,12 @@ impl Tool for ListSessions {
             lines.push(match open.session.call(v1::GetSessionRequest::default()).await {
                 Ok(found) => {
                     let session = found.session.unwrap_or_default();
-                    format!("{} {} {}", open.name, session.platform, report::clip(&session.url, 200))
+                    format!(
+                        "{} {} {}",
+                        open.name,
+                        session.platform,
+                        report::clip(if open.is_phone { &session.device_id } else { &session.url }, 200)
+                    )
                 }
                 Err(error) => format!("{} has gone: {}", open.name, error.message),
             });

@@ -4,6 +4,116 @@ import type { Abortable, Channel, Stream } from "../channel.js";
 import type { Init } from "../codec.js";
 import type * as v1 from "./v1.js";
 
+/** What a phone has beyond its elements. Its alerts are answered by PageService.AnswerDialog, and its log is the console. */
+export class DeviceService {
+  constructor(private readonly channel: Channel) {}
+
+  /** Stores an app for sessions to install, until an hour after its last use. */
+  stageApp(requests: Iterable<Init<v1.StageAppRequest>> | AsyncIterable<Init<v1.StageAppRequest>>, options?: Abortable): Promise<v1.StageAppResponse> {
+    return this.channel.send(["touchline.v1.DeviceService.StageApp", "StageAppRequest", "StageAppResponse"], requests, options);
+  }
+
+  /** Tells whether an app is installed, running and in front. */
+  getAppState(request: Init<v1.GetAppStateRequest> = {}, options?: Abortable): Promise<v1.GetAppStateResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.GetAppState", "GetAppStateRequest", "GetAppStateResponse"], request, options);
+  }
+
+  /** Starts an app or brings it to the front, and sees that it is there. */
+  activateApp(request: Init<v1.ActivateAppRequest> = {}, options?: Abortable): Promise<v1.ActivateAppResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.ActivateApp", "ActivateAppRequest", "ActivateAppResponse"], request, options);
+  }
+
+  /** Stops an app, and sees that it has stopped. */
+  terminateApp(request: Init<v1.TerminateAppRequest> = {}, options?: Abortable): Promise<v1.TerminateAppResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.TerminateApp", "TerminateAppRequest", "TerminateAppResponse"], request, options);
+  }
+
+  /** Sends the app in front to the background, for a time or for good. */
+  backgroundApp(request: Init<v1.BackgroundAppRequest> = {}, options?: Abortable): Promise<v1.BackgroundAppResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.BackgroundApp", "BackgroundAppRequest", "BackgroundAppResponse"], request, options);
+  }
+
+  /** Installs an app, or updates it. */
+  installApp(request: Init<v1.InstallAppRequest> = {}, options?: Abortable): Promise<v1.InstallAppResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.InstallApp", "InstallAppRequest", "InstallAppResponse"], request, options);
+  }
+
+  /** Removes an app with its data, and sees that it has gone. */
+  removeApp(request: Init<v1.RemoveAppRequest> = {}, options?: Abortable): Promise<v1.RemoveAppResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.RemoveApp", "RemoveAppRequest", "RemoveAppResponse"], request, options);
+  }
+
+  /** Opens a URL as a tap on a link in another app would. */
+  openDeepLink(request: Init<v1.OpenDeepLinkRequest> = {}, options?: Abortable): Promise<v1.OpenDeepLinkResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.OpenDeepLink", "OpenDeepLinkRequest", "OpenDeepLinkResponse"], request, options);
+  }
+
+  /** Lists the native UI and the webviews. */
+  listContexts(request: Init<v1.ListContextsRequest> = {}, options?: Abortable): Promise<v1.ListContextsResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.ListContexts", "ListContextsRequest", "ListContextsResponse"], request, options);
+  }
+
+  /** Makes a context the one that calls go to, waiting for it to appear. A webview takes what a web page does. */
+  switchContext(request: Init<v1.SwitchContextRequest> = {}, options?: Abortable): Promise<v1.SwitchContextResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.SwitchContext", "SwitchContextRequest", "SwitchContextResponse"], request, options);
+  }
+
+  /** Describes the device as it is now. */
+  getDeviceInfo(request: Init<v1.GetDeviceInfoRequest> = {}, options?: Abortable): Promise<v1.GetDeviceInfoResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.GetDeviceInfo", "GetDeviceInfoRequest", "GetDeviceInfoResponse"], request, options);
+  }
+
+  /** Rotates the screen, and sees that it has turned. */
+  setOrientation(request: Init<v1.SetOrientationRequest> = {}, options?: Abortable): Promise<v1.SetOrientationResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.SetOrientation", "SetOrientationRequest", "SetOrientationResponse"], request, options);
+  }
+
+  /** Locks the screen, or unlocks one that needs no code, and sees that it is so. */
+  setLocked(request: Init<v1.SetLockedRequest> = {}, options?: Abortable): Promise<v1.SetLockedResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.SetLocked", "SetLockedRequest", "SetLockedResponse"], request, options);
+  }
+
+  /** Shakes an iOS simulator. */
+  shake(request: Init<v1.ShakeRequest> = {}, options?: Abortable): Promise<v1.ShakeResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.Shake", "ShakeRequest", "ShakeResponse"], request, options);
+  }
+
+  /** Presses one of the device's own buttons. */
+  pressButton(request: Init<v1.PressButtonRequest> = {}, options?: Abortable): Promise<v1.PressButtonResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.PressButton", "PressButtonRequest", "PressButtonResponse"], request, options);
+  }
+
+  /** Hides the on-screen keyboard, and sees that it has gone. */
+  hideKeyboard(request: Init<v1.HideKeyboardRequest> = {}, options?: Abortable): Promise<v1.HideKeyboardResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.HideKeyboard", "HideKeyboardRequest", "HideKeyboardResponse"], request, options);
+  }
+
+  /** Pulls Android's notifications down. */
+  openNotifications(request: Init<v1.OpenNotificationsRequest> = {}, options?: Abortable): Promise<v1.OpenNotificationsResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.OpenNotifications", "OpenNotificationsRequest", "OpenNotificationsResponse"], request, options);
+  }
+
+  /** Tells where the device believes it is. */
+  getLocation(request: Init<v1.GetLocationRequest> = {}, options?: Abortable): Promise<v1.GetLocationResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.GetLocation", "GetLocationRequest", "GetLocationResponse"], request, options);
+  }
+
+  /** Makes the device believe that it is elsewhere. */
+  setLocation(request: Init<v1.SetLocationRequest> = {}, options?: Abortable): Promise<v1.SetLocationResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.SetLocation", "SetLocationRequest", "SetLocationResponse"], request, options);
+  }
+
+  /** Reads the clipboard's text. */
+  getClipboard(request: Init<v1.GetClipboardRequest> = {}, options?: Abortable): Promise<v1.GetClipboardResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.GetClipboard", "GetClipboardRequest", "GetClipboardResponse"], request, options);
+  }
+
+  /** Puts text on the clipboard, and reads it back. */
+  setClipboard(request: Init<v1.SetClipboardRequest> = {}, options?: Abortable): Promise<v1.SetClipboardResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.SetClipboard", "SetClipboardRequest", "SetClipboardResponse"], request, options);
+  }
+}
+
 /** Reads the UI, waits for it, and sets controls. Each setter checks afterwards that the control took the value. */
 export class ElementService {
   constructor(private readonly channel: Channel) {}
@@ -21,6 +131,11 @@ export class ElementService {
   /** Lists the elements that match now, without waiting. */
   find(request: Init<v1.FindRequest> = {}, options?: Abortable): Promise<v1.FindResponse> {
     return this.channel.call(["touchline.v1.ElementService.Find", "FindRequest", "FindResponse"], request, options);
+  }
+
+  /** Lists a native screen's elements, each with the selectors that find it alone. */
+  listSelectors(request: Init<v1.ListSelectorsRequest> = {}, options?: Abortable): Promise<v1.ListSelectorsResponse> {
+    return this.channel.call(["touchline.v1.ElementService.ListSelectors", "ListSelectorsRequest", "ListSelectorsResponse"], request, options);
   }
 
   /** Reads one element's text, value, state and, if asked, an attribute or its markup. */
@@ -59,11 +174,36 @@ export class ElementService {
   }
 }
 
+/** The devices that sessions share, and those who wait for one. SessionService.CreateSession leases a device. */
+export class FarmService {
+  constructor(private readonly channel: Channel) {}
+
+  /** Lists the pools of the configuration. */
+  listPools(request: Init<v1.ListPoolsRequest> = {}, options?: Abortable): Promise<v1.ListPoolsResponse> {
+    return this.channel.call(["touchline.v1.FarmService.ListPools", "ListPoolsRequest", "ListPoolsResponse"], request, options);
+  }
+
+  /** Lists the devices of all pools. */
+  listDevices(request: Init<v1.ListDevicesRequest> = {}, options?: Abortable): Promise<v1.ListDevicesResponse> {
+    return this.channel.call(["touchline.v1.FarmService.ListDevices", "ListDevicesRequest", "ListDevicesResponse"], request, options);
+  }
+
+  /** Lists the requests that wait for a device or for room, oldest first. */
+  listQueue(request: Init<v1.ListQueueRequest> = {}, options?: Abortable): Promise<v1.ListQueueResponse> {
+    return this.channel.call(["touchline.v1.FarmService.ListQueue", "ListQueueRequest", "ListQueueResponse"], request, options);
+  }
+
+  /** Keeps new sessions off a device, or lets them on again. Its session goes on. */
+  drainDevice(request: Init<v1.DrainDeviceRequest> = {}, options?: Abortable): Promise<v1.DrainDeviceResponse> {
+    return this.channel.call(["touchline.v1.FarmService.DrainDevice", "DrainDeviceRequest", "DrainDeviceResponse"], request, options);
+  }
+}
+
 /** Sends real pointer and key input, once the target is visible, enabled, at rest and under the point. */
 export class GestureService {
   constructor(private readonly channel: Channel) {}
 
-  /** Clicks. Input that would land on another element is swallowed and tried again. */
+  /** Clicks, or on a phone taps. Input that would land on another element is swallowed and tried again. */
   click(request: Init<v1.ClickRequest> = {}, options?: Abortable): Promise<v1.ClickResponse> {
     return this.channel.call(["touchline.v1.GestureService.Click", "ClickRequest", "ClickResponse"], request, options);
   }
@@ -81,6 +221,21 @@ export class GestureService {
   /** Scrolls in a direction, or brings the target into view. Fails as NO_EFFECT when nothing can move. */
   scroll(request: Init<v1.ScrollRequest> = {}, options?: Abortable): Promise<v1.ScrollResponse> {
     return this.channel.call(["touchline.v1.GestureService.Scroll", "ScrollRequest", "ScrollResponse"], request, options);
+  }
+
+  /** Holds a finger on the target. */
+  longPress(request: Init<v1.LongPressRequest> = {}, options?: Abortable): Promise<v1.LongPressResponse> {
+    return this.channel.call(["touchline.v1.GestureService.LongPress", "LongPressRequest", "LongPressResponse"], request, options);
+  }
+
+  /** Flicks a finger across the target or the screen. */
+  swipe(request: Init<v1.SwipeRequest> = {}, options?: Abortable): Promise<v1.SwipeResponse> {
+    return this.channel.call(["touchline.v1.GestureService.Swipe", "SwipeRequest", "SwipeResponse"], request, options);
+  }
+
+  /** Moves two fingers apart or together. */
+  pinch(request: Init<v1.PinchRequest> = {}, options?: Abortable): Promise<v1.PinchResponse> {
+    return this.channel.call(["touchline.v1.GestureService.Pinch", "PinchRequest", "PinchResponse"], request, options);
   }
 
   /** Types text key by key, after what the field already holds. */
@@ -344,14 +499,18 @@ export class TraceService {
 
 /** The services. Those of a session fill in its `sessionId`. */
 export class Api {
+  readonly device: DeviceService;
   readonly element: ElementService;
+  readonly farm: FarmService;
   readonly gesture: GestureService;
   readonly page: PageService;
   readonly session: SessionService;
   readonly trace: TraceService;
 
   constructor(channel: Channel) {
+    this.device = new DeviceService(channel);
     this.element = new ElementService(channel);
+    this.farm = new FarmService(channel);
     this.gesture = new GestureService(channel);
     this.page = new PageService(channel);
     this.session = new SessionService(channel);

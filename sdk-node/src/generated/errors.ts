@@ -52,7 +52,7 @@ export class SessionGoneError extends TouchlineError {
   static override readonly reason = "SESSION_GONE";
 }
 
-/** The service has no room for another session. */
+/** No device, or no room for another session, came free in time. */
 export class NoCapacityError extends TouchlineError {
   static override readonly reason = "NO_CAPACITY";
 }

@@ -4,8 +4,11 @@ export const ENUMS: Record<string, Record<string, number>> = {
   Space: { unspecified: 0, viewport: 1, page: 2, screenshot: 3 },
   ConsoleLevel: { unspecified: 0, debug: 1, info: 2, warning: 3, error: 4 },
   DownloadState: { unspecified: 0, running: 1, completed: 2, failed: 3 },
+  AppState: { unspecified: 0, not_installed: 1, not_running: 2, suspended: 3, background: 4, foreground: 5 },
+  Orientation: { unspecified: 0, portrait: 1, landscape: 2 },
   State: { unspecified: 0, attached: 1, visible: 2, enabled: 3, editable: 4, checked: 5, focused: 6, selected: 7, expanded: 8, checkable: 9 },
   OptionKey: { unspecified: 0, label: 1, value: 2, index: 3 },
+  DeviceState: { unspecified: 0, free: 1, leased: 2, quarantined: 3 },
   Button: { unspecified: 0, left: 1, middle: 2, right: 3 },
   Direction: { unspecified: 0, up: 1, down: 2, left: 3, right: 4 },
   History: { unspecified: 0, back: 1, forward: 2, reload: 3 },
@@ -171,6 +174,178 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     events: ["Event", "list", ""],
     passingMessages: ["string", "list", ""],
     unfinished: ["string", "list", ""] },
+  MobileOptions: {
+    app: ["App", "optional", ""],
+    appId: ["string", "plain", ""],
+    appActivity: ["string", "plain", ""],
+    appWaitActivity: ["string", "plain", ""],
+    deviceId: ["string", "plain", ""],
+    deviceName: ["string", "plain", ""],
+    platformVersion: ["string", "plain", ""],
+    tags: ["string", "list", ""],
+    pool: ["string", "plain", ""],
+    noReset: ["bool", "optional", ""],
+    fullReset: ["bool", "optional", ""],
+    autoGrantPermissions: ["bool", "optional", ""],
+    autoAcceptAlerts: ["bool", "optional", ""],
+    autoDismissAlerts: ["bool", "plain", ""],
+    automationName: ["string", "plain", ""],
+    capabilitiesJson: ["string", "plain", ""],
+    appiumUrl: ["string", "plain", ""],
+    attachSessionId: ["string", "plain", ""] },
+  App: {
+    stagedId: ["string", "optional", "source"],
+    location: ["string", "optional", "source"] },
+  DeviceInfo: {
+    id: ["string", "plain", ""],
+    platform: ["string", "plain", ""],
+    version: ["string", "plain", ""],
+    model: ["string", "plain", ""],
+    screen: ["Size", "optional", ""],
+    scale: ["double", "plain", ""],
+    orientation: ["Orientation", "plain", ""],
+    locked: ["bool", "plain", ""],
+    keyboardShown: ["bool", "plain", ""] },
+  Location: {
+    latitude: ["double", "plain", ""],
+    longitude: ["double", "plain", ""],
+    altitude: ["double", "plain", ""] },
+  StageAppRequest: {
+    name: ["string", "plain", ""],
+    chunk: ["bytes", "plain", ""] },
+  StageAppResponse: {
+    stagedId: ["string", "plain", ""] },
+  GetAppStateRequest: {
+    sessionId: ["string", "plain", ""],
+    appId: ["string", "plain", ""] },
+  GetAppStateResponse: {
+    state: ["AppState", "plain", ""] },
+  ActivateAppRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    appId: ["string", "plain", ""] },
+  ActivateAppResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  TerminateAppRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    appId: ["string", "plain", ""] },
+  TerminateAppResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  BackgroundAppRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    duration: ["duration", "optional", ""] },
+  BackgroundAppResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  InstallAppRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    app: ["App", "optional", ""] },
+  InstallAppResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  RemoveAppRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    appId: ["string", "plain", ""] },
+  RemoveAppResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  OpenDeepLinkRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    url: ["string", "plain", ""],
+    appId: ["string", "plain", ""] },
+  OpenDeepLinkResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  ListContextsRequest: {
+    sessionId: ["string", "plain", ""],
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""] },
+  ListContextsResponse: {
+    contexts: ["string", "list", ""],
+    nextPageToken: ["string", "plain", ""],
+    selected: ["string", "plain", ""] },
+  SwitchContextRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    context: ["string", "plain", ""] },
+  SwitchContextResponse: {
+    outcome: ["Outcome", "optional", ""],
+    context: ["string", "plain", ""] },
+  GetDeviceInfoRequest: {
+    sessionId: ["string", "plain", ""] },
+  GetDeviceInfoResponse: {
+    info: ["DeviceInfo", "optional", ""] },
+  SetOrientationRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    orientation: ["Orientation", "plain", ""] },
+  SetOrientationResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  SetLockedRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    locked: ["bool", "optional", ""] },
+  SetLockedResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  ShakeRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""] },
+  ShakeResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  PressButtonRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    name: ["string", "optional", "button"],
+    keyCode: ["uint32", "optional", "button"] },
+  PressButtonResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  HideKeyboardRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""] },
+  HideKeyboardResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  OpenNotificationsRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""] },
+  OpenNotificationsResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  GetLocationRequest: {
+    sessionId: ["string", "plain", ""] },
+  GetLocationResponse: {
+    location: ["Location", "optional", ""] },
+  SetLocationRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    location: ["Location", "optional", ""] },
+  SetLocationResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  GetClipboardRequest: {
+    sessionId: ["string", "plain", ""] },
+  GetClipboardResponse: {
+    text: ["string", "plain", ""] },
+  SetClipboardRequest: {
+    sessionId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    text: ["string", "plain", ""],
+    secret: ["bool", "plain", ""] },
+  SetClipboardResponse: {
+    outcome: ["Outcome", "optional", ""] },
   Element: {
     ref: ["string", "plain", ""],
     role: ["string", "plain", ""],
@@ -186,7 +361,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     locator: ["Locator", "optional", ""],
     find: ["string", "plain", ""],
     cursor: ["string", "plain", ""],
-    maxChars: ["uint32", "optional", ""] },
+    maxChars: ["uint32", "optional", ""],
+    viewportOnly: ["bool", "plain", ""],
+    containers: ["bool", "plain", ""] },
   SnapshotResponse: {
     text: ["string", "plain", ""],
     nextCursor: ["string", "plain", ""],
@@ -208,6 +385,24 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     elements: ["Element", "list", ""],
     nextPageToken: ["string", "plain", ""],
     count: ["uint32", "plain", ""] },
+  ListSelectorsRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    locator: ["Locator", "optional", ""],
+    viewportOnly: ["bool", "plain", ""],
+    containers: ["bool", "plain", ""],
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""] },
+  ListSelectorsResponse: {
+    elements: ["ElementSelectors", "list", ""],
+    nextPageToken: ["string", "plain", ""] },
+  ElementSelectors: {
+    element: ["Element", "optional", ""],
+    selectors: ["Selector", "list", ""] },
+  Selector: {
+    strategy: ["string", "plain", ""],
+    selector: ["string", "plain", ""] },
   ReadRequest: {
     sessionId: ["string", "plain", ""],
     tabId: ["string", "plain", ""],
@@ -289,6 +484,55 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     fileIds: ["string", "list", ""] },
   UploadResponse: {
     outcome: ["Outcome", "optional", ""] },
+  Pool: {
+    name: ["string", "plain", ""],
+    appiumUrl: ["string", "plain", ""],
+    discovery: ["string", "plain", ""],
+    problem: ["string", "plain", ""] },
+  Device: {
+    id: ["string", "plain", ""],
+    pool: ["string", "plain", ""],
+    platform: ["string", "plain", ""],
+    version: ["string", "plain", ""],
+    model: ["string", "plain", ""],
+    tags: ["string", "list", ""],
+    state: ["DeviceState", "plain", ""],
+    draining: ["bool", "plain", ""],
+    problem: ["string", "plain", ""],
+    sessionId: ["string", "plain", ""],
+    holder: ["string", "plain", ""],
+    since: ["timestamp", "optional", ""] },
+  QueueEntry: {
+    position: ["uint32", "plain", ""],
+    wanted: ["string", "plain", ""],
+    caller: ["string", "plain", ""],
+    since: ["timestamp", "optional", ""] },
+  ListPoolsRequest: {
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""] },
+  ListPoolsResponse: {
+    pools: ["Pool", "list", ""],
+    nextPageToken: ["string", "plain", ""],
+    configProblem: ["string", "plain", ""] },
+  ListDevicesRequest: {
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""] },
+  ListDevicesResponse: {
+    devices: ["Device", "list", ""],
+    nextPageToken: ["string", "plain", ""] },
+  ListQueueRequest: {
+    pageSize: ["uint32", "plain", ""],
+    pageToken: ["string", "plain", ""],
+    requestId: ["string", "plain", ""] },
+  ListQueueResponse: {
+    entries: ["QueueEntry", "list", ""],
+    nextPageToken: ["string", "plain", ""] },
+  DrainDeviceRequest: {
+    deviceId: ["string", "plain", ""],
+    pool: ["string", "plain", ""],
+    draining: ["bool", "optional", ""] },
+  DrainDeviceResponse: {
+    device: ["Device", "optional", ""] },
   ClickRequest: {
     sessionId: ["string", "plain", ""],
     tabId: ["string", "plain", ""],
@@ -315,7 +559,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     observe: ["Observe", "optional", ""],
     source: ["Position", "optional", ""],
     destination: ["Position", "optional", "end"],
-    delta: ["Point", "optional", "end"] },
+    delta: ["Point", "optional", "end"],
+    duration: ["duration", "optional", ""] },
   DragResponse: {
     outcome: ["Outcome", "optional", ""] },
   ScrollRequest: {
@@ -325,8 +570,39 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     observe: ["Observe", "optional", ""],
     position: ["Position", "optional", ""],
     direction: ["Direction", "plain", ""],
-    distance: ["uint32", "plain", ""] },
+    distance: ["uint32", "plain", ""],
+    until: ["Locator", "optional", ""] },
   ScrollResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  LongPressRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    position: ["Position", "optional", ""],
+    duration: ["duration", "optional", ""] },
+  LongPressResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  SwipeRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    position: ["Position", "optional", ""],
+    direction: ["Direction", "plain", ""],
+    distance: ["uint32", "plain", ""],
+    duration: ["duration", "optional", ""] },
+  SwipeResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  PinchRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    position: ["Position", "optional", ""],
+    scale: ["double", "plain", ""],
+    duration: ["duration", "optional", ""] },
+  PinchResponse: {
     outcome: ["Outcome", "optional", ""] },
   TypeRequest: {
     sessionId: ["string", "plain", ""],
@@ -516,7 +792,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     createTime: ["timestamp", "optional", ""],
     backend: ["string", "plain", ""],
     url: ["string", "plain", ""],
-    trace: ["TraceLevel", "plain", ""] },
+    trace: ["TraceLevel", "plain", ""],
+    deviceId: ["string", "plain", ""],
+    appiumSessionId: ["string", "plain", ""] },
   GetServiceInfoRequest: { },
   GetServiceInfoResponse: {
     version: ["string", "plain", ""],
@@ -526,7 +804,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     requestId: ["string", "plain", ""],
     lifetime: ["duration", "optional", ""],
     browser: ["BrowserOptions", "optional", ""],
-    trace: ["TraceLevel", "plain", ""] },
+    trace: ["TraceLevel", "plain", ""],
+    mobile: ["MobileOptions", "optional", ""],
+    timeout: ["duration", "optional", ""] },
   CreateSessionResponse: {
     session: ["Session", "optional", ""] },
   GetSessionRequest: {
@@ -543,8 +823,10 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     sessionId: ["string", "plain", ""] },
   KeepAliveResponse: { },
   CloseSessionRequest: {
-    sessionId: ["string", "plain", ""] },
-  CloseSessionResponse: { },
+    sessionId: ["string", "plain", ""],
+    detach: ["bool", "optional", ""] },
+  CloseSessionResponse: {
+    detached: ["bool", "plain", ""] },
   WatchEventsRequest: {
     sessionId: ["string", "plain", ""],
     kinds: ["string", "list", ""] },
@@ -643,7 +925,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     quirks: ["bool", "plain", ""],
     viewport: ["Size", "optional", ""],
     states: ["NodeState", "list", ""],
-    dark: ["bool", "plain", ""] },
+    dark: ["bool", "plain", ""],
+    screen: ["Blob", "optional", ""] },
   NodeState: {
     node: ["uint32", "plain", ""],
     value: ["string", "optional", ""],

@@ -13,7 +13,7 @@ from . import _evidence, _tests
 from ._run import Run
 
 if TYPE_CHECKING:
-    from touchline import Client, Page, Session
+    from touchline import Client, Page, Phone, Session
 
 S = TypeVar("S", bound="Session")
 
@@ -48,6 +48,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("headed", "show the browser's window", ini="bool", action="store_true")
     add("base_url", "where relative URLs start (default: --base-url, if a plugin adds that)", metavar="URL")
+    add("app", "the app that a phone installs: a file, an .app folder or a URL", metavar="PATH")
+    add("app_id", "the package name or bundle id of the app that a phone starts", metavar="ID")
+    add("device", "the serial or UDID of the phone (default: any)", metavar="ID")
     add("url", "the service's address (default: TOUCHLINE_URL, or a private service)", metavar="URL")
     add("output", "where failed tests leave their screens (default: touchline-results)", metavar="DIR")
     add(
@@ -135,12 +138,29 @@ def web(
     yield from _held(request, touchline_client.browser(touchline_web_platform, **touchline_browser_options))
 
 
+@pytest.fixture(scope="session")
+def touchline_mobile_options(pytestconfig: pytest.Config) -> dict[str, Any]:
+    """The arguments of `Client.mobile` for `mobile`. Override it to add your own."""
+    app, from_file = pytestconfig.getoption("touchline_app"), pytestconfig.getini("touchline_app")
+    if not app and from_file:
+        app = pytestconfig.rootpath / from_file if (pytestconfig.rootpath / from_file).exists() else from_file
+    given = {"app": app, "app_id": _setting(pytestconfig, "app_id"), "device_id": _setting(pytestconfig, "device")}
+    return {name: value for name, value in given.items() if value}
+
+
 @pytest.fixture
 def mobile(
-    request: pytest.FixtureRequest, touchline_client: Client, touchline_mobile_platform: str
-) -> Iterator[Session]:
-    """A phone."""
-    yield from _held(request, touchline_client.mobile(touchline_mobile_platform))
+    request: pytest.FixtureRequest,
+    touchline_client: Client,
+    touchline_mobile_platform: str,
+    touchline_mobile_options: dict[str, Any],
+) -> Iterator[Phone]:
+    """A phone, leased for one test."""
+    phone = touchline_client.mobile(touchline_mobile_platform, **touchline_mobile_options)
+    for _ in _held(request, phone):
+        yield phone
+        if not touchline_mobile_options.get("attach_session_id"):
+            phone.close(detach=False)
 
 
 @pytest.fixture

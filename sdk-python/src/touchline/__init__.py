@@ -1,6 +1,6 @@
 """UI automation. `touchline.aio` is the same with `await`."""
 
-from . import errors, v1
+from . import by, errors, v1
 from ._arguments import Emulation, FilePayload
 from ._failure import TouchlineError
 from ._native import VERSION
@@ -12,6 +12,7 @@ from ._sync._expect import LocatorAssertions, PageAssertions, expect
 from ._sync._input import Keyboard, Mouse
 from ._sync._locator import Locator, Scope
 from ._sync._page import Page
+from ._sync._phone import Phone
 from ._sync._session import Session
 from .errors import *  # noqa: F403
 
@@ -29,10 +30,12 @@ __all__ = [
     "Mouse",
     "Page",
     "PageAssertions",
+    "Phone",
     "Scope",
     "Session",
     "Stream",
     "TouchlineError",
+    "by",
     "connect",
     "errors",
     "expect",

@@ -16,6 +16,8 @@ T = TypeVar("T")
 Text = str | re.Pattern[str]
 Timeout = float | timedelta | None
 """A number is milliseconds. 0 is the longest wait that the service grants, an hour."""
+Span = float | timedelta | None
+"""A number is milliseconds."""
 FilePath = str | os.PathLike[str]
 Pair = tuple[float, float] | Mapping[str, float]
 Modifier = Literal["Alt", "Control", "ControlOrMeta", "Meta", "Shift"]
@@ -88,6 +90,16 @@ def wait_time(timeout: Timeout) -> timedelta | None:
     return timedelta(milliseconds=min(milliseconds or longest, longest))
 
 
+def span(duration: Span) -> timedelta | None:
+    if duration is None or isinstance(duration, timedelta):
+        return duration
+    return timedelta(milliseconds=encode("double", duration, "duration"))
+
+
+def app(name: str, path: FilePath) -> v1.App:
+    return v1.App(location=file_path(name, path))
+
+
 def observing(observe: bool) -> v1.Observe | None:
     return v1.Observe() if flag("observe", observe) else None
 
@@ -140,6 +152,10 @@ def size(name: str, value: Pair | None) -> v1.Size | None:
 
 def point(name: str, value: Pair | None) -> v1.Point | None:
     return None if value is None else v1.Point(**_pair(name, value, "double", ("x", "y")))
+
+
+def place(name: str, value: Pair | None) -> v1.Position | None:
+    return None if value is None else v1.Position(point=point(name, value))
 
 
 def emulation(function: str, given: Emulation) -> v1.Emulation:

@@ -6,8 +6,11 @@ ENUMS: dict[str, dict[str, int]] = {
     "Space": {"unspecified": 0, "viewport": 1, "page": 2, "screenshot": 3},
     "ConsoleLevel": {"unspecified": 0, "debug": 1, "info": 2, "warning": 3, "error": 4},
     "DownloadState": {"unspecified": 0, "running": 1, "completed": 2, "failed": 3},
+    "AppState": {"unspecified": 0, "not_installed": 1, "not_running": 2, "suspended": 3, "background": 4, "foreground": 5},
+    "Orientation": {"unspecified": 0, "portrait": 1, "landscape": 2},
     "State": {"unspecified": 0, "attached": 1, "visible": 2, "enabled": 3, "editable": 4, "checked": 5, "focused": 6, "selected": 7, "expanded": 8, "checkable": 9},
     "OptionKey": {"unspecified": 0, "label": 1, "value": 2, "index": 3},
+    "DeviceState": {"unspecified": 0, "free": 1, "leased": 2, "quarantined": 3},
     "Button": {"unspecified": 0, "left": 1, "middle": 2, "right": 3},
     "Direction": {"unspecified": 0, "up": 1, "down": 2, "left": 3, "right": 4},
     "History": {"unspecified": 0, "back": 1, "forward": 2, "reload": 3},
@@ -172,6 +175,178 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("events", "events", "Event", "list", ""),
         ("passing_messages", "passingMessages", "string", "list", ""),
         ("unfinished", "unfinished", "string", "list", "")],
+    "MobileOptions": [
+        ("app", "app", "App", "optional", ""),
+        ("app_id", "appId", "string", "plain", ""),
+        ("app_activity", "appActivity", "string", "plain", ""),
+        ("app_wait_activity", "appWaitActivity", "string", "plain", ""),
+        ("device_id", "deviceId", "string", "plain", ""),
+        ("device_name", "deviceName", "string", "plain", ""),
+        ("platform_version", "platformVersion", "string", "plain", ""),
+        ("tags", "tags", "string", "list", ""),
+        ("pool", "pool", "string", "plain", ""),
+        ("no_reset", "noReset", "bool", "optional", ""),
+        ("full_reset", "fullReset", "bool", "optional", ""),
+        ("auto_grant_permissions", "autoGrantPermissions", "bool", "optional", ""),
+        ("auto_accept_alerts", "autoAcceptAlerts", "bool", "optional", ""),
+        ("auto_dismiss_alerts", "autoDismissAlerts", "bool", "plain", ""),
+        ("automation_name", "automationName", "string", "plain", ""),
+        ("capabilities_json", "capabilitiesJson", "string", "plain", ""),
+        ("appium_url", "appiumUrl", "string", "plain", ""),
+        ("attach_session_id", "attachSessionId", "string", "plain", "")],
+    "App": [
+        ("staged_id", "stagedId", "string", "optional", "source"),
+        ("location", "location", "string", "optional", "source")],
+    "DeviceInfo": [
+        ("id", "id", "string", "plain", ""),
+        ("platform", "platform", "string", "plain", ""),
+        ("version", "version", "string", "plain", ""),
+        ("model", "model", "string", "plain", ""),
+        ("screen", "screen", "Size", "optional", ""),
+        ("scale", "scale", "double", "plain", ""),
+        ("orientation", "orientation", "Orientation", "plain", ""),
+        ("locked", "locked", "bool", "plain", ""),
+        ("keyboard_shown", "keyboardShown", "bool", "plain", "")],
+    "Location": [
+        ("latitude", "latitude", "double", "plain", ""),
+        ("longitude", "longitude", "double", "plain", ""),
+        ("altitude", "altitude", "double", "plain", "")],
+    "StageAppRequest": [
+        ("name", "name", "string", "plain", ""),
+        ("chunk", "chunk", "bytes", "plain", "")],
+    "StageAppResponse": [
+        ("staged_id", "stagedId", "string", "plain", "")],
+    "GetAppStateRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "GetAppStateResponse": [
+        ("state", "state", "AppState", "plain", "")],
+    "ActivateAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "ActivateAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "TerminateAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "TerminateAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "BackgroundAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("duration", "duration", "duration", "optional", "")],
+    "BackgroundAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "InstallAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app", "app", "App", "optional", "")],
+    "InstallAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "RemoveAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "RemoveAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "OpenDeepLinkRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("url", "url", "string", "plain", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "OpenDeepLinkResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "ListContextsRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListContextsResponse": [
+        ("contexts", "contexts", "string", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("selected", "selected", "string", "plain", "")],
+    "SwitchContextRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("context", "context", "string", "plain", "")],
+    "SwitchContextResponse": [
+        ("outcome", "outcome", "Outcome", "optional", ""),
+        ("context", "context", "string", "plain", "")],
+    "GetDeviceInfoRequest": [
+        ("session_id", "sessionId", "string", "plain", "")],
+    "GetDeviceInfoResponse": [
+        ("info", "info", "DeviceInfo", "optional", "")],
+    "SetOrientationRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("orientation", "orientation", "Orientation", "plain", "")],
+    "SetOrientationResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "SetLockedRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("locked", "locked", "bool", "optional", "")],
+    "SetLockedResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "ShakeRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", "")],
+    "ShakeResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "PressButtonRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("name", "name", "string", "optional", "button"),
+        ("key_code", "keyCode", "uint32", "optional", "button")],
+    "PressButtonResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "HideKeyboardRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", "")],
+    "HideKeyboardResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "OpenNotificationsRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", "")],
+    "OpenNotificationsResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "GetLocationRequest": [
+        ("session_id", "sessionId", "string", "plain", "")],
+    "GetLocationResponse": [
+        ("location", "location", "Location", "optional", "")],
+    "SetLocationRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("location", "location", "Location", "optional", "")],
+    "SetLocationResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "GetClipboardRequest": [
+        ("session_id", "sessionId", "string", "plain", "")],
+    "GetClipboardResponse": [
+        ("text", "text", "string", "plain", "")],
+    "SetClipboardRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("text", "text", "string", "plain", ""),
+        ("secret", "secret", "bool", "plain", "")],
+    "SetClipboardResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
     "Element": [
         ("ref", "ref", "string", "plain", ""),
         ("role", "role", "string", "plain", ""),
@@ -187,7 +362,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("locator", "locator", "Locator", "optional", ""),
         ("find", "find", "string", "plain", ""),
         ("cursor", "cursor", "string", "plain", ""),
-        ("max_chars", "maxChars", "uint32", "optional", "")],
+        ("max_chars", "maxChars", "uint32", "optional", ""),
+        ("viewport_only", "viewportOnly", "bool", "plain", ""),
+        ("containers", "containers", "bool", "plain", "")],
     "SnapshotResponse": [
         ("text", "text", "string", "plain", ""),
         ("next_cursor", "nextCursor", "string", "plain", ""),
@@ -209,6 +386,24 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("elements", "elements", "Element", "list", ""),
         ("next_page_token", "nextPageToken", "string", "plain", ""),
         ("count", "count", "uint32", "plain", "")],
+    "ListSelectorsRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("locator", "locator", "Locator", "optional", ""),
+        ("viewport_only", "viewportOnly", "bool", "plain", ""),
+        ("containers", "containers", "bool", "plain", ""),
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListSelectorsResponse": [
+        ("elements", "elements", "ElementSelectors", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "ElementSelectors": [
+        ("element", "element", "Element", "optional", ""),
+        ("selectors", "selectors", "Selector", "list", "")],
+    "Selector": [
+        ("strategy", "strategy", "string", "plain", ""),
+        ("selector", "selector", "string", "plain", "")],
     "ReadRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),
@@ -290,6 +485,55 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("file_ids", "fileIds", "string", "list", "")],
     "UploadResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
+    "Pool": [
+        ("name", "name", "string", "plain", ""),
+        ("appium_url", "appiumUrl", "string", "plain", ""),
+        ("discovery", "discovery", "string", "plain", ""),
+        ("problem", "problem", "string", "plain", "")],
+    "Device": [
+        ("id", "id", "string", "plain", ""),
+        ("pool", "pool", "string", "plain", ""),
+        ("platform", "platform", "string", "plain", ""),
+        ("version", "version", "string", "plain", ""),
+        ("model", "model", "string", "plain", ""),
+        ("tags", "tags", "string", "list", ""),
+        ("state", "state", "DeviceState", "plain", ""),
+        ("draining", "draining", "bool", "plain", ""),
+        ("problem", "problem", "string", "plain", ""),
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("holder", "holder", "string", "plain", ""),
+        ("since", "since", "timestamp", "optional", "")],
+    "QueueEntry": [
+        ("position", "position", "uint32", "plain", ""),
+        ("wanted", "wanted", "string", "plain", ""),
+        ("caller", "caller", "string", "plain", ""),
+        ("since", "since", "timestamp", "optional", "")],
+    "ListPoolsRequest": [
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListPoolsResponse": [
+        ("pools", "pools", "Pool", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("config_problem", "configProblem", "string", "plain", "")],
+    "ListDevicesRequest": [
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListDevicesResponse": [
+        ("devices", "devices", "Device", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "ListQueueRequest": [
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", ""),
+        ("request_id", "requestId", "string", "plain", "")],
+    "ListQueueResponse": [
+        ("entries", "entries", "QueueEntry", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "DrainDeviceRequest": [
+        ("device_id", "deviceId", "string", "plain", ""),
+        ("pool", "pool", "string", "plain", ""),
+        ("draining", "draining", "bool", "optional", "")],
+    "DrainDeviceResponse": [
+        ("device", "device", "Device", "optional", "")],
     "ClickRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),
@@ -316,7 +560,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("observe", "observe", "Observe", "optional", ""),
         ("source", "source", "Position", "optional", ""),
         ("destination", "destination", "Position", "optional", "end"),
-        ("delta", "delta", "Point", "optional", "end")],
+        ("delta", "delta", "Point", "optional", "end"),
+        ("duration", "duration", "duration", "optional", "")],
     "DragResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
     "ScrollRequest": [
@@ -326,8 +571,39 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("observe", "observe", "Observe", "optional", ""),
         ("position", "position", "Position", "optional", ""),
         ("direction", "direction", "Direction", "plain", ""),
-        ("distance", "distance", "uint32", "plain", "")],
+        ("distance", "distance", "uint32", "plain", ""),
+        ("until", "until", "Locator", "optional", "")],
     "ScrollResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "LongPressRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("position", "position", "Position", "optional", ""),
+        ("duration", "duration", "duration", "optional", "")],
+    "LongPressResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "SwipeRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("position", "position", "Position", "optional", ""),
+        ("direction", "direction", "Direction", "plain", ""),
+        ("distance", "distance", "uint32", "plain", ""),
+        ("duration", "duration", "duration", "optional", "")],
+    "SwipeResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "PinchRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("position", "position", "Position", "optional", ""),
+        ("scale", "scale", "double", "plain", ""),
+        ("duration", "duration", "duration", "optional", "")],
+    "PinchResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
     "TypeRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
@@ -517,7 +793,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("create_time", "createTime", "timestamp", "optional", ""),
         ("backend", "backend", "string", "plain", ""),
         ("url", "url", "string", "plain", ""),
-        ("trace", "trace", "TraceLevel", "plain", "")],
+        ("trace", "trace", "TraceLevel", "plain", ""),
+        ("device_id", "deviceId", "string", "plain", ""),
+        ("appium_session_id", "appiumSessionId", "string", "plain", "")],
     "GetServiceInfoRequest": [],
     "GetServiceInfoResponse": [
         ("version", "version", "string", "plain", ""),
@@ -527,7 +805,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("request_id", "requestId", "string", "plain", ""),
         ("lifetime", "lifetime", "duration", "optional", ""),
         ("browser", "browser", "BrowserOptions", "optional", ""),
-        ("trace", "trace", "TraceLevel", "plain", "")],
+        ("trace", "trace", "TraceLevel", "plain", ""),
+        ("mobile", "mobile", "MobileOptions", "optional", ""),
+        ("timeout", "timeout", "duration", "optional", "")],
     "CreateSessionResponse": [
         ("session", "session", "Session", "optional", "")],
     "GetSessionRequest": [
@@ -544,8 +824,10 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("session_id", "sessionId", "string", "plain", "")],
     "KeepAliveResponse": [],
     "CloseSessionRequest": [
-        ("session_id", "sessionId", "string", "plain", "")],
-    "CloseSessionResponse": [],
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("detach", "detach", "bool", "optional", "")],
+    "CloseSessionResponse": [
+        ("detached", "detached", "bool", "plain", "")],
     "WatchEventsRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("kinds", "kinds", "string", "list", "")],
@@ -644,7 +926,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("quirks", "quirks", "bool", "plain", ""),
         ("viewport", "viewport", "Size", "optional", ""),
         ("states", "states", "NodeState", "list", ""),
-        ("dark", "dark", "bool", "plain", "")],
+        ("dark", "dark", "bool", "plain", ""),
+        ("screen", "screen", "Blob", "optional", "")],
     "NodeState": [
         ("node", "node", "uint32", "plain", ""),
         ("value", "value", "string", "optional", ""),

@@ -93,7 +93,7 @@ class SessionGoneError(TouchlineError):
 
 
 class NoCapacityError(TouchlineError):
-    """The service has no room for another session."""
+    """No device, or no room for another session, came free in time."""
 
     reason = "NO_CAPACITY"
 

@@ -41,10 +41,6 @@ impl Method {
     pub fn request(&self, json: &str) -> Result<DynamicMessage> {
         read_dynamic(self.descriptor.input(), json)
     }
-
-    pub fn empty_response(&self) -> DynamicMessage {
-        DynamicMessage::new(self.descriptor.output())
-    }
 }
 
 pub(super) fn write(message: &DynamicMessage) -> Result<String> {

@@ -83,10 +83,7 @@ impl Fields for Value {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{
-        prelude::*,
-        test_runner::{Config, RngSeed},
-    };
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -98,7 +95,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7420), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_javascript_string_is_read(units in prop::collection::vec(prop_oneof![0xD7FEu16..0xE002, Just(92), Just(117)], 0..8)) {

@@ -16,7 +16,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use touchline_engine::{
-    driver::{Capture, Landmark, Page, Portrait, Scrolled, Surface},
+    driver::{Capture, Landmark, Native, Page, Portrait, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Gesture, Guard, Input},
     model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::{Query, Search},
@@ -44,6 +44,9 @@ pub(crate) struct Document {
 #[async_trait]
 pub(crate) trait Host: Page {
     fn id(&self) -> &str;
+    fn answer_time(&self) -> Duration {
+        Duration::from_secs(1)
+    }
     /// The top document first, and parents before their frames. `STALE_REF` between two top documents.
     fn documents(&self) -> Result<Vec<Document>>;
     /// Calls the page script. The call is on its way when this returns, whether or not the answer is awaited.
@@ -132,6 +135,14 @@ impl<H: Host> Surface for ScriptSurface<H> {
 
     fn page(&self) -> Option<&dyn Page> {
         Some(&*self.host)
+    }
+
+    fn native(&self) -> Option<&dyn Native> {
+        None
+    }
+
+    fn answer_time(&self) -> Duration {
+        self.host.answer_time()
     }
 
     async fn find(&self, search: &Search) -> Result<Found> {

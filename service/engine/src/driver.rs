@@ -3,6 +3,8 @@
 //! A primitive fails as `STALE_REF` when its element or document has gone. The engine then starts its attempt again.
 //! The engine also bounds every call, by dropping its future.
 
+mod device;
+
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -16,12 +18,13 @@ use touchline_proto::{
     Result,
     v1::{
         Cookie, CreateSessionRequest, Dialog, DocumentSnapshot, Emulation, History, LoadState, Locator, OriginStorage,
-        Route,
+        Route, Selector,
     },
 };
 
+pub use self::device::{Command, Device};
 use crate::{
-    input::{Aim, Caret, Delivery, Gesture, Guard, Input},
+    input::{Aim, Caret, Delivery, Finger, Gesture, Guard, Input},
     journal::{Journal, RequestHandle},
     model::{Description, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::Search,
@@ -47,7 +50,14 @@ pub trait Backend: Send + Sync {
     fn folder(&self) -> &Path;
     /// Tabs, windows or screens, oldest first.
     fn surfaces(&self) -> Vec<Arc<dyn Surface>>;
-    fn browser(&self) -> Option<&dyn Browser>;
+    fn browser(&self) -> Option<&dyn Browser> {
+        None
+    }
+    fn device(&self) -> Option<&dyn Device> {
+        None
+    }
+    /// Brings the journal up to date, where the back end has to be asked for what has happened.
+    async fn catch_up(&self) {}
     async fn close(&self);
 }
 
@@ -93,6 +103,11 @@ pub struct Portrait {
 pub trait Surface: Send + Sync {
     fn id(&self) -> &str;
     fn page(&self) -> Option<&dyn Page>;
+    fn native(&self) -> Option<&dyn Native>;
+    /// How long a primitive may take when all is well.
+    fn answer_time(&self) -> Duration;
+    /// For a surface that answers from a copy of the interface: the next answer needs a new one.
+    fn expire(&self) {}
 
     async fn find(&self, search: &Search) -> Result<Found>;
     async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>>;
@@ -150,6 +165,21 @@ pub trait Surface: Send + Sync {
     async fn is_animating(&self) -> Result<bool>;
     /// After a call got no answer: stops what holds the surface up, and says what that was.
     async fn recover(&self) -> Option<&'static str>;
+}
+
+/// A surface that the platform's own toolkit draws.
+#[async_trait]
+pub trait Native: Send + Sync {
+    /// The app that was last seen in front.
+    fn app(&self) -> String;
+    /// As `Surface::tree`, with an id on every line.
+    async fn outline(&self, root: Option<NodeId>, containers: bool) -> Result<Tree>;
+    /// For each element, the selectors that find it alone, best first.
+    async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>>;
+    /// The part of an element, or of the screen, that a finger can cross.
+    async fn open_area(&self, node: Option<NodeId>) -> Result<Rect>;
+    /// All fingers come down together.
+    async fn touch(&self, fingers: &[Finger]) -> Result<()>;
 }
 
 #[derive(Debug, Clone)]

@@ -1,5 +1,7 @@
 //! Input as a sequence of steps, after the W3C's actions. Every gesture compiles to these.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -42,6 +44,33 @@ pub enum Button {
     Left,
     Middle,
     Right,
+}
+
+/// One finger's touch: it comes down, holds, travels, rests and lifts.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Finger {
+    pub from: Point,
+    pub hold: Duration,
+    pub to: Point,
+    pub travel: Duration,
+    /// A finger that rests before it lifts flings nothing.
+    pub rest: Duration,
+}
+
+impl Finger {
+    pub fn held(at: Point, hold: Duration) -> Self {
+        Self { from: at, to: at, hold, ..Self::default() }
+    }
+
+    /// Travels `length` along `direction`, a unit step, with `middle` halfway.
+    pub fn through(middle: Point, direction: Point, length: f64, travel: Duration) -> Self {
+        let [from, to] = [-0.5, 0.5].map(|share| middle.moved(direction, length * share));
+        Self { from, to, travel, ..Self::default() }
+    }
+
+    pub fn duration(&self) -> Duration {
+        self.hold + self.travel + self.rest
+    }
 }
 
 /// What a guard should expect.

@@ -93,7 +93,17 @@ fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, bound: usize) {
 }
 
 impl Journal {
-    pub fn record(&self, tab_id: &str, mut kind: Kind) {
+    /// A device logs errors all the time, so only a crash is news.
+    pub fn record_device_log(&self, message: ConsoleMessage) {
+        let is_crash = message.uncaught;
+        self.record_with("", Kind::Console(message), is_crash);
+    }
+
+    pub fn record(&self, tab_id: &str, kind: Kind) {
+        self.record_with(tab_id, kind, true);
+    }
+
+    fn record_with(&self, tab_id: &str, mut kind: Kind, may_be_news: bool) {
         let mut records = self.records.lock();
         let noteworthy = match &mut kind {
             Kind::Console(message) => {
@@ -119,7 +129,7 @@ impl Journal {
             _ => true,
         };
         let mut event = Event { tab_id: tab_id.to_owned(), kind: Some(kind) };
-        if noteworthy {
+        if noteworthy && may_be_news {
             // A flood of errors must not push out a dialog, a tab or a download.
             let is_error = |event: &Event| matches!(event.kind, Some(Kind::Console(_) | Kind::Request(_)));
             if records.unreported.len() == KEPT_UNREPORTED {

@@ -31,7 +31,26 @@ pub struct Rect {
     pub height: f64,
 }
 
+impl Point {
+    pub fn moved(self, direction: Point, length: f64) -> Self {
+        Self { x: self.x + direction.x * length, y: self.y + direction.y * length }
+    }
+}
+
 impl Rect {
+    /// What the two have in common, if anything.
+    pub fn overlap(self, other: Self) -> Option<Self> {
+        let (x, y) = (self.x.max(other.x), self.y.max(other.y));
+        let width = (self.x + self.width).min(other.x + other.width) - x;
+        let height = (self.y + self.height).min(other.y + other.height) - y;
+        (width > 0.0 && height > 0.0).then_some(Self { x, y, width, height })
+    }
+
+    /// Its size along `direction`, a unit step.
+    pub fn extent(self, direction: Point) -> f64 {
+        self.width * direction.x.abs() + self.height * direction.y.abs()
+    }
+
     pub fn centre(self) -> Point {
         Point { x: self.x + self.width / 2.0, y: self.y + self.height / 2.0 }
     }
@@ -101,6 +120,8 @@ pub enum Flag {
     Filled,
     Draggable,
     Scrollable,
+    /// It is where the screen is, but the platform says that it does not show.
+    Covered,
     /// A frame whose content could not be read.
     Unresponsive,
 }
@@ -197,6 +218,9 @@ pub struct Field {
     pub revision: u64,
     /// It only catches keys for something that is drawn elsewhere.
     pub concealed: bool,
+    /// Its value is a dot for each character.
+    #[serde(default)]
+    pub dotted: bool,
     /// In UTF-16 units.
     pub max_length: Option<usize>,
     /// A native list's, or the suggestions of a text field.

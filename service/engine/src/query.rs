@@ -137,7 +137,7 @@ impl fmt::Display for TextMatch {
     }
 }
 
-pub(crate) fn normalize(text: &str) -> String {
+pub fn normalize(text: &str) -> String {
     text.replace(['\u{ad}', '\u{200b}'], "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

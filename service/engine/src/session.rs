@@ -1,8 +1,10 @@
 //! One user of one platform. Each submodule answers a family of requests.
 
+mod apps;
 mod call;
 mod check;
 mod choose;
+mod device;
 mod drag;
 mod events;
 mod expect;
@@ -20,9 +22,11 @@ mod recording;
 mod resolve;
 mod screenshot;
 mod scroll;
+mod selectors;
 mod step;
 mod storage;
 mod tabs;
+mod touch;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -42,7 +46,7 @@ pub use self::{
     step::{Notes, Secrecy, Step},
 };
 use crate::{
-    driver::{Backend, Browser, Driver, Surface},
+    driver::{Backend, Browser, Device, Driver, Surface},
     emulation,
     journal::Journal,
     model::DocumentId,
@@ -95,6 +99,11 @@ struct View {
 }
 
 impl Session {
+    pub fn new(backend: Arc<dyn Backend>, access: Access) -> Self {
+        let (input_turn, settings, state) = Default::default();
+        Self { backend, access, input_turn, settings, state }
+    }
+
     pub async fn open(driver: &dyn Driver, request: &CreateSessionRequest, access: Access) -> Result<Self> {
         let options = request.browser.clone().unwrap_or_default();
         let local = [
@@ -108,13 +117,7 @@ impl Session {
             return Err(Error::new(Reason::PermissionDenied, format!("only a private service takes {what}")));
         }
         let emulation = emulation::apply(&Emulation::default(), &options.emulation.unwrap_or_default())?;
-        let session = Self {
-            backend: driver.open(request).await?,
-            access,
-            input_turn: tokio::sync::Mutex::default(),
-            settings: tokio::sync::Mutex::default(),
-            state: Mutex::default(),
-        };
+        let session = Self::new(driver.open(request).await?, access);
         let prepared = session.bounded(async {
             if emulation != Emulation::default() {
                 session.change_emulation(&emulation).await?;
@@ -172,6 +175,10 @@ impl Session {
 
     fn browser(&self) -> Result<&dyn Browser> {
         self.backend.browser().ok_or_else(|| Error::new(Reason::Unsupported, "this session has no browser"))
+    }
+
+    fn device(&self) -> Result<&dyn Device> {
+        self.backend.device().ok_or_else(|| Error::new(Reason::Unsupported, "this session has no phone"))
     }
 
     /// The tab of that id, or the selected one.

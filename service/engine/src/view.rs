@@ -28,6 +28,11 @@ pub(crate) fn budget(max_chars: Option<u32>) -> Result<usize> {
     }
 }
 
+/// A node's line, without a ref.
+pub fn plain_line(node: &Node) -> String {
+    line(node, None)
+}
+
 /// Writes lines, and gives a node its ref when it is first shown.
 pub(crate) struct Writer<'a> {
     pub refs: &'a mut Refs,

@@ -189,7 +189,10 @@ function hearHook(handshake: Event): void {
   }
 }
 
-openClosedRoots();
+/** Declared where the script has no world of its own. There it must not open the page's closed roots to the page. */
+declare const sharesWorld: true | undefined;
+
+if (typeof sharesWorld === "undefined") openClosedRoots();
 defineAliases();
 defineIndexedLabels();
 whenRootIsFound(observe);

@@ -1,17 +1,28 @@
 //! `touchline doctor`: tries each part for real, and gives the command that mends what fails.
 
-use std::{env, path::Path, sync::Arc};
+use std::{env, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
+use futures::future::join_all;
 use touchline_drivers::{
     Scratch,
     chromium::{Chromium, INSTALL_COMMAND, find_executable},
+    webdriver::Server,
 };
 use touchline_engine::{Access, Session, driver::Driver};
 use touchline_sdk::{
     Client, Options, Reason,
     v1::{CreateSessionRequest, ListSessionsRequest},
 };
+
+use crate::{
+    config::{Config, Location},
+    farm::default_server,
+};
+
+const STATUS_TIME: Duration = Duration::from_secs(5);
+const APPIUM_COMMAND: &str =
+    "npm install -g appium && appium driver install uiautomator2 && appium --address 127.0.0.1";
 
 enum Finding {
     Fine(String),
@@ -27,6 +38,7 @@ pub async fn run() -> Result<()> {
         ("display", display()),
         ("data folder", data_folder()),
     ];
+    findings.extend(appium_servers().await.into_iter().map(|finding| ("Appium", finding)));
     if let Some(url) = Options::from_env().url {
         findings.push(("service", service(&url).await));
     }
@@ -93,6 +105,31 @@ fn data_folder() -> Finding {
         Ok((Ok(()), folder)) => Finding::Fine(folder.display().to_string()),
         Ok((Err(error), folder)) => Finding::Broken(format!("{}: {error}", folder.display()), fix),
         Err(error) => Finding::Broken(error.message, fix),
+    }
+}
+
+async fn appium_servers() -> Vec<Finding> {
+    let config = touchline_sdk::data_dir().map_or(Ok(Config::default()), |folder| Location::new(None, &folder).load());
+    let pools = match config {
+        Ok(config) => config.pools,
+        Err(invalid) => return vec![Finding::Broken(invalid.to_string(), "mend the file".into())],
+    };
+    let answer = |server: Server| async move {
+        let status = server.status(STATUS_TIME).await.map_err(|fault| format!("{server} {fault}"))?;
+        let version = status["build"]["version"].as_str().map(|version| format!(" as version {version}"));
+        Ok(Finding::Fine(format!("{server} answers{}", version.unwrap_or_default())))
+    };
+    let findings = pools.iter().map(|pool| async {
+        let broken = |what| Finding::Broken(what, format!("start it, or mend appium_url of the pool {}", pool.name));
+        answer(pool.server.clone()).await.unwrap_or_else(broken)
+    });
+    match (pools.is_empty(), default_server()) {
+        (false, _) => join_all(findings).await,
+        (true, Err(error)) => vec![Finding::Broken(error.message, "mend that variable, or unset it".into())],
+        (true, Ok(server)) => {
+            let absent = |what| Finding::Optional(format!("{what}; phones need it"), APPIUM_COMMAND.into());
+            vec![answer(server).await.unwrap_or_else(absent)]
+        }
     }
 }
 

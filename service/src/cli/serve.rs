@@ -10,7 +10,7 @@ use touchline_trace::Limits;
 use tracing::Level;
 
 use super::DEFAULT_ADDRESS;
-use crate::{layers, server};
+use crate::{config, layers, server};
 
 #[cfg(unix)]
 const PARENT_CHECK: Duration = Duration::from_secs(1);
@@ -23,7 +23,10 @@ pub struct Options {
     /// Where the token, traces and named profiles are kept [default: TOUCHLINE_DATA_DIR, or the user's data folder]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// How many sessions may be open at once
+    /// The pools of devices [default: TOUCHLINE_CONFIG, or touchline.toml in this folder or the data folder]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// How many sessions may be open at once, besides those on a pool's devices
     #[arg(long, value_name = "N", default_value_t = 64)]
     max_sessions: u16,
     /// How many browser contexts are kept ready for new sessions
@@ -66,6 +69,11 @@ pub async fn run(options: Options) -> Result<()> {
     };
     layers::log_to_stderr(level);
     let data_dir = options.data_dir.clone().map_or_else(touchline_sdk::data_dir, Ok)?;
+    let config = config::Location::new(options.config, &data_dir);
+    // A private service's browsers work whatever the file says, and its phones report the mistake.
+    if !options.private {
+        config.load()?;
+    }
     let token = token::for_serving(&data_dir)?;
     if token::from_env().is_none() {
         tracing::info!("the token is in {}", data_dir.join(token::FILE).display());
@@ -77,6 +85,7 @@ pub async fn run(options: Options) -> Result<()> {
         warm: options.warm.into(),
         limits: options.limits.into(),
         data_dir,
+        config,
         token,
     };
     server::run(settings, |address| println!("{address}"), stop_asked(options.private)?).await

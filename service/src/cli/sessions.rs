@@ -1,48 +1,35 @@
 //! `touchline sessions`.
 
-use std::{io::Write, time::SystemTime};
-
 use anyhow::Result;
-use touchline_sdk::{
-    Client,
-    v1::{CloseSessionRequest, ListSessionsRequest},
-};
+use touchline_proto::clip;
+use touchline_sdk::v1::{CloseSessionRequest, ListSessionsRequest, Session};
 
-use super::DEFAULT_ADDRESS;
+use super::{
+    output::{age, print, table},
+    service::{Service, list},
+};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The service
-    #[arg(long, env = "TOUCHLINE_URL", default_value_t = format!("http://{DEFAULT_ADDRESS}"))]
-    url: String,
+    #[command(flatten)]
+    service: Service,
     /// Close this session
     #[arg(long, value_name = "ID")]
     close: Option<String>,
 }
 
 pub async fn run(options: Options) -> Result<()> {
-    let client =
-        Client::connect_with(touchline_sdk::Options { url: Some(options.url), ..touchline_sdk::Options::from_env() })
-            .await?;
+    let client = options.service.connect().await?;
     if let Some(session_id) = options.close {
-        client.call(CloseSessionRequest { session_id }).await?;
+        client.call(CloseSessionRequest { session_id, detach: None }).await?;
         return Ok(());
     }
-    let mut table = format!("{:<26} {:<10} {:>7}  URL\n", "ID", "PLATFORM", "AGE");
-    let mut request = ListSessionsRequest::default();
-    loop {
-        let page = client.call(request.clone()).await?;
-        for session in page.sessions {
-            let age = session
-                .create_time
-                .and_then(|time| SystemTime::try_from(time).ok()?.elapsed().ok())
-                .unwrap_or_default();
-            table +=
-                &format!("{:<26} {:<10} {:>6}s  {:.100}\n", session.id, session.platform, age.as_secs(), session.url);
-        }
-        if page.next_page_token.is_empty() {
-            return Ok(std::io::stdout().write_all(table.as_bytes())?);
-        }
-        request.page_token = page.next_page_token;
-    }
+    let row = |session: Session| {
+        let place = if session.url.is_empty() { session.device_id } else { clip(&session.url, 100).into_owned() };
+        [session.id, session.platform, age(session.create_time), place]
+    };
+    print(&table(
+        ["ID", "PLATFORM", "AGE", "URL OR DEVICE"],
+        list!(client, ListSessionsRequest, sessions).into_iter().map(row),
+    ))
 }

@@ -1,7 +1,6 @@
 //! `touchline trace`. It asks the service at `TOUCHLINE_URL`, or else a private one on this user's data folder.
 
 use std::{
-    io::Write,
     path::{Path, PathBuf},
     pin::pin,
     time::{Duration, SystemTime},
@@ -14,7 +13,10 @@ use touchline_proto::{Timestamp, clip};
 use touchline_sdk::{Client, token, v1::*};
 use tracing::Level;
 
-use super::serve::TraceLimits;
+use super::{
+    output::{print, printable},
+    serve::TraceLimits,
+};
 use crate::{dashboard, layers, server};
 
 #[derive(clap::Args)]
@@ -128,6 +130,7 @@ async fn show(
     let settings = server::Settings {
         listen: Some(listen),
         data_dir,
+        config: Default::default(),
         token: token.clone(),
         access: Access::Shared,
         max_sessions: 0,
@@ -139,19 +142,6 @@ async fn show(
         eprintln!("Press Ctrl-C to stop serving the dashboard.");
     };
     server::run(settings, announce, touchline_sdk::stop_signal()?).await
-}
-
-/// A reader that has had enough, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-/// A page's text must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 struct Traces {

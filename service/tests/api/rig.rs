@@ -67,6 +67,8 @@ impl Rig {
             ("TOUCHLINE_CHROMIUM", Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/loopback-browser")),
             ("TMPDIR", folder.path().join("tmp")),
             ("TOUCHLINE_DATA_DIR", folder.path().join("data")),
+            // Nothing listens on port 0, so no test reaches an Appium that this machine may have.
+            ("APPIUM_URL", "127.0.0.1:0".into()),
         ]
         .map(|(name, value)| (name.into(), value.into()))
         .into();

@@ -59,7 +59,7 @@ async fn a_request_id_makes_a_retry_safe() {
     };
     let (first, second) = tokio::join!(create(), create());
     assert_eq!(first, second);
-    rig.client.call(CloseSessionRequest { session_id: first }).await.unwrap();
+    rig.client.call(CloseSessionRequest { session_id: first, detach: None }).await.unwrap();
     assert_ne!(create().await, second);
     rig.finish().await;
 }

@@ -24,7 +24,9 @@ pub(crate) fn is_hash(name: &str) -> bool {
 
 pub(crate) fn named_in(event: &mut TraceEvent) -> Vec<&mut Blob> {
     match &mut event.kind {
-        Some(Kind::Snapshot(snapshot)) => snapshot.documents.iter_mut().flat_map(|each| &mut each.nodes).collect(),
+        Some(Kind::Snapshot(snapshot)) => {
+            snapshot.documents.iter_mut().flat_map(|each| each.nodes.iter_mut().chain(&mut each.screen)).collect()
+        }
         Some(Kind::Frame(frame)) => frame.image.iter_mut().collect(),
         Some(Kind::Exchange(both)) => both.request_body.iter_mut().chain(&mut both.response_body).collect(),
         Some(Kind::Attachment(attachment)) => attachment.body.iter_mut().collect(),

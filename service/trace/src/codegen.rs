@@ -1,6 +1,7 @@
 //! From a trace to a test: the steps that succeeded, in the SDKs' own words.
 
 mod locators;
+mod phone;
 mod steps;
 mod syntax;
 
@@ -30,7 +31,17 @@ pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Er
     if statements.is_empty() {
         return Err(Error::invalid("the trace has no step that succeeded"));
     }
-    let mut writer = Writer::new(language, if language == Language::Python { "web" } else { "page" });
+    let phone = timeline
+        .actions
+        .iter()
+        .find(|first| first.item.method == "CreateSession")
+        .and_then(|it| phone::opening(&it.item));
+    let mut writer = match (&phone, language) {
+        (Some(_), _) => Writer::new(language, "phone"),
+        (None, Language::Python) => Writer::new(language, "web"),
+        (None, Language::Node) => Writer::new(language, "page"),
+    };
+    let phone = phone.map(|opening| writer.write(&opening));
     let body: String = (statements.iter())
         .map(|statement| match (statement, language) {
             (Statement::Call(call), Language::Python) => format!("    {}\n", writer.write(call)),
@@ -42,7 +53,11 @@ pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Er
         })
         .collect();
     let name = name(timeline);
-    Ok(if language == Language::Python { pytest(&name, &body, &writer) } else { node_test(&name, &body, &writer) })
+    Ok(if language == Language::Python {
+        pytest(&name, phone, &body, &writer)
+    } else {
+        node_test(&name, phone, &body, &writer)
+    })
 }
 
 /// The test's own, or else after the title of the first page.
@@ -55,12 +70,24 @@ fn name(timeline: &Timeline) -> String {
     clip(own.or(title).unwrap_or_default().trim_start_matches("test_"), 60).into_owned()
 }
 
-fn pytest(name: &str, body: &str, writer: &Writer) -> String {
+/// `phone` is the call that opens one.
+fn pytest(name: &str, phone: Option<String>, body: &str, writer: &Writer) -> String {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_snake_case();
-    let imports = [(!writer.variables.is_empty(), "import os\n"), (writer.has_patterns, "import re\n")];
+    let imports = [
+        (writer.has_json, "import json\n"),
+        (!writer.variables.is_empty(), "import os\n"),
+        (writer.has_patterns, "import re\n"),
+    ];
     let imports: String = imports.into_iter().filter_map(|(is_used, line)| is_used.then_some(line)).collect();
+    let (fixture, class, body) = match phone {
+        Some(opening) => {
+            let indented: String = body.lines().map(|line| format!("    {line}\n")).collect();
+            ("touchline_client", "Client", format!("    with {opening} as phone:\n{indented}"))
+        }
+        None => ("web", "Page", body.to_owned()),
+    };
     format!(
-        "{}{imports}{}from touchline import Page{}\n\n\ndef test_{}(web: Page) -> None:\n{body}",
+        "{}{imports}{}from touchline import {class}{}\n\n\ndef test_{}({fixture}: {class}) -> None:\n{body}",
         needs("#", writer),
         if imports.is_empty() { "" } else { "\n" },
         if writer.has_assertions { ", expect" } else { "" },
@@ -68,13 +95,14 @@ fn pytest(name: &str, body: &str, writer: &Writer) -> String {
     )
 }
 
-fn node_test(name: &str, body: &str, writer: &Writer) -> String {
+fn node_test(name: &str, phone: Option<String>, body: &str, writer: &Writer) -> String {
     let env = "const env = (name) => process.env[name] ?? assert.fail(`${name} is not set`);\n\n";
+    let session = phone.map_or("page = await client.browser()".into(), |opening| format!("phone = await {opening}"));
     let has_variables = !writer.variables.is_empty();
     format!(
         "{}{}import {{ test }} from \"node:test\";\nimport {{ connect{} }} from \"touchline\";\n\n{}\
          test({}, async (t) => {{\n  const client = await connect();\n  t.after(() => client.close());\n  \
-         const page = await client.browser();\n{body}}});\n",
+         const {session};\n{body}}});\n",
         needs("//", writer),
         if has_variables { "import assert from \"node:assert\";\n" } else { "" },
         if writer.has_assertions { ", expect" } else { "" },

@@ -92,6 +92,11 @@ impl Document {
                 _ if skipped_depth.is_some() => {}
                 Node::Text(_, text) if text.trim().is_empty() => {}
                 Node::Text(_, text) => lines.push(with_gist(text.split_whitespace().collect::<Vec<_>>().join(" "))),
+                Node::Element(_, _, ref attributes)
+                    if let Some(line) = attributes.get("tl-line").and_then(Value::as_str) =>
+                {
+                    lines.push(with_gist(line.to_owned()));
+                }
                 Node::Element(depth, tag, attributes) => {
                     let style = attributes.get("style").and_then(Value::as_str).unwrap_or_default().replace(' ', "");
                     let is_hidden = attributes.contains_key("hidden") || style.contains("display:none");
@@ -191,6 +196,8 @@ fn result(action: &Action) -> String {
         "Evaluate" => &["json"],
         "Find" => &["count"],
         "Navigate" => &["status"],
+        "GetAppState" => &["state"],
+        "GetLocation" => &["location"],
         _ => &[],
     };
     let values: Vec<_> = keys.iter().filter_map(|key| Some(format!("{key} {}", response.get(key)?))).collect();

@@ -44,6 +44,10 @@ export interface SnapshotRequest {
   cursor: string;
   /** Unset: 12,000; 0: no budget. Otherwise at least 200. */
   maxChars?: number;
+  /** Leave out what is not on screen. */
+  viewportOnly: boolean;
+  /** On a native screen, also show the elements that only hold others. */
+  containers: boolean;
 }
 
 export interface SnapshotResponse {
@@ -84,6 +88,42 @@ export interface FindResponse {
   nextPageToken: string;
   /** All matches, hidden ones too. */
   count: number;
+}
+
+export interface ListSelectorsRequest {
+  sessionId: string;
+  /** Unset: the selected context. */
+  tabId: string;
+  /** How long to wait for the locator's element. Unset: 5 s. In milliseconds. */
+  timeout?: number;
+  /** Only this element and what is in it. */
+  locator?: Locator;
+  /** As in a snapshot. */
+  viewportOnly: boolean;
+  containers: boolean;
+  /** Unset: 100. At most 1,000. */
+  pageSize: number;
+  /** The previous response's next_page_token. Unset: the first page. */
+  pageToken: string;
+}
+
+export interface ListSelectorsResponse {
+  elements: ElementSelectors[];
+  /** Empty on the last page. */
+  nextPageToken: string;
+}
+
+export interface ElementSelectors {
+  element?: Element;
+  /** Those that are most likely to last come first. */
+  selectors: Selector[];
+}
+
+export interface Selector {
+  /** "accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath". */
+  strategy: string;
+  /** As a locator takes it, such as "~login". */
+  selector: string;
 }
 
 export interface ReadRequest {

@@ -52,6 +52,8 @@ export interface DragRequest {
   destination?: Position;
   /** CSS pixels from the source. */
   delta?: Point;
+  /** On a phone: how long the finger travels, after it has held the source. Unset: 0.5 s. At most 30 s. In milliseconds. */
+  duration?: number;
 }
 
 export interface DragResponse {
@@ -71,9 +73,67 @@ export interface ScrollRequest {
   direction: Direction;
   /** In CSS pixels. Unset: most of the box's size. */
   distance: number;
+  /** Scroll on, by default down, until this is on screen. Fails as NOT_FOUND at the end. The timeout is by default 30 s. */
+  until?: Locator;
 }
 
 export interface ScrollResponse {
+  outcome?: Outcome;
+}
+
+export interface LongPressRequest {
+  sessionId: string;
+  /** Unset: the selected context. */
+  tabId: string;
+  /** How long to wait for the target. Unset: 5 s. In milliseconds. */
+  timeout?: number;
+  observe?: Observe;
+  position?: Position;
+  /** Unset: 1 s. At most 30 s. In milliseconds. */
+  duration?: number;
+}
+
+export interface LongPressResponse {
+  outcome?: Outcome;
+}
+
+export interface SwipeRequest {
+  sessionId: string;
+  /** Unset: the selected context. */
+  tabId: string;
+  /** How long to wait for the target. Unset: 5 s. In milliseconds. */
+  timeout?: number;
+  observe?: Observe;
+  /** An element to cross, or the point to start at. Unset: the screen. */
+  position?: Position;
+  /** Where the finger goes: up shows what is below. */
+  direction: Direction;
+  /** Unset: most of the way. */
+  distance: number;
+  /** Unset: 0.5 s. At most 30 s. In milliseconds. */
+  duration?: number;
+}
+
+export interface SwipeResponse {
+  outcome?: Outcome;
+}
+
+export interface PinchRequest {
+  sessionId: string;
+  /** Unset: the selected context. */
+  tabId: string;
+  /** How long to wait for the target. Unset: 5 s. In milliseconds. */
+  timeout?: number;
+  observe?: Observe;
+  /** Unset: the middle of the screen. */
+  position?: Position;
+  /** Above 1 zooms in, and below 1 out. From 0.1 to 10. */
+  scale: number;
+  /** Unset: 0.5 s. At most 30 s. In milliseconds. */
+  duration?: number;
+}
+
+export interface PinchResponse {
   outcome?: Outcome;
 }
 

@@ -71,7 +71,7 @@ export interface TextMatch {
   dotAll: boolean;
 }
 
-/** Where the pointer goes. */
+/** Where the pointer goes. On a native screen, a CSS pixel stands for a pixel on Android and for a point on iOS. */
 export interface Position {
   locator?: Locator;
   point?: Point;

@@ -186,6 +186,11 @@ export interface DocumentSnapshot {
   states: NodeState[];
   /** The page sees a dark colour scheme. */
   dark: boolean;
+  /**
+   * Set for a native screen: its picture. `url` is then the app, and `nodes` its UI tree, with the attributes of the
+   * page source and ours: "tl-box" ("x y width height"), "tl-line", "tl-selector" and "tl-locator" (JSON).
+   */
+  screen?: Blob;
 }
 
 export interface NodeState {

@@ -2,6 +2,7 @@
 
 import type { BrowserOptions } from "./browser.js";
 import type { Event } from "./events.js";
+import type { MobileOptions } from "./mobile.js";
 
 /**
  * unspecified: TRACE_LEVEL_ACTIONS; within a run, a full trace if its retention policy could keep one, and else none.
@@ -25,6 +26,10 @@ export interface Session {
   url: string;
   /** What it records. */
   trace: TraceLevel;
+  /** A phone's serial or UDID. */
+  deviceId: string;
+  /** For MobileOptions.attach_session_id, after detaching. */
+  appiumSessionId: string;
 }
 
 export type GetServiceInfoRequest = Record<string, never>;
@@ -37,7 +42,7 @@ export interface GetServiceInfoResponse {
 }
 
 export interface CreateSessionRequest {
-  /** Unset: "chromium". */
+  /** "chromium", "android" or "ios", in any case. Unset: "chromium". */
   platform: string;
   /** Makes a retry safe: while the session lives, the same id returns it again. */
   requestId: string;
@@ -45,6 +50,12 @@ export interface CreateSessionRequest {
   lifetime?: number;
   browser?: BrowserOptions;
   trace: TraceLevel;
+  mobile?: MobileOptions;
+  /**
+   * How long to wait in the queue for a device or for room. Unset: 5 min. Then it fails as NO_CAPACITY, with its
+   * "position" in the metadata. In milliseconds.
+   */
+  timeout?: number;
 }
 
 export interface CreateSessionResponse {
@@ -80,9 +91,17 @@ export type KeepAliveResponse = Record<string, never>;
 
 export interface CloseSessionRequest {
   sessionId: string;
+  /**
+   * Leave a phone's Appium session open, until it times out or the device is needed. Unset: if it was attached to,
+   * has no app of its own, or has no_reset.
+   */
+  detach?: boolean;
 }
 
-export type CloseSessionResponse = Record<string, never>;
+export interface CloseSessionResponse {
+  /** An Appium session was left open. */
+  detached: boolean;
+}
 
 export interface WatchEventsRequest {
   sessionId: string;

@@ -4,18 +4,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _arguments as arguments
 from .. import _connection, _native, v1
 from .._arguments import Emulation, FilePath, Pair, Timeout
-from .._codec import listed
+from .._codec import listed, require
 from ._api import Api
 from ._channel import Channel
 from ._context import Context
 from ._page import Page, read_login
 from ._paging import gather
+from ._phone import Phone
 from ._session import Session
 from ._wait import finish, opening
 
@@ -47,6 +48,7 @@ class Client:
         *,
         base_url: str = "",
         timeout: Timeout = None,
+        queue_timeout: Timeout = None,
         trace: Trace | None = None,
         storage_state: FilePath | v1.StorageState | None = None,
         ignore_https_errors: bool = False,
@@ -72,15 +74,62 @@ class Client:
             args=listed("args", args),
             attach_url=attach_url,
         )
-        request = v1.CreateSessionRequest(platform=platform, trace=_level(trace), browser=options)
+        wait = arguments.wait_time(queue_timeout)
+        request = v1.CreateSessionRequest(platform=platform, trace=_level(trace), browser=options, timeout=wait)
         return Page(*self._open(request, timeout, arguments.base_url(base_url)))
 
     @opening
     def mobile(
-        self, platform: str = "android", *, timeout: Timeout = None, trace: Trace | None = None
-    ) -> Session:
-        """Opens a phone. Raises `UnsupportedError` unless the service has that platform."""
-        return Session(*self._open(v1.CreateSessionRequest(platform=platform, trace=_level(trace)), timeout))
+        self,
+        platform: str = "android",
+        *,
+        app: FilePath | None = None,
+        app_id: str = "",
+        app_activity: str = "",
+        app_wait_activity: str = "",
+        device_id: str = "",
+        device_name: str = "",
+        platform_version: str = "",
+        tags: Sequence[str] = (),
+        pool: str = "",
+        no_reset: bool | None = None,
+        full_reset: bool | None = None,
+        auto_grant_permissions: bool | None = None,
+        auto_accept_alerts: bool | None = None,
+        auto_dismiss_alerts: bool = False,
+        automation_name: str = "",
+        capabilities: Mapping[str, Any] | None = None,
+        appium_url: str = "",
+        attach_session_id: str = "",
+        timeout: Timeout = None,
+        queue_timeout: Timeout = None,
+        trace: Trace | None = None,
+    ) -> Phone:
+        """Opens a phone, once one is free. `app` is a file, an .app folder or a URL; see also `v1.MobileOptions`."""
+        given = None if capabilities is None else dict(require("capabilities", capabilities, Mapping, "a dict"))
+        options = v1.MobileOptions(
+            app=None if app is None else arguments.app("app", app),
+            app_id=app_id,
+            app_activity=app_activity,
+            app_wait_activity=app_wait_activity,
+            device_id=device_id,
+            device_name=device_name,
+            platform_version=platform_version,
+            tags=listed("tags", tags),
+            pool=pool,
+            no_reset=no_reset,
+            full_reset=full_reset,
+            auto_grant_permissions=auto_grant_permissions,
+            auto_accept_alerts=auto_accept_alerts,
+            auto_dismiss_alerts=auto_dismiss_alerts,
+            automation_name=automation_name,
+            capabilities_json=arguments.to_json("capabilities", given) if given else "",
+            appium_url=appium_url,
+            attach_session_id=attach_session_id,
+        )
+        wait = arguments.wait_time(queue_timeout)
+        request = v1.CreateSessionRequest(platform=platform, trace=_level(trace), mobile=options, timeout=wait)
+        return Phone(*self._open(request, timeout))
 
     @opening
     def desktop(
@@ -99,6 +148,14 @@ class Client:
     def sessions(self) -> list[v1.Session]:
         """All that are open on the service, other clients' too."""
         return gather(self.api.session.list_sessions, v1.ListSessionsRequest(), lambda page: page.sessions)
+
+    def devices(self) -> list[v1.Device]:
+        """Those of the farm's pools."""
+        return gather(self.api.farm.list_devices, v1.ListDevicesRequest(), lambda page: page.devices)
+
+    def queue(self) -> list[v1.QueueEntry]:
+        """The requests that wait for a device or for room, oldest first."""
+        return gather(self.api.farm.list_queue, v1.ListQueueRequest(), lambda page: page.entries)
 
     def close(self) -> None:
         """Closes the sessions that it opened, and ends a private service."""

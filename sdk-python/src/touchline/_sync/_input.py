@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import v1
-from .._arguments import Modifier, Pair, point
+from .._arguments import Modifier, Pair, place
 from .._codec import encode, listed
 from ._context import Context, outcome
 
@@ -45,16 +45,16 @@ class Mouse:
         modifiers: Sequence[Modifier] = (),
         observe: bool = False,
     ) -> v1.Outcome:
-        request = click(_at("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe))
+        request = click(place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe))
         return outcome(self._context.api.gesture.click(request))
 
     def move(self, x: float, y: float, *, observe: bool = False) -> v1.Outcome:
-        request = v1.HoverRequest(position=_at("the point", (x, y)), **self._context.acting(None, observe))
+        request = v1.HoverRequest(position=place("the point", (x, y)), **self._context.acting(None, observe))
         return outcome(self._context.api.gesture.hover(request))
 
     def drag(self, start: Pair, end: Pair, *, observe: bool = False) -> v1.Outcome:
         request = v1.DragRequest(
-            source=_at("start", start), destination=_at("end", end), **self._context.acting(None, observe)
+            source=place("start", start), destination=place("end", end), **self._context.acting(None, observe)
         )
         return outcome(self._context.api.gesture.drag(request))
 
@@ -64,10 +64,6 @@ class Mouse:
         return outcome(self._context.api.gesture.scroll(request))
 
 
-def _at(name: str, place: Pair) -> v1.Position:
-    return v1.Position(point=point(name, place))
-
-
 def presses(count: int) -> int:
     if encode("uint32", count, "count") == 0:
         raise ValueError("count must be 1 or more")
@@ -75,7 +71,7 @@ def presses(count: int) -> int:
 
 
 def click(
-    position: v1.Position, button: v1.Button, click_count: int, modifiers: Sequence[Modifier], acting: dict[str, Any]
+    position: v1.Position | None, button: v1.Button, click_count: int, modifiers: Sequence[Modifier], acting: dict[str, Any],
 ) -> v1.ClickRequest:
     if encode("uint32", click_count, "click_count") not in (1, 2, 3):
         raise ValueError(f"click_count must be 1, 2 or 3, not {click_count}")

@@ -7,6 +7,7 @@ from ._expect import LocatorAssertions, PageAssertions, expect
 from ._input import Keyboard, Mouse
 from ._locator import Locator, Scope
 from ._page import Page
+from ._phone import Phone
 from ._session import Session
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Mouse",
     "Page",
     "PageAssertions",
+    "Phone",
     "Scope",
     "Session",
     "Stream",

@@ -11,6 +11,97 @@ from ._wait import opening
 __tracebackhide__ = True
 
 
+class DeviceService:
+    """What a phone has beyond its elements. Its alerts are answered by PageService.AnswerDialog, and its log is the console."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    async def stage_app(self, requests: Iterable[v1.StageAppRequest]) -> v1.StageAppResponse:
+        """Stores an app for sessions to install, until an hour after its last use."""
+        return await self._channel.send("touchline.v1.DeviceService.StageApp", v1.StageAppRequest, v1.StageAppResponse, requests)
+
+    async def get_app_state(self, request: v1.GetAppStateRequest) -> v1.GetAppStateResponse:
+        """Tells whether an app is installed, running and in front."""
+        return await self._channel.call("touchline.v1.DeviceService.GetAppState", v1.GetAppStateRequest, v1.GetAppStateResponse, request)
+
+    async def activate_app(self, request: v1.ActivateAppRequest) -> v1.ActivateAppResponse:
+        """Starts an app or brings it to the front, and sees that it is there."""
+        return await self._channel.call("touchline.v1.DeviceService.ActivateApp", v1.ActivateAppRequest, v1.ActivateAppResponse, request)
+
+    async def terminate_app(self, request: v1.TerminateAppRequest) -> v1.TerminateAppResponse:
+        """Stops an app, and sees that it has stopped."""
+        return await self._channel.call("touchline.v1.DeviceService.TerminateApp", v1.TerminateAppRequest, v1.TerminateAppResponse, request)
+
+    async def background_app(self, request: v1.BackgroundAppRequest) -> v1.BackgroundAppResponse:
+        """Sends the app in front to the background, for a time or for good."""
+        return await self._channel.call("touchline.v1.DeviceService.BackgroundApp", v1.BackgroundAppRequest, v1.BackgroundAppResponse, request)
+
+    async def install_app(self, request: v1.InstallAppRequest) -> v1.InstallAppResponse:
+        """Installs an app, or updates it."""
+        return await self._channel.call("touchline.v1.DeviceService.InstallApp", v1.InstallAppRequest, v1.InstallAppResponse, request)
+
+    async def remove_app(self, request: v1.RemoveAppRequest) -> v1.RemoveAppResponse:
+        """Removes an app with its data, and sees that it has gone."""
+        return await self._channel.call("touchline.v1.DeviceService.RemoveApp", v1.RemoveAppRequest, v1.RemoveAppResponse, request)
+
+    async def open_deep_link(self, request: v1.OpenDeepLinkRequest) -> v1.OpenDeepLinkResponse:
+        """Opens a URL as a tap on a link in another app would."""
+        return await self._channel.call("touchline.v1.DeviceService.OpenDeepLink", v1.OpenDeepLinkRequest, v1.OpenDeepLinkResponse, request)
+
+    async def list_contexts(self, request: v1.ListContextsRequest) -> v1.ListContextsResponse:
+        """Lists the native UI and the webviews."""
+        return await self._channel.call("touchline.v1.DeviceService.ListContexts", v1.ListContextsRequest, v1.ListContextsResponse, request)
+
+    async def switch_context(self, request: v1.SwitchContextRequest) -> v1.SwitchContextResponse:
+        """Makes a context the one that calls go to, waiting for it to appear. A webview takes what a web page does."""
+        return await self._channel.call("touchline.v1.DeviceService.SwitchContext", v1.SwitchContextRequest, v1.SwitchContextResponse, request)
+
+    async def get_device_info(self, request: v1.GetDeviceInfoRequest) -> v1.GetDeviceInfoResponse:
+        """Describes the device as it is now."""
+        return await self._channel.call("touchline.v1.DeviceService.GetDeviceInfo", v1.GetDeviceInfoRequest, v1.GetDeviceInfoResponse, request)
+
+    async def set_orientation(self, request: v1.SetOrientationRequest) -> v1.SetOrientationResponse:
+        """Rotates the screen, and sees that it has turned."""
+        return await self._channel.call("touchline.v1.DeviceService.SetOrientation", v1.SetOrientationRequest, v1.SetOrientationResponse, request)
+
+    async def set_locked(self, request: v1.SetLockedRequest) -> v1.SetLockedResponse:
+        """Locks the screen, or unlocks one that needs no code, and sees that it is so."""
+        return await self._channel.call("touchline.v1.DeviceService.SetLocked", v1.SetLockedRequest, v1.SetLockedResponse, request)
+
+    async def shake(self, request: v1.ShakeRequest) -> v1.ShakeResponse:
+        """Shakes an iOS simulator."""
+        return await self._channel.call("touchline.v1.DeviceService.Shake", v1.ShakeRequest, v1.ShakeResponse, request)
+
+    async def press_button(self, request: v1.PressButtonRequest) -> v1.PressButtonResponse:
+        """Presses one of the device's own buttons."""
+        return await self._channel.call("touchline.v1.DeviceService.PressButton", v1.PressButtonRequest, v1.PressButtonResponse, request)
+
+    async def hide_keyboard(self, request: v1.HideKeyboardRequest) -> v1.HideKeyboardResponse:
+        """Hides the on-screen keyboard, and sees that it has gone."""
+        return await self._channel.call("touchline.v1.DeviceService.HideKeyboard", v1.HideKeyboardRequest, v1.HideKeyboardResponse, request)
+
+    async def open_notifications(self, request: v1.OpenNotificationsRequest) -> v1.OpenNotificationsResponse:
+        """Pulls Android's notifications down."""
+        return await self._channel.call("touchline.v1.DeviceService.OpenNotifications", v1.OpenNotificationsRequest, v1.OpenNotificationsResponse, request)
+
+    async def get_location(self, request: v1.GetLocationRequest) -> v1.GetLocationResponse:
+        """Tells where the device believes it is."""
+        return await self._channel.call("touchline.v1.DeviceService.GetLocation", v1.GetLocationRequest, v1.GetLocationResponse, request)
+
+    async def set_location(self, request: v1.SetLocationRequest) -> v1.SetLocationResponse:
+        """Makes the device believe that it is elsewhere."""
+        return await self._channel.call("touchline.v1.DeviceService.SetLocation", v1.SetLocationRequest, v1.SetLocationResponse, request)
+
+    async def get_clipboard(self, request: v1.GetClipboardRequest) -> v1.GetClipboardResponse:
+        """Reads the clipboard's text."""
+        return await self._channel.call("touchline.v1.DeviceService.GetClipboard", v1.GetClipboardRequest, v1.GetClipboardResponse, request)
+
+    async def set_clipboard(self, request: v1.SetClipboardRequest) -> v1.SetClipboardResponse:
+        """Puts text on the clipboard, and reads it back."""
+        return await self._channel.call("touchline.v1.DeviceService.SetClipboard", v1.SetClipboardRequest, v1.SetClipboardResponse, request)
+
+
 class ElementService:
     """Reads the UI, waits for it, and sets controls. Each setter checks afterwards that the control took the value."""
 
@@ -28,6 +119,10 @@ class ElementService:
     async def find(self, request: v1.FindRequest) -> v1.FindResponse:
         """Lists the elements that match now, without waiting."""
         return await self._channel.call("touchline.v1.ElementService.Find", v1.FindRequest, v1.FindResponse, request)
+
+    async def list_selectors(self, request: v1.ListSelectorsRequest) -> v1.ListSelectorsResponse:
+        """Lists a native screen's elements, each with the selectors that find it alone."""
+        return await self._channel.call("touchline.v1.ElementService.ListSelectors", v1.ListSelectorsRequest, v1.ListSelectorsResponse, request)
 
     async def read(self, request: v1.ReadRequest) -> v1.ReadResponse:
         """Reads one element's text, value, state and, if asked, an attribute or its markup."""
@@ -58,6 +153,29 @@ class ElementService:
         return await self._channel.call("touchline.v1.ElementService.Upload", v1.UploadRequest, v1.UploadResponse, request)
 
 
+class FarmService:
+    """The devices that sessions share, and those who wait for one. SessionService.CreateSession leases a device."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    async def list_pools(self, request: v1.ListPoolsRequest) -> v1.ListPoolsResponse:
+        """Lists the pools of the configuration."""
+        return await self._channel.call("touchline.v1.FarmService.ListPools", v1.ListPoolsRequest, v1.ListPoolsResponse, request)
+
+    async def list_devices(self, request: v1.ListDevicesRequest) -> v1.ListDevicesResponse:
+        """Lists the devices of all pools."""
+        return await self._channel.call("touchline.v1.FarmService.ListDevices", v1.ListDevicesRequest, v1.ListDevicesResponse, request)
+
+    async def list_queue(self, request: v1.ListQueueRequest) -> v1.ListQueueResponse:
+        """Lists the requests that wait for a device or for room, oldest first."""
+        return await self._channel.call("touchline.v1.FarmService.ListQueue", v1.ListQueueRequest, v1.ListQueueResponse, request)
+
+    async def drain_device(self, request: v1.DrainDeviceRequest) -> v1.DrainDeviceResponse:
+        """Keeps new sessions off a device, or lets them on again. Its session goes on."""
+        return await self._channel.call("touchline.v1.FarmService.DrainDevice", v1.DrainDeviceRequest, v1.DrainDeviceResponse, request)
+
+
 class GestureService:
     """Sends real pointer and key input, once the target is visible, enabled, at rest and under the point."""
 
@@ -65,7 +183,7 @@ class GestureService:
         self._channel = channel
 
     async def click(self, request: v1.ClickRequest) -> v1.ClickResponse:
-        """Clicks. Input that would land on another element is swallowed and tried again."""
+        """Clicks, or on a phone taps. Input that would land on another element is swallowed and tried again."""
         return await self._channel.call("touchline.v1.GestureService.Click", v1.ClickRequest, v1.ClickResponse, request)
 
     async def hover(self, request: v1.HoverRequest) -> v1.HoverResponse:
@@ -79,6 +197,18 @@ class GestureService:
     async def scroll(self, request: v1.ScrollRequest) -> v1.ScrollResponse:
         """Scrolls in a direction, or brings the target into view. Fails as NO_EFFECT when nothing can move."""
         return await self._channel.call("touchline.v1.GestureService.Scroll", v1.ScrollRequest, v1.ScrollResponse, request)
+
+    async def long_press(self, request: v1.LongPressRequest) -> v1.LongPressResponse:
+        """Holds a finger on the target."""
+        return await self._channel.call("touchline.v1.GestureService.LongPress", v1.LongPressRequest, v1.LongPressResponse, request)
+
+    async def swipe(self, request: v1.SwipeRequest) -> v1.SwipeResponse:
+        """Flicks a finger across the target or the screen."""
+        return await self._channel.call("touchline.v1.GestureService.Swipe", v1.SwipeRequest, v1.SwipeResponse, request)
+
+    async def pinch(self, request: v1.PinchRequest) -> v1.PinchResponse:
+        """Moves two fingers apart or together."""
+        return await self._channel.call("touchline.v1.GestureService.Pinch", v1.PinchRequest, v1.PinchResponse, request)
 
     async def type(self, request: v1.TypeRequest) -> v1.TypeResponse:
         """Types text key by key, after what the field already holds."""
@@ -308,7 +438,9 @@ class Api:
     """The services. Those of a session fill in its `session_id`."""
 
     def __init__(self, channel: Channel) -> None:
+        self.device = DeviceService(channel)
         self.element = ElementService(channel)
+        self.farm = FarmService(channel)
         self.gesture = GestureService(channel)
         self.page = PageService(channel)
         self.session = SessionService(channel)

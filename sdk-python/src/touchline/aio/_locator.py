@@ -6,7 +6,21 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .. import v1
-from .._arguments import FilePath, Modifier, Pair, Text, Timeout, flag, lookup, loosely, one_or_more, point, string
+from .._arguments import (
+    FilePath,
+    Modifier,
+    Pair,
+    Span,
+    Text,
+    Timeout,
+    flag,
+    lookup,
+    loosely,
+    one_or_more,
+    point,
+    span,
+    string,
+)
 from .._codec import encode, require
 from ..errors import NotActionableError
 from ._context import Context, Files, outcome
@@ -153,6 +167,48 @@ class Locator(Scope):
     ) -> v1.Outcome:
         return await self.click(click_count=2, position=position, timeout=timeout, observe=observe)
 
+    async def tap(self, *, position: Pair | None = None, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
+        """The same as `click`."""
+        return await self.click(position=position, timeout=timeout, observe=observe)
+
+    async def long_press(
+        self, *, duration: Span = None, position: Pair | None = None, timeout: Timeout = None, observe: bool = False
+    ) -> v1.Outcome:
+        acting = self._context.acting(timeout, observe)
+        request = v1.LongPressRequest(position=self._at(position), duration=span(duration), **acting)
+        return outcome(await self._api.gesture.long_press(request))
+
+    async def swipe(
+        self,
+        direction: v1.Direction,
+        *,
+        distance: int = 0,
+        duration: Span = None,
+        position: Pair | None = None,
+        timeout: Timeout = None,
+        observe: bool = False,
+    ) -> v1.Outcome:
+        """Flicks a finger across the element, or from `position` in it."""
+        acting = self._context.acting(timeout, observe)
+        request = v1.SwipeRequest(
+            position=self._at(position), direction=direction, distance=distance, duration=span(duration), **acting
+        )
+        return outcome(await self._api.gesture.swipe(request))
+
+    async def pinch(
+        self,
+        scale: float,
+        *,
+        duration: Span = None,
+        position: Pair | None = None,
+        timeout: Timeout = None,
+        observe: bool = False,
+    ) -> v1.Outcome:
+        """Above 1 zooms in, and below 1 out."""
+        acting = self._context.acting(timeout, observe)
+        request = v1.PinchRequest(position=self._at(position), scale=scale, duration=span(duration), **acting)
+        return outcome(await self._api.gesture.pinch(request))
+
     async def hover(
         self, *, position: Pair | None = None, timeout: Timeout = None, observe: bool = False
     ) -> v1.Outcome:
@@ -165,12 +221,14 @@ class Locator(Scope):
         *,
         source_position: Pair | None = None,
         target_position: Pair | None = None,
+        duration: Span = None,
         timeout: Timeout = None,
         observe: bool = False,
     ) -> v1.Outcome:
         request = v1.DragRequest(
             source=v1.Position(locator=self.query, offset=point("source_position", source_position)),
             destination=v1.Position(locator=_query("target", target), offset=point("target_position", target_position)),
+            duration=span(duration),
             **self._context.acting(timeout, observe),
         )
         return outcome(await self._api.gesture.drag(request))
@@ -185,6 +243,20 @@ class Locator(Scope):
 
     async def scroll_into_view_if_needed(self, *, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
         return await self.scroll("unspecified", timeout=timeout, observe=observe)
+
+    async def scroll_until_visible(
+        self,
+        direction: v1.Direction = "down",
+        *,
+        within: Locator | None = None,
+        timeout: Timeout = None,
+        observe: bool = False,
+    ) -> v1.Outcome:
+        """For an element that a list makes only as it scrolls. `within` names the list, if there are several."""
+        box = None if within is None else v1.Position(locator=_query("within", within))
+        acting = self._context.acting(timeout, observe)
+        request = v1.ScrollRequest(position=box, direction=direction, until=self.query, **acting)
+        return outcome(await self._api.gesture.scroll(request))
 
     async def fill(
         self, value: str, *, submit: bool = False, secret: bool = False, timeout: Timeout = None, observe: bool = False
@@ -315,6 +387,12 @@ class Locator(Scope):
     async def snapshot(self, *, max_chars: int | None = None, timeout: Timeout = None) -> v1.SnapshotResponse:
         request = v1.SnapshotRequest(locator=self.query, max_chars=max_chars, timeout=self._context.wait(timeout))
         return await self._api.element.snapshot(request)
+
+    async def selectors(self, *, timeout: Timeout = None) -> list[v1.Selector]:
+        """On a native screen, those that find this element alone, best first."""
+        wait = self._context.wait(timeout)
+        request = v1.ListSelectorsRequest(locator=self.query, containers=True, page_size=1, timeout=wait)
+        return [each for own in (await self._api.element.list_selectors(request)).elements for each in own.selectors]
 
     async def screenshot(
         self, *, path: FilePath | None = None, quality: int | None = None, timeout: Timeout = None

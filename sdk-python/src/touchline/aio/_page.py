@@ -68,10 +68,6 @@ class Page(Session):
         """The document's markup."""
         return await self.locator("xpath=/*").first.html()
 
-    async def evaluate(self, script: str, argument: Any = None, *, timeout: Timeout = None) -> Any:
-        """Runs JavaScript. A function is called with `argument`, and a promise is awaited. Values go as JSON."""
-        return await self._context.evaluate(None, script, argument, timeout)
-
     async def wait_for_function(self, script: str, *, timeout: Timeout = None) -> None:
         """Waits until JavaScript gives something truthy."""
         request = v1.ExpectRequest(script=string("script", script), timeout=self._context.wait(timeout))
@@ -103,15 +99,6 @@ class Page(Session):
     async def close_tab(self) -> None:
         """Closes the selected tab. Its opener takes over, or else the newest."""
         await self.api.page.close_tab(v1.CloseTabRequest())
-
-    async def accept_dialog(self, text: str | None = None, *, timeout: Timeout = None) -> v1.Dialog:
-        """Waits for an alert, confirm or prompt, and accepts it. `text` answers a prompt."""
-        request = v1.AnswerDialogRequest(accept=True, text=text, timeout=self._context.wait(timeout))
-        return (await self.api.page.answer_dialog(request)).dialog or v1.Dialog()
-
-    async def dismiss_dialog(self, *, timeout: Timeout = None) -> v1.Dialog:
-        request = v1.AnswerDialogRequest(timeout=self._context.wait(timeout))
-        return (await self.api.page.answer_dialog(request)).dialog or v1.Dialog()
 
     async def choose_files(self, files: Files, *, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
         """Answers the file chooser that is open."""
@@ -154,13 +141,6 @@ class Page(Session):
     async def add_cookies(self, cookies: Sequence[v1.Cookie]) -> None:
         state = v1.StorageState(cookies=listed("cookies", cookies))
         await self.api.page.set_storage_state(v1.SetStorageStateRequest(state=state))
-
-    async def console_messages(
-        self, *, level: v1.ConsoleLevel = "debug", contains: str = ""
-    ) -> list[v1.ConsoleMessage]:
-        """Those of that level and above, and uncaught errors."""
-        request = v1.ListConsoleMessagesRequest(level=level, contains=contains)
-        return await gather(self.api.page.list_console_messages, request, lambda page: page.messages)
 
     async def requests(self, url: str = "", *, failed_only: bool = False) -> list[v1.NetworkRequest]:
         """Those whose URL matches, as in `route`."""

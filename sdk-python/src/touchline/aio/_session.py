@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .. import _files, v1
 from .._arguments import FilePath, Timeout, file_path, flag, wait_time
@@ -13,6 +13,7 @@ from ._channel import Stream
 from ._context import Context
 from ._input import Keyboard, Mouse
 from ._locator import Scope
+from ._paging import gather
 from ._wait import opening
 
 __tracebackhide__ = True
@@ -38,10 +39,27 @@ class Session(Scope):
         self._context.default_timeout = wait_time(timeout)
 
     async def snapshot(
-        self, *, find: str = "", cursor: str = "", max_chars: int | None = None, timeout: Timeout = None
+        self,
+        *,
+        find: str = "",
+        cursor: str = "",
+        max_chars: int | None = None,
+        viewport_only: bool = False,
+        containers: bool = False,
+        timeout: Timeout = None,
     ) -> v1.SnapshotResponse:
-        """The UI as text, one node a line. A `max_chars` of 0 lifts the budget."""
-        request = v1.SnapshotRequest(find=find, cursor=cursor, max_chars=max_chars, timeout=self._context.wait(timeout))
+        """The UI as text, one node a line. A `max_chars` of 0 lifts the budget.
+
+        `containers` adds the elements of a native screen that only hold others.
+        """
+        request = v1.SnapshotRequest(
+            find=find,
+            cursor=cursor,
+            max_chars=max_chars,
+            viewport_only=viewport_only,
+            containers=containers,
+            timeout=self._context.wait(timeout),
+        )
         return await self.api.element.snapshot(request)
 
     async def changes(self, *, max_chars: int | None = None) -> v1.Changes:
@@ -61,6 +79,29 @@ class Session(Scope):
             full_page=flag("full_page", full_page) or None, timeout=self._context.wait(timeout)
         )
         return await self._context.screenshot(request, path, quality)
+
+    async def evaluate(self, script: str, argument: Any = None, *, timeout: Timeout = None) -> Any:
+        """Runs JavaScript in a page or a webview. A function is called with `argument`, and a promise is awaited.
+
+        Values go as JSON.
+        """
+        return await self._context.evaluate(None, script, argument, timeout)
+
+    async def accept_dialog(self, text: str | None = None, *, timeout: Timeout = None) -> v1.Dialog:
+        """Waits for an alert, confirm or prompt, and accepts it. `text` answers a prompt."""
+        request = v1.AnswerDialogRequest(accept=True, text=text, timeout=self._context.wait(timeout))
+        return (await self.api.page.answer_dialog(request)).dialog or v1.Dialog()
+
+    async def dismiss_dialog(self, *, timeout: Timeout = None) -> v1.Dialog:
+        request = v1.AnswerDialogRequest(timeout=self._context.wait(timeout))
+        return (await self.api.page.answer_dialog(request)).dialog or v1.Dialog()
+
+    async def console_messages(
+        self, *, level: v1.ConsoleLevel = "debug", contains: str = ""
+    ) -> list[v1.ConsoleMessage]:
+        """Those of that level and above, and uncaught errors. On a phone, the device's log."""
+        request = v1.ListConsoleMessagesRequest(level=level, contains=contains)
+        return await gather(self.api.page.list_console_messages, request, lambda page: page.messages)
 
     @opening
     async def events(self, *kinds: str, timeout: Timeout = None) -> Stream[v1.Event]:

@@ -52,6 +52,10 @@ class SnapshotRequest:
     """Continue where a cut snapshot said. Unset: start at the viewport."""
     max_chars: int | None = None
     """Unset: 12,000; 0: no budget. Otherwise at least 200."""
+    viewport_only: bool = False
+    """Leave out what is not on screen."""
+    containers: bool = False
+    """On a native screen, also show the elements that only hold others."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -97,6 +101,46 @@ class FindResponse:
     """Empty on the last page."""
     count: int = 0
     """All matches, hidden ones too."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListSelectorsRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected context."""
+    timeout: datetime.timedelta | None = None
+    """How long to wait for the locator's element. Unset: 5 s."""
+    locator: Locator | None = None
+    """Only this element and what is in it."""
+    viewport_only: bool = False
+    """As in a snapshot."""
+    containers: bool = False
+    page_size: int = 0
+    """Unset: 100. At most 1,000."""
+    page_token: str = ""
+    """The previous response's next_page_token. Unset: the first page."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListSelectorsResponse:
+    elements: list[ElementSelectors] = dataclasses.field(default_factory=list)
+    next_page_token: str = ""
+    """Empty on the last page."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ElementSelectors:
+    element: Element | None = None
+    selectors: list[Selector] = dataclasses.field(default_factory=list)
+    """Those that are most likely to last come first."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class Selector:
+    strategy: str = ""
+    """"accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath"."""
+    selector: str = ""
+    """As a locator takes it, such as "~login"."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -64,6 +64,8 @@ class DragRequest:
     destination: Position | None = None
     delta: Point | None = None
     """CSS pixels from the source."""
+    duration: datetime.timedelta | None = None
+    """On a phone: how long the finger travels, after it has held the source. Unset: 0.5 s. At most 30 s."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -85,10 +87,74 @@ class ScrollRequest:
     """Unset: bring the position's element into view."""
     distance: int = 0
     """In CSS pixels. Unset: most of the box's size."""
+    until: Locator | None = None
+    """Scroll on, by default down, until this is on screen. Fails as NOT_FOUND at the end. The timeout is by default 30 s."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class ScrollResponse:
+    outcome: Outcome | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class LongPressRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected context."""
+    timeout: datetime.timedelta | None = None
+    """How long to wait for the target. Unset: 5 s."""
+    observe: Observe | None = None
+    position: Position | None = None
+    duration: datetime.timedelta | None = None
+    """Unset: 1 s. At most 30 s."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class LongPressResponse:
+    outcome: Outcome | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class SwipeRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected context."""
+    timeout: datetime.timedelta | None = None
+    """How long to wait for the target. Unset: 5 s."""
+    observe: Observe | None = None
+    position: Position | None = None
+    """An element to cross, or the point to start at. Unset: the screen."""
+    direction: Direction = "unspecified"
+    """Where the finger goes: up shows what is below."""
+    distance: int = 0
+    """Unset: most of the way."""
+    duration: datetime.timedelta | None = None
+    """Unset: 0.5 s. At most 30 s."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class SwipeResponse:
+    outcome: Outcome | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class PinchRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected context."""
+    timeout: datetime.timedelta | None = None
+    """How long to wait for the target. Unset: 5 s."""
+    observe: Observe | None = None
+    position: Position | None = None
+    """Unset: the middle of the screen."""
+    scale: float = 0.0
+    """Above 1 zooms in, and below 1 out. From 0.1 to 10."""
+    duration: datetime.timedelta | None = None
+    """Unset: 0.5 s. At most 30 s."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class PinchResponse:
     outcome: Outcome | None = None
 
 

@@ -83,7 +83,7 @@ class TextMatch:
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class Position:
-    """Where the pointer goes."""
+    """Where the pointer goes. On a native screen, a CSS pixel stands for a pixel on Android and for a point on iOS."""
 
     locator: Locator | None = None
     point: Point | None = None

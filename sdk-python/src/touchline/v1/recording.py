@@ -207,6 +207,10 @@ class DocumentSnapshot:
     """What the markup does not tell."""
     dark: bool = False
     """The page sees a dark colour scheme."""
+    screen: Blob | None = None
+    """Set for a native screen: its picture. `url` is then the app, and `nodes` its UI tree, with the attributes of the
+    page source and ours: "tl-box" ("x y width height"), "tl-line", "tl-selector" and "tl-locator" (JSON).
+    """
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -8,6 +8,7 @@ import typing
 
 from .browser import BrowserOptions
 from .events import Event
+from .mobile import MobileOptions
 
 TraceLevel = typing.Literal["unspecified", "off", "actions", "full"]
 """unspecified: TRACE_LEVEL_ACTIONS; within a run, a full trace if its retention policy could keep one, and else none.
@@ -32,6 +33,10 @@ class Session:
     """The selected tab's URL."""
     trace: TraceLevel = "unspecified"
     """What it records."""
+    device_id: str = ""
+    """A phone's serial or UDID."""
+    appium_session_id: str = ""
+    """For MobileOptions.attach_session_id, after detaching."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -50,13 +55,18 @@ class GetServiceInfoResponse:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class CreateSessionRequest:
     platform: str = ""
-    """Unset: "chromium"."""
+    """"chromium", "android" or "ios", in any case. Unset: "chromium"."""
     request_id: str = ""
     """Makes a retry safe: while the session lives, the same id returns it again."""
     lifetime: datetime.timedelta | None = None
     """Unset: 60 s. Granted between 1 s and 1 h."""
     browser: BrowserOptions | None = None
     trace: TraceLevel = "unspecified"
+    mobile: MobileOptions | None = None
+    timeout: datetime.timedelta | None = None
+    """How long to wait in the queue for a device or for room. Unset: 5 min. Then it fails as NO_CAPACITY, with its
+    "position" in the metadata.
+    """
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -102,11 +112,16 @@ class KeepAliveResponse:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class CloseSessionRequest:
     session_id: str = ""
+    detach: bool | None = None
+    """Leave a phone's Appium session open, until it times out or the device is needed. Unset: if it was attached to,
+    has no app of its own, or has no_reset.
+    """
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class CloseSessionResponse:
-    pass
+    detached: bool = False
+    """An Appium session was left open."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -14,7 +14,7 @@ use touchline_proto::{
 
 use super::{Session, observe::Settled, step};
 use crate::{
-    driver::{Page, Surface},
+    driver::{Native, Page, Surface},
     input::{Delivery, Guard, Input},
     journal::Journal,
     view,
@@ -25,13 +25,13 @@ pub(super) const SHORT_WAIT: Duration = Duration::from_secs(5);
 /// The default wait for a page to load, run a script or be captured.
 pub(super) const LONG_WAIT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
-/// How long an attempt that is under way at the deadline may go on.
-const GRACE: Duration = Duration::from_secs(1);
 const TIME_PER_INPUT: Duration = Duration::from_millis(25);
 /// With no timeout given, an idle page is waited for only this long.
 const IDLE_WAIT: Duration = Duration::from_secs(1);
 const PAUSES_MS: [u64; 6] = [0, 10, 20, 20, 50, 100];
 const MAX_LOG_LINES: usize = 8;
+const NO_PAGE: &str = "this is a native screen, not a web page; switch to a webview's context, or open a browser";
+const NOT_NATIVE: &str = "this is a web page, and that needs a phone's native context";
 
 /// Why an attempt did not succeed.
 #[derive(Debug)]
@@ -64,6 +64,8 @@ pub(super) struct Call<'s> {
     /// Its answer would be wrong if a search left a frame out.
     pub proves_absence: bool,
     pub ignores_modal: bool,
+    /// It goes on from what another call has just seen.
+    pub follows_on: bool,
     /// What the wait for the action's work came to, once it is over.
     pub settled: OnceCell<Settled>,
     started: Instant,
@@ -119,13 +121,14 @@ impl Session {
         default: Duration,
     ) -> Result<Call<'_>> {
         let (wait, started) = (wait_time(timeout, default)?, Instant::now());
+        let surface = self.surface(tab_id)?;
         let progress = Mutex::new(Progress {
-            cutoff: started + wait + GRACE,
+            // An attempt that is under way at the deadline may go on.
+            cutoff: started + wait + surface.answer_time(),
             excused: Duration::ZERO,
             log: Vec::new(),
             input_sent: false,
         });
-        let surface = self.surface(tab_id)?;
         step::note(|notes| surface.id().clone_into(&mut notes.tab_id));
         Ok(Call {
             session: self,
@@ -133,6 +136,7 @@ impl Session {
             loads_a_page: false,
             proves_absence: false,
             ignores_modal: false,
+            follows_on: false,
             settled: OnceCell::new(),
             started,
             wait,
@@ -180,7 +184,16 @@ impl Session {
 
 impl Call<'_> {
     pub fn page(&self) -> Result<&dyn Page> {
-        self.surface.page().ok_or_else(|| Error::new(Reason::Unsupported, "this is not a web page"))
+        self.surface.page().ok_or_else(|| Error::new(Reason::Unsupported, NO_PAGE))
+    }
+
+    pub fn native(&self) -> Result<&dyn Native> {
+        self.surface.native().ok_or_else(|| Error::new(Reason::Unsupported, NOT_NATIVE))
+    }
+
+    /// What messages call the other side.
+    pub fn subject(&self) -> &'static str {
+        if self.surface.page().is_some() { "page" } else { "app" }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -207,6 +220,9 @@ impl Call<'_> {
 
     /// Runs a call that sends no input.
     pub async fn run<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        if !self.follows_on {
+            self.surface.expire();
+        }
         let result = self.session.until_ended(async {
             if let Some(page) = self.surface.page() {
                 // Half, so that navigating still gets a tab away from a page that never comes.
@@ -274,12 +290,16 @@ impl Call<'_> {
             idle_before = idle;
             self.log(&error.message);
             sleep(pauses.next().unwrap_or_default().min(left)).await;
+            self.surface.expire();
         }
     }
 
+    pub fn is_quiet(&self) -> bool {
+        self.session.journal().records().traffic.is_quiet(self.surface.id())
+    }
+
     async fn is_idle_for(&self, time: Duration) -> bool {
-        let quiet = self.session.journal().records().traffic.is_quiet(self.surface.id());
-        quiet && self.surface.is_idle_for(time).await.unwrap_or(false)
+        self.is_quiet() && self.surface.is_idle_for(time).await.unwrap_or(false)
     }
 
     fn log(&self, line: &str) {
@@ -328,7 +348,7 @@ impl Call<'_> {
     /// Keeps the call from being cut off within that time.
     pub fn allow(&self, time: Duration) {
         let cutoff = &mut self.progress.lock().cutoff;
-        *cutoff = (*cutoff).max(Instant::now() + time + GRACE);
+        *cutoff = (*cutoff).max(Instant::now() + time + self.surface.answer_time());
     }
 
     pub fn input_sent(&self) -> bool {
@@ -347,7 +367,7 @@ impl Call<'_> {
 
     async fn unanswered(&self) -> Error {
         let cause = self.surface.recover().await.map(|cause| format!(": {cause}")).unwrap_or_default();
-        Error::new(Reason::Timeout, format!("the page gave no answer within {:?}{cause}", self.wait))
+        Error::new(Reason::Timeout, format!("the {} gave no answer within {:?}{cause}", self.subject(), self.wait))
     }
 }
 

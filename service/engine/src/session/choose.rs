@@ -91,6 +91,9 @@ impl Call<'_> {
             Ok((is_native.then(|| self.native_indexes(target, &field, wanted, key)).transpose()?, field))
         };
         let (indexes, field) = self.retry_on(target, find).await?;
+        if field.kind == FieldKind::Picker && field.options.is_empty() {
+            return self.set_picker(target, &field, &wanted[0]).await;
+        }
         let mut note = String::new();
         match indexes.as_deref() {
             Some(&[suggestion]) if field.kind != FieldKind::Select => {

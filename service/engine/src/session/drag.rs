@@ -1,18 +1,22 @@
 //! Dragging, by the pointer alone or with the platform's drag and drop.
 
+use std::time::Duration;
+
+use futures::future::OptionFuture;
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{DragRequest, DragResponse, drag_request::End},
+    v1::{DragRequest, DragResponse, Space, drag_request::End},
 };
 
 use super::{
     Session,
     call::{Attempt, Call, Setback, unchecked},
     pointer::{Spot, finite, missed},
+    touch,
 };
 use crate::{
     driver::Landmark,
-    input::{Button, Delivery, Gesture, Guard, Input},
+    input::{Button, Delivery, Finger, Gesture, Guard, Input},
     model::{Flag, NodeId, Point},
     view::line,
 };
@@ -20,6 +24,9 @@ use crate::{
 const STEPS: u32 = 8;
 /// Far enough for browsers and libraries to see a drag begin.
 const LIFT_DISTANCE: f64 = 10.0;
+/// Phones lift an item at a long press.
+const LIFT_TIME: Duration = Duration::from_millis(800);
+const DROP_TIME: Duration = Duration::from_millis(200);
 
 enum Goal {
     Spot(Spot),
@@ -59,7 +66,12 @@ impl Session {
             None => return Err(Error::invalid("a drag needs a destination or a delta")),
         };
         let call = self.call(&request.tab_id, request.timeout)?;
+        let travel = touch::duration(request.duration, touch::TRAVEL_TIME)?;
         let work = async {
+            if call.surface.native().is_some() {
+                let grip = call.retry_on_any(source.target(), || call.carry(&source, &goal, travel)).await?;
+                return unchecked(call.retry(|| call.drag_effect(&grip)).await);
+            }
             let grip = call.retry_on_any(source.target(), || call.pick_up(&source, &goal)).await?;
             let end = call.retry(|| call.end_point(&grip, &goal)).await?;
             // Drop targets hear of a drag on the move after the one that enters them.
@@ -109,6 +121,23 @@ impl Call<'_> {
         Ok(Grip { source: id, start, pointer, destination, layout, content })
     }
 
+    /// A touch cannot be paused, so both of its ends have to be on screen at once.
+    async fn carry(&self, source: &Spot, goal: &Goal, travel: Duration) -> Attempt<Grip> {
+        let (start, id) = self.locate(source, Some(Gesture::Drag)).await?;
+        let content = self.content().await?;
+        let id = if id.is_some() { id } else { self.surface.landmark(Landmark::At(start)).await? };
+        let layout = OptionFuture::from(id.map(|id| self.surface.layout_print(id))).await.transpose()?.flatten();
+        let end = match goal {
+            Goal::Delta(delta) => self.on_screen(start.moved(*delta, 1.0), Space::Viewport).await?,
+            Goal::Spot(spot) => self.locate(spot, None).await?.0,
+        };
+        if self.locate(source, Some(Gesture::Drag)).await?.0 != start {
+            return Err(Error::new(Reason::NotActionable, "the ends of the drag are not on screen together").into());
+        }
+        self.touch(&[Finger { from: start, hold: LIFT_TIME, to: end, travel, rest: DROP_TIME }]).await?;
+        Ok(Grip { source: id, start, pointer: end, destination: None, layout, content })
+    }
+
     async fn end_point(&self, grip: &Grip, goal: &Goal) -> Attempt<Point> {
         match (goal, grip.destination) {
             (Goal::Delta(delta), _) => Ok(Point { x: grip.start.x + delta.x, y: grip.start.y + delta.y }),
@@ -132,8 +161,10 @@ impl Call<'_> {
     /// What the page says, without the controls that merely hovering may show or hide.
     async fn content(&self) -> Result<Vec<String>> {
         let nodes = self.tree().await?.nodes.into_iter();
-        let lasting =
-            nodes.filter(|node| !matches!(&*node.role, "button" | "link" | "tooltip") || node.has(Flag::Draggable));
+        let hovers = self.surface.native().is_none();
+        let lasting = nodes.filter(|node| {
+            !hovers || !matches!(&*node.role, "button" | "link" | "tooltip") || node.has(Flag::Draggable)
+        });
         Ok(lasting.map(|node| line(&node, None)).collect())
     }
 

@@ -4,7 +4,7 @@ use touchline_proto::{Error, Reason, Result};
 
 use super::call::{Attempt, Call, Setback};
 use crate::{
-    model::{Node, NodeId, Tree},
+    model::{Flag, Node, NodeId, Tree},
     query::Query,
     selector::Target,
     view::{Writer, line},
@@ -49,6 +49,7 @@ impl Call<'_> {
         {
             error.message += &match (self.is_behind_modal(target).await, self.session.backend.surfaces().len()) {
                 (true, _) => " in front of the modal dialog, only behind it".into(),
+                _ if self.surface.native().is_some() => self.suggestions(query, &tree),
                 (_, tabs @ 2..) => format!(" in this one of {tabs} tabs{}", self.suggestions(query, &tree)),
                 _ => self.suggestions(query, &tree),
             };
@@ -69,7 +70,10 @@ impl Call<'_> {
         let lines = self.list(scored.iter().take(MAX_SUGGESTIONS).map(|(_, node)| *node));
         match tree.nodes.first().filter(|first| first.role.ends_with("dialog")) {
             _ if !lines.is_empty() => format!(". Near matches:{lines}"),
-            Some(dialog) => format!(". In front of the page: {}", line(dialog, None)),
+            Some(dialog) => format!(". In front of the {}: {}", self.subject(), line(dialog, None)),
+            None if self.surface.native().is_some() && tree.nodes.iter().any(|node| node.has(Flag::Scrollable)) => {
+                ". A list only has the rows that it has drawn; scroll until it shows".into()
+            }
             None => String::new(),
         }
     }

@@ -4,6 +4,7 @@ use touchline_proto::{
     Error, Reason, Result,
     v1::{FillRequest, FillResponse, OptionKey},
 };
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
     Session,
@@ -70,6 +71,17 @@ fn is_blank(value: &str) -> bool {
 /// A field that empties itself as the page shows something new, such as a tag, has used its text.
 fn was_thrown_away(before: &Field, after: &Field) -> bool {
     (after.value == before.value || is_blank(&after.value)) && after.revision == before.revision
+}
+
+/// All that can be checked of a password which the platform does not tell. Platforms count characters differently.
+fn count_dots(target: &Target, dots: &str, wanted: &str) -> Result<String> {
+    let counts = [wanted.graphemes(true).count(), wanted.chars().count(), wanted.encode_utf16().count()];
+    match counts.contains(&dots.chars().count()) {
+        true => Ok(String::new()),
+        false => {
+            Err(Error::new(Reason::NoEffect, format!("{target} does not hold as many characters as it was given")))
+        }
+    }
 }
 
 /// Refuses a value that the field could only take a part of.
@@ -142,9 +154,12 @@ impl Call<'_> {
     fn verdict(&self, target: &Target, field: &Field, wanted: &str, secret: bool) -> Result<String> {
         self.note_secret(field, secret);
         let actual = shown(&field.value, secret);
+        if field.dotted {
+            return count_dots(target, &field.value, wanted);
+        }
         match agreement(field.kind, wanted, &field.value) {
             Agreement::Same => Ok(String::new()),
-            Agreement::Reformatted => Ok(format!("the page wrote the value as {actual}")),
+            Agreement::Reformatted => Ok(format!("the {} wrote the value as {actual}", self.subject())),
             Agreement::Different if field.concealed => {
                 Ok("the field hands its text on, so it could not be read back".into())
             }
@@ -206,7 +221,7 @@ impl Call<'_> {
         self.send_keys(target, now.id, Caret::Keep, &keys::strokes(value)).await
     }
 
-    async fn set_picker(&self, target: &Target, field: &Field, value: &str) -> Result<String> {
+    pub async fn set_picker(&self, target: &Target, field: &Field, value: &str) -> Result<String> {
         self.take_focus(target, field.id).await?;
         let set = self.surface.set_value(field.id, value).await;
         if !set.as_ref().is_err_and(|error| error.reason == Reason::InvalidArgument) {

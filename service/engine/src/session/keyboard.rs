@@ -40,8 +40,7 @@ impl Session {
         let call = self.call(&request.tab_id, request.timeout)?;
         let work = async {
             let is_character = request.key.strip_prefix("Shift+").unwrap_or(&request.key).chars().count() == 1;
-            let focused =
-                async { call.surface.field(call.surface.landmark(Landmark::Focused).await.ok()??).await.ok() };
+            let focused = async { call.surface.field(call.one_or(None, Landmark::Focused).await.ok()?).await.ok() };
             let field = match &target {
                 Some(target) => Some(call.retry_on(target, || call.usable_field(target)).await?),
                 None if is_character => focused.await,
@@ -84,7 +83,7 @@ impl Session {
             let strokes = keys::strokes(&request.text);
             if named.is_none() && !before.kind.takes_text() {
                 call.send(&strokes.concat(), Guard::None).await?;
-                return Ok("no text field has the focus; the keys went to the page".into());
+                return Ok(format!("no text field has the focus; the keys went to the {}", call.subject()));
             }
             call.send_keys(&target, before.id, Caret::End, &strokes).await?;
             // Enter and Tab may rightly empty the field, or leave it.
@@ -97,7 +96,9 @@ impl Session {
                 if after.value == before.value && after.value != request.text && !request.text.is_empty() {
                     let message = format!("{target} ignored the keys, and still holds {}", shown(&after.value, secret));
                     Err(Error::new(Reason::NoEffect, message))
-                } else if after.value.replace('\u{a0}', " ").contains(&request.text.replace('\u{a0}', " ")) {
+                } else if after.dotted
+                    || after.value.replace('\u{a0}', " ").contains(&request.text.replace('\u{a0}', " "))
+                {
                     Ok(String::new())
                 } else {
                     Ok(format!("the field now holds {}", shown(&after.value, secret)))

@@ -54,6 +54,9 @@ impl Session {
     }
 
     pub async fn answer_dialog(&self, request: AnswerDialogRequest) -> Result<AnswerDialogResponse> {
+        if let Some(device) = self.backend.device() {
+            return self.answer_alert(device, request).await;
+        }
         let call = self.call(&request.tab_id, request.timeout)?;
         call.note_value("", false);
         let page = call.page()?;

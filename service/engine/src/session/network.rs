@@ -17,6 +17,7 @@ impl Session {
         &self,
         request: ListConsoleMessagesRequest,
     ) -> Result<ListConsoleMessagesResponse> {
+        self.catch_up().await;
         let (records, secrets) = (self.journal().records(), &self.journal().secrets);
         let needle = request.contains.to_lowercase();
         let in_tab =

@@ -52,6 +52,7 @@ impl Session {
     pub async fn get_changes(&self, request: GetChangesRequest) -> Result<GetChangesResponse> {
         let budget = view::budget(request.max_chars)?;
         let call = self.patient_call(&request.tab_id, None, LONG_WAIT)?;
+        call.surface.expire();
         Ok(GetChangesResponse { changes: Some(self.until_ended(call.report(budget, Vec::new())).await?) })
     }
 
@@ -66,7 +67,13 @@ impl Session {
         event
     }
 
+    /// Brings the console up to date.
+    pub async fn catch_up(&self) {
+        let _ = timeout(ANSWER_TIME, self.backend.catch_up()).await;
+    }
+
     async fn take_events(&self) -> Vec<Event> {
+        self.catch_up().await;
         let unreported = std::mem::take(&mut self.journal().records().unreported);
         let is_outdated = |index: usize, event: &Event| match &event.kind {
             Some(Kind::Download(download)) => unreported
@@ -118,7 +125,7 @@ impl Call<'_> {
     /// A field once the action's work is done, by when the page may have taken its value back.
     /// Only for a call that waits for that work anyway, and has no more input to send.
     pub async fn settled_field(&self, id: NodeId) -> Option<Field> {
-        self.allow(CAP + 2 * ANSWER_TIME);
+        self.allow(CAP + ANSWER_TIME + self.surface.answer_time());
         let readable = self.settled.get_or_init(|| self.settle()).await.readable;
         if readable { self.surface.field(id).await.ok() } else { None }
     }
@@ -132,9 +139,10 @@ impl Call<'_> {
         loop {
             let arrivals = journal.records().traffic.arrivals;
             let was_loading = self.awaited_url().is_some();
+            let answered_by = cap.max(Instant::now() + self.surface.answer_time());
             let answer = match was_loading {
                 true => None,
-                false => timeout_at(cap.max(Instant::now() + ANSWER_TIME), self.surface.pending_work()).await.ok(),
+                false => timeout_at(answered_by, self.surface.pending_work()).await.ok(),
             };
             let awaited = self.awaited_url().map(|url| format!("loading {}", clip(&url, 200)));
             let mut work = match answer {
@@ -164,7 +172,8 @@ impl Call<'_> {
 
     async fn report(&self, budget: usize, mut unfinished: Vec<String>) -> Result<Changes> {
         self.session.state.lock().forget_closed(&self.session.backend.surfaces());
-        let call = self.session.patient_call(self.surface.id(), None, LONG_WAIT)?;
+        let mut call = self.session.patient_call(self.surface.id(), None, LONG_WAIT)?;
+        call.follows_on = true;
         let look = || async { Ok(call.whole_tree(true).await?) };
         let mut changes = match call.run(call.retry(look)).await {
             Ok(tree) => self.compare(tree, budget),

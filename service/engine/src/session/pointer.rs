@@ -46,6 +46,10 @@ impl Spot {
         }
     }
 
+    pub fn optional(name: &str, position: Option<&v1::Position>) -> Result<Option<Self>> {
+        position.map(|position| Self::required(name, Some(position))).transpose()
+    }
+
     pub fn target(&self) -> Option<&Target> {
         match self {
             Self::Element { target, .. } => Some(target),
@@ -86,6 +90,9 @@ impl Session {
         };
         let click = Click { button, count: request.count.max(1), modifiers: keys::modifiers(&request.modifiers)? };
         let call = self.call(&request.tab_id, request.timeout)?;
+        if button != Button::Left || !click.modifiers.is_empty() {
+            call.need_mouse("a finger has no buttons and no modifiers; use a long press")?;
+        }
         let attempt = || async {
             let delivery = match &spot {
                 Spot::Element { target, offset } => {
@@ -105,6 +112,7 @@ impl Session {
     pub async fn hover(&self, request: HoverRequest) -> Result<HoverResponse> {
         let spot = Spot::required("position", request.position.as_ref())?;
         let call = self.call(&request.tab_id, request.timeout)?;
+        call.need_mouse("a finger cannot hover")?;
         let attempt = || async {
             let (point, id) = call.locate(&spot, Some(Gesture::Hover)).await?;
             match (call.send(&[Input::Move(point)], id.map_or(Guard::None, Guard::Target)).await?, spot.target()) {
@@ -121,6 +129,10 @@ pub(super) fn missed(target: &Target) -> Setback {
 }
 
 impl Call<'_> {
+    fn need_mouse(&self, otherwise: &str) -> Result<()> {
+        self.surface.native().map_or(Ok(()), |_| Err(Error::new(Reason::Unsupported, otherwise)))
+    }
+
     pub async fn click(&self, target: &Target, id: NodeId) -> Attempt<Delivery> {
         let click = Click { button: Button::Left, count: 1, modifiers: Vec::new() };
         self.click_at(target, id, self.aim(target, id, None, Some(click.gesture())).await?, None, &click).await

@@ -1,6 +1,6 @@
 //! Snapshots, and reading elements.
 
-use futures::future::{join_all, try_join_all};
+use futures::future::{OptionFuture, join_all, try_join_all};
 use touchline_proto::{
     Error, Reason, Result, paging,
     v1::{Element, FindRequest, FindResponse, ReadRequest, ReadResponse, SnapshotRequest, SnapshotResponse, State},
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     driver::Landmark,
-    model::{Description, Facts, Field, FieldKind, Flag, NodeId, Reading, Tree},
+    model::{Description, Facts, Field, FieldKind, Flag, NodeId, Place, Reading},
     query::Probe,
     selector::Target,
     view::{self, Baseline, Selection, Writer},
@@ -31,15 +31,15 @@ impl Session {
             Some(_) => self.call(&request.tab_id, request.timeout)?,
             None => self.patient_call(&request.tab_id, request.timeout, LONG_WAIT)?,
         };
-        let tree: Tree = match &target {
-            Some(target) => {
-                call.run(
-                    call.retry_on(target, || async { Ok(call.subtree(Some(call.one(target).await?), false).await?) }),
-                )
-                .await?
-            }
-            None => call.run(call.retry(|| async { Ok(call.tree().await?) })).await?,
+        let look = || async {
+            Ok(match (call.root(target.as_ref()).await?, call.surface.native()) {
+                (root, Some(_)) if request.containers => call.outline(root, true).await?,
+                (None, _) => call.tree().await?,
+                (root, _) => call.subtree(root, false).await?,
+            })
         };
+        let mut tree = call.run(call.retry_on_any(target.as_ref(), look)).await?;
+        tree.nodes.retain(|node| !request.viewport_only || node.place != Place::OffScreen);
         if let Some(cursor) = cursor.filter(|cursor| *cursor > tree.nodes.len()) {
             return Err(Error::invalid(format!(
                 "cursor {cursor} is past the end: there are {} lines now",
@@ -51,7 +51,12 @@ impl Session {
         let state = &mut *self.state.lock();
         let mut writer = Writer { refs: &mut state.refs, secrets: &self.journal().secrets };
         let snapshot = view::snapshot(&tree.nodes, selection, budget, &mut writer);
-        if target.is_none() && selection.find.is_none() && cursor.is_none() {
+        if target.is_none()
+            && !request.viewport_only
+            && !request.containers
+            && selection.find.is_none()
+            && cursor.is_none()
+        {
             let known = state.views.entry(call.surface.id().to_owned()).or_default();
             known.baseline = Some(Baseline::new(tree.nodes, &snapshot.shown, &state.refs));
             known.url = call.surface.page().map(|page| page.url()).unwrap_or_default();
@@ -117,7 +122,7 @@ impl Session {
         call.run(call.retry_on_any(target.as_ref(), attempt)).await
     }
 
-    fn element(&self, description: &Description, field: Option<&Field>) -> Element {
+    pub(super) fn element(&self, description: &Description, field: Option<&Field>) -> Element {
         let (node, secrets) = (&description.node, &self.journal().secrets);
         let mut writer = Writer { refs: &mut self.state.lock().refs, secrets };
         Element {
@@ -180,6 +185,11 @@ impl Call<'_> {
             reading.password |= self.session.journal().secrets.is_secret_field(*id);
         }
         Ok(readings)
+    }
+
+    /// The element that `target` names, if there is a target.
+    pub async fn root(&self, target: Option<&Target>) -> Attempt<Option<NodeId>> {
+        OptionFuture::from(target.map(|target| self.one(target))).await.transpose()
     }
 
     /// The element that `target` names, or with none the landmark.

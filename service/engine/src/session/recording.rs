@@ -54,7 +54,8 @@ impl Session {
         surface: &dyn Surface,
         target: Option<NodeId>,
     ) -> Option<Vec<DocumentSnapshot>> {
-        let portrait = timeout(PORTRAIT_TIME, surface.portray(target, &self.secrets().fields())).await.ok()?.ok()?;
+        let patience = if surface.native().is_some() { surface.answer_time() } else { PORTRAIT_TIME };
+        let portrait = timeout(patience, surface.portray(target, &self.secrets().fields())).await.ok()?.ok()?;
         portrait.secrets.iter().for_each(|secret| self.secrets().teach_heir(secret));
         let masked = |document: DocumentSnapshot| {
             let [url, base_url] = [&document.url, &document.base_url].map(|url| self.secrets().mask_payload(url));

@@ -152,7 +152,8 @@ impl Call<'_> {
                 Err(stale(format!("was {then}, but is now {now}")))
             }
             (_, None) => {
-                Err(stale(format!("({}) is no longer in this tab", line(&Node { value: None, ..then }, None))))
+                let place = if self.surface.page().is_some() { "in this tab" } else { "on the screen" };
+                Err(stale(format!("({}) is no longer {place}", line(&Node { value: None, ..then }, None))))
             }
         }
     }
@@ -205,9 +206,18 @@ impl Call<'_> {
     }
 
     pub async fn subtree(&self, root: Option<NodeId>, with_messages: bool) -> Result<Tree> {
-        let mut tree = self.surface.tree(root, with_messages).await?;
+        Ok(self.masked(self.surface.tree(root, with_messages).await?))
+    }
+
+    /// A native screen with an id on every line.
+    pub async fn outline(&self, root: Option<NodeId>, containers: bool) -> Result<Tree> {
+        self.tree().await?;
+        Ok(self.masked(self.native()?.outline(root, containers).await?))
+    }
+
+    fn masked(&self, mut tree: Tree) -> Tree {
         tree.nodes.iter_mut().for_each(|node| self.session.journal().secrets.mask_value(node));
         tree.secrets.iter().for_each(|secret| self.session.journal().secrets.learn(secret));
-        Ok(tree)
+        tree
     }
 }

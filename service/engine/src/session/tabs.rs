@@ -24,7 +24,7 @@ impl Session {
     pub(super) async fn describe_tab(&self, surface: &dyn Surface) -> Tab {
         let (title, url) = match surface.page() {
             Some(page) => (timeout(TITLE_WAIT, page.title()).await.unwrap_or_default(), page.url()),
-            None => Default::default(),
+            None => (surface.native().map(|native| native.app()).unwrap_or_default(), String::new()),
         };
         let index = self.backend.surfaces().iter().position(|other| other.id() == surface.id()).unwrap_or_default();
         Tab {
@@ -34,6 +34,13 @@ impl Session {
             title: clip(&self.journal().secrets.mask(title), 1000).into_owned(),
             selected: self.surface("").is_ok_and(|selected| selected.id() == surface.id()),
         }
+    }
+
+    pub(super) fn turn_to(&self, surface: &dyn Surface) {
+        let mut state = self.state.lock();
+        state.select(surface);
+        // The caller has looked at another tab since, so a diff would not do.
+        state.views.entry(surface.id().to_owned()).or_default().baseline = None;
     }
 
     pub async fn list_tabs(&self, request: ListTabsRequest) -> Result<ListTabsResponse> {
@@ -63,10 +70,7 @@ impl Session {
         let call = self.call(surface.id(), request.timeout)?;
         let work = async {
             call.page()?.bring_to_front().await?;
-            let mut state = self.state.lock();
-            state.select(&*surface);
-            // The caller has looked at another tab since, so a diff would not do.
-            state.views.entry(surface.id().to_owned()).or_default().baseline = None;
+            self.turn_to(&*surface);
             Ok(String::new())
         };
         let outcome = call.act(request.observe, work).await?;

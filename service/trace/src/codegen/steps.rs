@@ -11,6 +11,7 @@ use touchline_proto::{
 
 use super::{
     locators::{Refs, chain, pattern},
+    phone::{self, lasting},
     syntax::Expr,
 };
 
@@ -20,8 +21,21 @@ pub(super) enum Statement {
     Missing(String),
 }
 
-/// These change nothing and assert nothing.
-const LOOKS: [&str; 7] = ["Snapshot", "Find", "Read", "Screenshot", "PrintPdf", "GetStorageState", "ReadDownload"];
+/// These change nothing and assert nothing, or are the head of the test.
+const LOOKS: [&str; 12] = [
+    "CreateSession",
+    "GetAppState",
+    "GetDeviceInfo",
+    "GetLocation",
+    "GetClipboard",
+    "Snapshot",
+    "Find",
+    "Read",
+    "Screenshot",
+    "PrintPdf",
+    "GetStorageState",
+    "ReadDownload",
+];
 
 #[derive(Default)]
 struct Steps {
@@ -46,15 +60,15 @@ pub(super) fn statements<'a>(actions: impl Iterator<Item = &'a Action>) -> Vec<S
     actions.filter_map(statement).collect()
 }
 
-fn request<M: Message + Name + Default>(action: &Action) -> Option<M> {
+pub(super) fn request<M: Message + Name + Default>(action: &Action) -> Option<M> {
     json::read(&action.request_json).ok()
 }
 
-fn number(value: impl Into<f64>) -> Expr {
+pub(super) fn number(value: impl Into<f64>) -> Expr {
     Expr::Number(value.into())
 }
 
-fn point(point: Point) -> Expr {
+pub(super) fn point(point: Point) -> Expr {
     Expr::Pair([("x", point.x), ("y", point.y)])
 }
 
@@ -66,12 +80,20 @@ fn texts(texts: &[String]) -> Expr {
 }
 
 /// The last word of an enum's value, as the SDKs take it.
-fn word(name: &str) -> Expr {
+pub(super) fn word(name: &str) -> Expr {
     Expr::Text(name.rsplit('_').next().unwrap_or_default().to_lowercase())
 }
 
+pub(super) fn given(text: &str) -> Option<Expr> {
+    (!text.is_empty()).then(|| text.into())
+}
+
+pub(super) fn milliseconds(time: ProtoDuration) -> Expr {
+    number(time.seconds as f64 * 1000.0 + f64::from(time.nanos / 1_000_000))
+}
+
 fn waiting(call: Expr, timeout: Option<ProtoDuration>) -> Expr {
-    call.with("timeout", timeout.map(|time| number(time.seconds as f64 * 1000.0 + f64::from(time.nanos / 1_000_000))))
+    call.with("timeout", timeout.map(milliseconds))
 }
 
 impl Steps {
@@ -128,7 +150,12 @@ impl Steps {
                 let argument = serde_json::from_str(&request.argument_json).ok().map(Expr::Json);
                 on.call("evaluate", [(*request.script).into()].into_iter().chain(argument))
             }
-            _ => browser(action)?,
+            "LongPress" | "Swipe" | "Pinch" => phone::gesture(action, &self.refs)?,
+            "SetClipboard" => {
+                let SetClipboardRequest { text, secret, .. } = request(action)?;
+                Expr::Page.call("set_clipboard", [self.value(action, &text)]).with_flag("secret", secret)
+            }
+            _ => browser(action).or_else(|| phone::command(action))?,
         })
     }
 
@@ -166,8 +193,12 @@ impl Steps {
                 match (from.at.as_ref()?, to.at.as_ref()?) {
                     (At::Locator(source), At::Locator(target)) => (self.find(Some(source))?)
                         .call("drag_to", [self.find(Some(target))?])
+                        .with("duration", request.duration.map(milliseconds))
                         .with("source_position", from.offset.map(point))
                         .with("target_position", to.offset.map(point)),
+                    (At::Point(start), At::Point(end)) if request.duration.is_some() => {
+                        lasting(Expr::Page.call("drag", [point(*start), point(*end)]), request.duration)
+                    }
                     (At::Point(start), At::Point(end)) => Expr::Page.call("mouse.drag", [point(*start), point(*end)]),
                     _ => return None,
                 }
@@ -175,7 +206,15 @@ impl Steps {
             _ => {
                 let request: ScrollRequest = request(action)?;
                 let direction = word(request.direction().as_str_name());
-                let call = match request.position.and_then(|position| position.at) {
+                let at = request.position.and_then(|position| position.at);
+                if let Some(until) = &request.until {
+                    let within = if let Some(At::Locator(list)) = &at { Some(self.find(Some(list))?) } else { None };
+                    let call = self
+                        .find(Some(until))?
+                        .call("scroll_until_visible", (request.direction != 0).then_some(direction));
+                    return Some(call.with("within", within));
+                }
+                let call = match at {
                     Some(At::Locator(locator)) if request.direction == 0 => {
                         self.find(Some(&locator))?.call("scroll_into_view_if_needed", [])
                     }
@@ -288,7 +327,6 @@ impl Steps {
 
 /// Tabs, dialogs, mocks and emulation.
 fn browser(action: &Action) -> Option<Expr> {
-    let given = |text: &str| (!text.is_empty()).then(|| text.into());
     Some(match &*action.method {
         "OpenTab" => Expr::Page.call("open_tab", []),
         "CloseTab" => Expr::Page.call("close_tab", []),

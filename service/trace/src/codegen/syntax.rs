@@ -13,10 +13,14 @@ pub(crate) enum Language {
 
 #[derive(Debug, Clone)]
 pub(super) enum Expr {
+    Client,
+    /// The session, which may be a phone.
     Page,
     Text(String),
     /// The value of an environment variable.
     Variable(String),
+    /// The same, parsed.
+    JsonVariable(String),
     Number(f64),
     Bool(bool),
     Pattern {
@@ -92,6 +96,7 @@ pub(super) struct Writer {
     language: Language,
     page: &'static str,
     pub variables: BTreeSet<String>,
+    pub has_json: bool,
     pub has_patterns: bool,
     pub has_assertions: bool,
     masks: usize,
@@ -99,13 +104,26 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn new(language: Language, page: &'static str) -> Self {
-        Self { language, page, variables: BTreeSet::new(), has_patterns: false, has_assertions: false, masks: 0 }
+        Self {
+            language,
+            page,
+            variables: BTreeSet::new(),
+            has_json: false,
+            has_patterns: false,
+            has_assertions: false,
+            masks: 0,
+        }
     }
 
     pub fn write(&mut self, expression: &Expr) -> String {
         let is_python = self.language == Language::Python;
         let either = |python: &str, node: &str| if is_python { python } else { node }.to_owned();
         match expression {
+            Expr::Client => either("touchline_client", "client"),
+            Expr::JsonVariable(name) => {
+                self.has_json = true;
+                format!("{}({})", either("json.loads", "JSON.parse"), self.write(&Expr::Variable(name.clone())))
+            }
             Expr::Page => self.page.to_owned(),
             Expr::Text(text) => self.text(text),
             Expr::Variable(name) => {

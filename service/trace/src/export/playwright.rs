@@ -6,6 +6,7 @@ use std::{
     io::{self, Write},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value, json};
 use sha1::{Digest, Sha1};
 use touchline_proto::v1::{Action, ConsoleLevel, ConsoleMessage, DocumentSnapshot, NodeState, event::Kind};
@@ -166,11 +167,38 @@ fn write_action(timeline: &Timeline, place: usize, timed: &Timed<Action>, out: &
                 "timestamp": EPOCH_MS + snapshot.time_ms, "resourceOverrides": [],
             });
             write!(out, r#"{{"type":"frame-snapshot","snapshot":{},"html":"#, facts.to_string().trim_end_matches('}'))?;
-            write_nodes(nodes::parse(timeline.content(document.nodes.as_ref())), document, &call_id, &page_id, out)?;
+            let nodes = nodes::parse(timeline.content(document.nodes.as_ref()));
+            match &document.screen {
+                Some(_) => write!(out, "{}", native_page(timeline, &nodes, document, &call_id))?,
+                None => write_nodes(nodes, document, &call_id, &page_id, out)?,
+            }
             out.write_all(b"}}\n")?;
         }
     }
     Ok(())
+}
+
+/// A native screen as a page: its picture, with a box over each element that a snapshot shows.
+fn native_page(timeline: &Timeline, nodes: &[Node], document: &DocumentSnapshot, call_id: &str) -> Value {
+    let target = document.states.iter().find(|state| state.target).map(|state| state.node as usize);
+    let boxed = |(place, node): (usize, &Node)| {
+        let Node::Element(_, _, attributes) = node else { return None };
+        let sides: Vec<f64> =
+            attributes.get("tl-box")?.as_str()?.split(' ').filter_map(|side| side.parse().ok()).collect();
+        let [x, y, width, height] = sides[..] else { return None };
+        let mut own = if Some(place) == target { marks("target__", call_id.into()) } else { Map::new() };
+        own.extend(attributes.get("tl-line").map(|line| ("title".to_owned(), line.clone())));
+        let style = format!("position:absolute;left:{x}px;top:{y}px;width:{width}px;height:{height}px");
+        (!own.is_empty())
+            .then(|| json!(["DIV", own.into_iter().chain([("style".into(), style.into())]).collect::<Map<_, _>>()]))
+    };
+    let jpeg = BASE64_STANDARD.encode(timeline.content(document.screen.as_ref()).unwrap_or_default());
+    let picture =
+        json!(["IMG", { "src": format!("data:image/jpeg;base64,{jpeg}"), "style": "display:block;width:100%" }]);
+    let body = [json!("BODY"), json!({ "style": "margin:0" }), picture]
+        .into_iter()
+        .chain(nodes.iter().enumerate().filter_map(boxed));
+    json!(["HTML", {}, body.collect::<Value>()])
 }
 
 /// Nested lists, written without recursion, as a page decides how deep they go.

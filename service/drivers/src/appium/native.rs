@@ -1,0 +1,242 @@
+//! A phone's native context, as the host of a UI tree.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use serde_json::{Value, json};
+use touchline_engine::{
+    input::Finger,
+    keys::{Key, Modifier},
+    model::{DocumentId, Point, Rect, Viewport},
+};
+use touchline_proto::{Error, Reason, Result, v1::Selector};
+
+use super::{
+    Link, NATIVE, Os,
+    keys::{self, Press},
+    selectors::Census,
+    source,
+};
+use crate::{
+    json::Fields,
+    picture::{Frame, Picture},
+    tree::{Element, Handle, Host, Screen, Source},
+    webdriver::{self, Ask},
+};
+
+const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";
+/// Each match of a search on the device costs another command.
+const MAX_MATCHES: usize = 300;
+/// How much of the screen's height Android's keyboard is taken to cover, at most.
+const KEYBOARD_SHARE: f64 = 0.55;
+
+pub(super) struct NativeHost(pub Arc<Link>);
+
+fn handle_of(element: &Value) -> Option<Handle> {
+    Some(element.get(ELEMENT_KEY).or(element.get("ELEMENT"))?.as_str()?.to_owned())
+}
+
+fn changed() -> Error {
+    Error::new(Reason::StaleRef, "the screen changed during the search")
+}
+
+impl NativeHost {
+    async fn find(&self, strategy: &str, value: &str) -> Result<Vec<Handle>> {
+        let found = self.0.send(Ask::post("elements", json!({ "using": strategy, "value": value }))).await?;
+        Ok(found.as_array().into_iter().flatten().filter_map(handle_of).collect())
+    }
+
+    /// Where one of the device's elements is in the screen, if not among `taken`.
+    async fn place(&self, screen: &Screen, handle: &str, taken: &BTreeSet<usize>) -> Result<usize> {
+        let rect = self.0.send(Ask::get(format!("element/{handle}/rect"))).await?;
+        let is_there = |place: &usize| {
+            let Rect { x, y, width, height } = screen.elements[*place].bounds;
+            let sides = [("x", x), ("y", y), ("width", width), ("height", height)];
+            sides.iter().all(|(name, side)| (rect.number(name) - side).abs() <= 1.0) && !taken.contains(place)
+        };
+        // The root is no element to the device.
+        let mut candidates: Vec<_> =
+            (1.min(screen.elements.len() - 1)..screen.elements.len()).filter(is_there).collect();
+        let telling: &[_] =
+            self.0.os.either(&["class", "text", "content-desc", "resource-id"], &["type", "name", "label"]);
+        for name in telling {
+            let of = |place: &usize| screen.elements[*place].get(name);
+            if candidates.iter().any(|place| of(place) != of(&candidates[0])) {
+                let value = self.0.send(Ask::get(format!("element/{handle}/attribute/{name}"))).await?;
+                candidates.retain(|place| of(place) == value.as_str().unwrap_or_default());
+            }
+        }
+        candidates.first().copied().ok_or_else(changed)
+    }
+
+    async fn active(&self) -> Result<Option<Handle>> {
+        match self.0.send(Ask::get("element/active")).await {
+            Err(error) if matches!(error.reason, Reason::StaleRef | Reason::Unsupported) => Ok(None),
+            found => Ok(handle_of(&found?)),
+        }
+    }
+
+    async fn send_value(&self, handle: &str, text: &str) -> Result<()> {
+        // iOS types it key by key.
+        let time = Duration::from_millis(50) * text.len().try_into().unwrap_or(u32::MAX);
+        self.0.send(Ask::post(format!("element/{handle}/value"), json!({ "text": text })).taking(time)).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Host for NativeHost {
+    fn id(&self) -> &str {
+        NATIVE
+    }
+
+    fn answer_time(&self) -> Duration {
+        self.0.answer_time()
+    }
+
+    fn new_document(&self) -> DocumentId {
+        self.0.new_document()
+    }
+
+    async fn source(&self) -> Result<Source> {
+        let (os, xml) = (self.0.os, self.0.send(Ask::get("source")).await?);
+        let parsed = tokio::task::spawn_blocking(move || source::parse(os, xml.as_str().unwrap_or_default()));
+        parsed.await.map_err(|error| Error::internal(error.to_string()))?
+    }
+
+    async fn search(&self, screen: &Screen, strategy: &str, value: &str) -> Result<Vec<usize>> {
+        if strategy != "xpath" && !strategy.starts_with(self.0.os.either("-android", "-ios")) {
+            let message = format!("{} has no {} selectors", self.0.os.name(), strategy.trim_start_matches('-'));
+            return Err(Error::new(Reason::InvalidSelector, message));
+        }
+        // Some faults in a query come back as unknown errors.
+        let handles = self.find(strategy, value).await.map_err(|error| match error.reason {
+            Reason::Internal | Reason::InvalidArgument => Error { reason: Reason::InvalidSelector, ..error },
+            _ => error,
+        })?;
+        if handles.len() > MAX_MATCHES {
+            let message =
+                format!("{} elements match, and a search on the device may have {MAX_MATCHES}", handles.len());
+            return Err(Error::new(Reason::LimitExceeded, message));
+        }
+        let mut places = BTreeSet::new();
+        for handle in handles {
+            places.insert(self.place(screen, &handle, &places).await?);
+        }
+        Ok(places.into_iter().collect())
+    }
+
+    fn selectors(&self, screen: &Screen, places: &[usize]) -> Vec<Vec<Selector>> {
+        let census = Census::new(self.0.os, screen);
+        places.iter().map(|place| census.ranked(*place)).collect()
+    }
+
+    fn xpath(&self, screen: &Screen, place: usize) -> String {
+        Census::new(self.0.os, screen).xpath(place)
+    }
+
+    async fn handle(&self, screen: &Screen, place: usize) -> Result<Handle> {
+        let (strategy, value) = Census::new(self.0.os, screen).for_device(place);
+        let Ok([handle]) = <[_; 1]>::try_from(self.find(strategy, &value).await?) else { return Err(changed()) };
+        // An XPath may count elements, so it is trusted only while the element is where it was.
+        if strategy == "xpath" && self.place(screen, &handle, &BTreeSet::new()).await? != place {
+            return Err(changed());
+        }
+        Ok(handle)
+    }
+
+    async fn focused(&self, screen: &Screen) -> Result<Option<usize>> {
+        let Some(active) = (if self.0.os == Os::Ios { self.active().await? } else { None }) else { return Ok(None) };
+        self.place(screen, &active, &BTreeSet::new()).await.map(Some)
+    }
+
+    async fn tap(&self, at: Point, count: usize) -> Result<()> {
+        self.0.send(webdriver::tap(at, count)).await.map(drop)
+    }
+
+    async fn touch(&self, fingers: &[Finger]) -> Result<()> {
+        self.0.send(webdriver::touches(fingers)).await.map(drop)
+    }
+
+    /// Android's is in a window of its own, and does not tell its size.
+    async fn keyboard(&self, screen: &Screen) -> Result<Option<Rect>> {
+        let area = screen.area;
+        let ends_low =
+            |window: &Element| window.depth == 1 && window.bounds.y + window.bounds.height > area.height * 0.8;
+        let may_cover = self.0.os == Os::Android
+            && screen.elements.iter().any(ends_low)
+            && screen.elements.iter().any(Element::takes_text);
+        let height = area.height * KEYBOARD_SHARE;
+        Ok((may_cover && self.0.is_keyboard_shown().await?).then_some(Rect { y: area.height - height, height, ..area }))
+    }
+
+    async fn hide_keyboard(&self) -> Result<()> {
+        self.0.mobile("hideKeyboard", json!({})).await.map(drop)
+    }
+
+    async fn clear(&self, field: &str) -> Result<()> {
+        self.0.send(Ask::post(format!("element/{field}/clear"), json!({}))).await.map(drop)
+    }
+
+    async fn write(&self, field: Option<&str>, text: &str) -> Result<()> {
+        let field = if field.is_none() { self.active().await? } else { field.map(str::to_owned) };
+        match (field, self.0.os) {
+            // Android would take a backslash and an n at the end for Enter.
+            (Some(field), Os::Android) if text.ends_with("\\n") => {
+                self.send_value(&field, &text[..text.len() - 1]).await?;
+                self.send_value(&field, "n").await
+            }
+            (Some(field), _) => self.send_value(&field, text).await,
+            (None, Os::Android) => self.0.mobile("type", json!({ "text": text })).await.map(drop),
+            (None, Os::Ios) => {
+                let keys: Vec<_> = text.chars().collect();
+                self.0.mobile("keys", json!({ "keys": keys })).await.map(drop)
+            }
+        }
+    }
+
+    fn check_key(&self, key: &Key, held: &[Modifier]) -> Result<()> {
+        keys::press(self.0.os, key, held).map(drop)
+    }
+
+    async fn press(&self, unfocused: Option<&str>, key: &Key, held: &[Modifier]) -> Result<()> {
+        match keys::press(self.0.os, key, held)? {
+            Press::Typed(text) => self.write(unfocused, text).await,
+            Press::Command(ask) => {
+                if let Some(field) = unfocused {
+                    self.0.send(Ask::post(format!("element/{field}/click"), json!({}))).await?;
+                }
+                self.0.send(ask).await.map(drop)
+            }
+        }
+    }
+
+    async fn set_value(&self, control: &str, element: &Element, value: &str) -> Result<String> {
+        let number = value.trim().trim_end_matches('%').parse::<f64>().ok().filter(|number| number.is_finite());
+        let (sent, written) = match (element.role, self.0.os, number) {
+            ("slider", Os::Android, Some(number)) => (number.to_string(), format!("{number:?}")),
+            ("slider", Os::Ios, Some(percent @ 0.0..=100.0)) => ((percent / 100.0).to_string(), format!("{percent}%")),
+            ("slider", os, _) => {
+                return Err(Error::invalid(format!("a slider takes a number{}", os.either("", " from 0 to 100"))));
+            }
+            _ => (value.to_owned(), value.to_owned()),
+        };
+        self.send_value(control, &sent).await.map(|()| written)
+    }
+
+    async fn viewport(&self) -> Result<Viewport> {
+        self.0.viewport().await
+    }
+
+    async fn picture(&self) -> Result<Picture> {
+        self.0.picture().await
+    }
+
+    async fn frame(&self) -> Result<Frame> {
+        self.0.frame(Ask::get("screenshot").within(NATIVE)).await
+    }
+
+    fn film(&self) -> BoxStream<'static, Vec<u8>> {
+        self.0.film()
+    }
+}

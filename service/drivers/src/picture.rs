@@ -1,0 +1,73 @@
+//! Screenshots from back ends that can only give the whole screen.
+
+use std::{io::Cursor, sync::Arc};
+
+use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, codecs::jpeg::JpegEncoder};
+use touchline_engine::{driver::Capture, model::Rect};
+use touchline_proto::{Error, Result};
+
+const FRAME_SIDE: u32 = 960;
+const FRAME_QUALITY: u8 = 70;
+
+/// A JPEG for a trace or a watcher.
+pub(crate) type Frame = Arc<[u8]>;
+
+/// A whole screen. This is the one place where a surface's coordinates become pixels.
+pub(crate) struct Picture {
+    pub encoded: Vec<u8>,
+    /// The screen's width in the surface's coordinates. `None`: those are pixels.
+    pub width: Option<f64>,
+}
+
+impl Picture {
+    /// `capture.area` counts from the screen's corner.
+    pub async fn cut(self, capture: Capture) -> Result<Vec<u8>> {
+        off_the_runtime(move || {
+            let (width, height) = self.reader()?.into_dimensions()?;
+            let scale = self.width.map_or(1.0, |units| f64::from(width) / units);
+            let Rect { x, y, width: across, height: down } = capture.area;
+            let pixels = |units: f64, most: u32| ((units * scale).round() as u32).min(most);
+            let (x, y) = (pixels(x, width - 1), pixels(y, height - 1));
+            let size = (pixels(across, width - x).max(1), pixels(down, height - y).max(1));
+            let is_as_wanted = size == (width, height) && capture.zoom >= 1.0 && capture.jpeg_quality.is_none();
+            if is_as_wanted && self.reader()?.format() == Some(ImageFormat::Png) {
+                return Ok(self.encoded);
+            }
+            let part = self.reader()?.decode()?.crop_imm(x, y, size.0, size.1);
+            encode(&shrunk(part, capture.zoom), capture.jpeg_quality.map(|quality| quality.min(100) as u8))
+        })
+        .await
+    }
+
+    pub async fn into_frame(self) -> Result<Frame> {
+        off_the_runtime(move || {
+            let whole = self.reader()?.decode()?;
+            let zoom = f64::from(FRAME_SIDE) / f64::from(whole.width().max(whole.height()));
+            encode(&shrunk(whole, zoom), Some(FRAME_QUALITY)).map(Frame::from)
+        })
+        .await
+    }
+
+    fn reader(&self) -> ImageResult<ImageReader<Cursor<&[u8]>>> {
+        Ok(ImageReader::new(Cursor::new(&*self.encoded)).with_guessed_format()?)
+    }
+}
+
+fn shrunk(image: DynamicImage, zoom: f64) -> DynamicImage {
+    let side = |pixels: u32| ((f64::from(pixels) * zoom) as u32).max(1);
+    if zoom >= 1.0 { image } else { image.thumbnail_exact(side(image.width()), side(image.height())) }
+}
+
+fn encode(image: &DynamicImage, jpeg_quality: Option<u8>) -> ImageResult<Vec<u8>> {
+    let mut bytes = Cursor::new(Vec::new());
+    match jpeg_quality {
+        Some(quality) => image.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?,
+        None => image.write_to(&mut bytes, ImageFormat::Png)?,
+    }
+    Ok(bytes.into_inner())
+}
+
+async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> ImageResult<T> + Send + 'static) -> Result<T> {
+    let done = tokio::task::spawn_blocking(work).await.map_err(|error| Error::internal(error.to_string()))?;
+    done.map_err(|error| Error::internal(format!("the screenshot cannot be read: {error}")))
+}

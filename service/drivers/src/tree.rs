@@ -1,0 +1,285 @@
+//! A surface made of a UI tree, which its [`Host`] gives whole. Searching, aiming and reading are done on a copy.
+
+mod aim;
+mod element;
+mod identity;
+mod naming;
+mod outline;
+mod portrait;
+mod reach;
+mod screen;
+mod search;
+mod sight;
+mod typing;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use parking_lot::Mutex;
+use touchline_engine::{
+    driver::{Capture, Landmark, Native, Page, Portrait, Scrolled, Surface},
+    input::{Aim, Caret, Delivery, Finger, Gesture, Guard, Input},
+    keys::{Key, Modifier},
+    model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    query::Search,
+};
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{Locator, Selector},
+};
+
+pub(crate) use self::{
+    element::{Element, Layer, Source},
+    screen::Screen,
+};
+use crate::picture::{Frame, Picture};
+
+/// How a host finds an element again, to act on it.
+pub(crate) type Handle = String;
+
+/// Elements are named by their places in a screen.
+#[async_trait]
+pub(crate) trait Host: Send + Sync {
+    fn id(&self) -> &str;
+    fn answer_time(&self) -> Duration;
+    fn new_document(&self) -> DocumentId;
+    /// The slow call, which everything else is built to spare.
+    async fn source(&self) -> Result<Source>;
+    /// Runs one of the platform's own searches. `STALE_REF` if a match is not in the screen.
+    async fn search(&self, screen: &Screen, strategy: &str, value: &str) -> Result<Vec<usize>>;
+    fn selectors(&self, screen: &Screen, places: &[usize]) -> Vec<Vec<Selector>>;
+    fn xpath(&self, screen: &Screen, place: usize) -> String;
+    async fn handle(&self, screen: &Screen, place: usize) -> Result<Handle>;
+    /// For a screen that marks no element as focused.
+    async fn focused(&self, screen: &Screen) -> Result<Option<usize>>;
+
+    async fn tap(&self, at: Point, count: usize) -> Result<()>;
+    async fn touch(&self, fingers: &[Finger]) -> Result<()>;
+    /// Where a keyboard may be that is not in the tree.
+    async fn keyboard(&self, screen: &Screen) -> Result<Option<Rect>>;
+    async fn hide_keyboard(&self) -> Result<()>;
+    async fn clear(&self, field: &str) -> Result<()>;
+    /// After what the field holds. `None`: wherever the focus is.
+    async fn write(&self, field: Option<&str>, text: &str) -> Result<()>;
+    /// Fails for a key that the platform cannot press.
+    fn check_key(&self, key: &Key, held: &[Modifier]) -> Result<()>;
+    /// `unfocused` is a field that has to get the focus first.
+    async fn press(&self, unfocused: Option<&str>, key: &Key, held: &[Modifier]) -> Result<()>;
+    /// Returns the value as the platform writes it.
+    async fn set_value(&self, control: &str, element: &Element, value: &str) -> Result<String>;
+
+    async fn viewport(&self) -> Result<Viewport>;
+    async fn picture(&self) -> Result<Picture>;
+    /// A new frame, which the film gets too.
+    async fn frame(&self) -> Result<Frame>;
+    fn film(&self) -> BoxStream<'static, Vec<u8>>;
+}
+
+pub(crate) struct TreeSurface<H> {
+    host: H,
+    sight: sight::Sight,
+    caret: Mutex<Option<typing::Cursor>>,
+}
+
+impl<H: Host> TreeSurface<H> {
+    pub fn new(host: H) -> Self {
+        Self { host, sight: sight::Sight::default(), caret: Mutex::default() }
+    }
+
+    async fn with<T>(&self, node: NodeId, look: impl FnOnce(&Screen, usize) -> T) -> Result<T> {
+        let screen = self.screen().await?;
+        Ok(look(&screen, screen.place(node)?))
+    }
+
+    async fn lines(&self, root: Option<NodeId>, detail: outline::Detail) -> Result<Tree> {
+        let screen = self.screen().await?;
+        Ok(screen.tree(root.map(|root| screen.place(root)).transpose()?, detail))
+    }
+}
+
+#[async_trait]
+impl<H: Host> Surface for TreeSurface<H> {
+    fn id(&self) -> &str {
+        self.host.id()
+    }
+
+    fn page(&self) -> Option<&dyn Page> {
+        None
+    }
+
+    fn native(&self) -> Option<&dyn Native> {
+        Some(self)
+    }
+
+    fn answer_time(&self) -> Duration {
+        self.host.answer_time()
+    }
+
+    fn expire(&self) {
+        self.sight.expire();
+    }
+
+    async fn find(&self, search: &Search) -> Result<Found> {
+        self.search(search).await
+    }
+
+    async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>> {
+        let screen = self.screen().await?;
+        let place = match landmark {
+            Landmark::Root => Some(0),
+            Landmark::At(point) => screen.element_at(point),
+            Landmark::PopupOf(_) => None,
+            Landmark::Focused => match screen.elements.iter().rposition(|element| element.focused) {
+                None => self.host.focused(&screen).await?.or(Some(0)),
+                marked => marked,
+            },
+        };
+        Ok(place.map(|place| screen.ids[place]))
+    }
+
+    async fn tree(&self, root: Option<NodeId>, _: bool) -> Result<Tree> {
+        self.lines(root, outline::Detail::Snapshot).await
+    }
+
+    async fn describe(&self, nodes: &[NodeId], vague: bool) -> Result<Vec<Option<Description>>> {
+        let screen = self.screen().await?;
+        Ok(nodes.iter().map(|node| Some(screen.describe(screen.place(*node).ok()?, vague))).collect())
+    }
+
+    async fn read(&self, node: NodeId, attribute: &str, html: bool) -> Result<Reading> {
+        self.with(node, |screen, place| screen.read(place, attribute, html)).await
+    }
+
+    async fn field(&self, node: NodeId) -> Result<Field> {
+        self.with(node, Screen::field).await
+    }
+
+    async fn bounds(&self, node: NodeId) -> Result<Rect> {
+        self.with(node, |screen, place| screen.reach[place].shown.unwrap_or(screen.bounds(place))).await
+    }
+
+    async fn layout_print(&self, node: NodeId) -> Result<Option<String>> {
+        self.with(node, |screen, place| Some(screen.print(screen.subtree(place), true).to_string())).await
+    }
+
+    fn is_framed(&self, _: NodeId) -> bool {
+        false
+    }
+
+    fn is_foreign(&self, _: NodeId) -> bool {
+        false
+    }
+
+    async fn aim(&self, node: NodeId, aim: Aim, _: Option<Gesture>) -> Result<Readiness<Point>> {
+        self.aim_at(node, aim).await
+    }
+
+    async fn focus(&self, node: NodeId, caret: Caret) -> Result<Readiness<()>> {
+        self.place_cursor(node, caret).await
+    }
+
+    async fn perform(&self, inputs: &[Input], guard: Guard) -> Result<Delivery> {
+        match inputs {
+            [Input::Move(at), presses @ ..] => self.input(self.host.tap(*at, presses.len() / 2)).await?,
+            keys => self.type_keys(keys, guard).await?,
+        }
+        Ok(Delivery::Landed)
+    }
+
+    /// Each touch is whole, so nothing is ever left held.
+    fn release(&self) {
+        self.caret.lock().take();
+    }
+
+    async fn set_value(&self, node: NodeId, value: &str) -> Result<String> {
+        let screen = self.screen().await?;
+        let place = screen.place(node)?;
+        let control = self.host.handle(&screen, place).await?;
+        self.input(self.host.set_value(&control, &screen.elements[place], value)).await
+    }
+
+    async fn set_selected(&self, _: NodeId, _: &[usize]) -> Result<()> {
+        Err(Error::new(Reason::Unsupported, "a native list's options are chosen by tapping them"))
+    }
+
+    async fn scroll(&self, from: Option<NodeId>, direction: Point, distance: u32) -> Result<Scrolled> {
+        self.scroll_around(from, direction, distance).await
+    }
+
+    async fn reveal(&self, node: NodeId) -> Result<()> {
+        self.approach(node).await?.map_err(|obstacle| Error::new(Reason::NotActionable, format!("it {obstacle}")))
+    }
+
+    /// The page is the screen.
+    async fn scroll_to(&self, _: Point) -> Result<()> {
+        Ok(())
+    }
+
+    async fn viewport(&self) -> Result<Viewport> {
+        self.host.viewport().await
+    }
+
+    async fn capture(&self, capture: Capture) -> Result<Vec<u8>> {
+        self.host.picture().await?.cut(capture).await
+    }
+
+    async fn portray(&self, target: Option<NodeId>, secret_fields: &[NodeId]) -> Result<Portrait> {
+        self.portrait(target, secret_fields).await
+    }
+
+    fn film(&self) -> BoxStream<'static, Vec<u8>> {
+        self.host.film()
+    }
+
+    async fn suggest(&self, node: NodeId) -> Result<Locator> {
+        self.with(node, |screen, place| self.locators(screen, &[place]).remove(0).0).await
+    }
+
+    fn watch(&self) {
+        self.sight.watch();
+    }
+
+    async fn pending_work(&self) -> Result<Vec<String>> {
+        self.unrest().await
+    }
+
+    /// An app does not tell what it is waiting for.
+    async fn is_idle_for(&self, _: Duration) -> Result<bool> {
+        Ok(false)
+    }
+
+    async fn is_animating(&self) -> Result<bool> {
+        self.is_changing().await
+    }
+
+    async fn recover(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+#[async_trait]
+impl<H: Host> Native for TreeSurface<H> {
+    fn app(&self) -> String {
+        self.sight.latest().map(|screen| screen.app.clone()).unwrap_or_default()
+    }
+
+    async fn outline(&self, root: Option<NodeId>, containers: bool) -> Result<Tree> {
+        self.lines(root, if containers { outline::Detail::Containers } else { outline::Detail::Ids }).await
+    }
+
+    async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>> {
+        let screen = self.screen().await?;
+        let places = nodes.iter().map(|node| screen.place(*node)).collect::<Result<Vec<_>>>()?;
+        Ok(self.host.selectors(&screen, &places))
+    }
+
+    async fn open_area(&self, node: Option<NodeId>) -> Result<Rect> {
+        let screen = self.screen().await?;
+        self.uncovered(&screen, node.map(|node| screen.place(node)).transpose()?).await
+    }
+
+    async fn touch(&self, fingers: &[Finger]) -> Result<()> {
+        self.input(self.host.touch(fingers)).await
+    }
+}

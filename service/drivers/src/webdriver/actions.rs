@@ -1,0 +1,131 @@
+//! Input as the W3C's actions.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use touchline_engine::{
+    input::{Button, Finger, Input},
+    keys::Key,
+    model::Point,
+};
+
+use super::Ask;
+
+const TAP_TIME: Duration = Duration::from_millis(50);
+/// Android takes taps that are closer than 40 ms for one.
+const TAP_GAP: Duration = Duration::from_millis(80);
+
+/// The keys that have no character, from U+E003 on.
+const SPECIAL_KEYS: [&str; 21] = [
+    "Backspace",
+    "Tab",
+    "",
+    "Enter",
+    "",
+    "Shift",
+    "Control",
+    "Alt",
+    "Pause",
+    "Escape",
+    "",
+    "PageUp",
+    "PageDown",
+    "End",
+    "Home",
+    "ArrowLeft",
+    "ArrowUp",
+    "ArrowRight",
+    "ArrowDown",
+    "Insert",
+    "Delete",
+];
+
+fn pointer(id: &str, kind: &str, actions: Vec<Value>) -> Value {
+    json!({ "type": "pointer", "id": id, "parameters": { "pointerType": kind }, "actions": actions })
+}
+
+fn go(to: Point, time: Duration) -> Value {
+    let (x, y) = (to.x.floor() as i64, to.y.floor() as i64);
+    json!({ "type": "pointerMove", "origin": "viewport", "x": x, "y": y, "duration": time.as_millis() as u64 })
+}
+
+/// iOS drops a pause of no length, so none is sent.
+fn pause(time: Duration) -> Option<Value> {
+    (!time.is_zero()).then(|| json!({ "type": "pause", "duration": time.as_millis() as u64 }))
+}
+
+fn button(action: &str, button: Button) -> Value {
+    json!({ "type": action, "button": button as u8 })
+}
+
+pub(crate) fn touches(fingers: &[Finger]) -> Ask {
+    let source = |(number, finger): (usize, &Finger)| {
+        let steps = [
+            Some(go(finger.from, Duration::ZERO)),
+            Some(button("pointerDown", Button::Left)),
+            pause(finger.hold),
+            (finger.to != finger.from).then(|| go(finger.to, finger.travel)),
+            pause(finger.rest),
+            Some(button("pointerUp", Button::Left)),
+        ];
+        pointer(&format!("finger{number}"), "touch", steps.into_iter().flatten().collect())
+    };
+    let time = fingers.iter().map(Finger::duration).max().unwrap_or_default();
+    Ask::post("actions", json!({ "actions": fingers.iter().enumerate().map(source).collect::<Value>() })).taking(time)
+}
+
+pub(crate) fn tap(at: Point, count: usize) -> Ask {
+    let one = |number| {
+        let [down, up] = ["pointerDown", "pointerUp"].map(|action| Some(button(action, Button::Left)));
+        [pause(TAP_GAP).filter(|_| number > 0), down, pause(TAP_TIME), up].into_iter().flatten()
+    };
+    let steps = [go(at, Duration::ZERO)].into_iter().chain((0..count).flat_map(one));
+    Ask::post("actions", json!({ "actions": [pointer("finger0", "touch", steps.collect())] }))
+}
+
+fn key_value(key: &Key) -> String {
+    let function = key.name.strip_prefix('F').and_then(|number| number.parse::<u32>().ok()).filter(|it| *it <= 12);
+    let code = match SPECIAL_KEYS.iter().position(|name| *name == key.name) {
+        Some(place) => Some(0xE003 + place as u32),
+        None if key.name == "Meta" => Some(0xE03D),
+        None => function.map(|number| 0xE030 + number),
+    };
+    code.and_then(char::from_u32).map_or_else(|| key.name.clone(), String::from)
+}
+
+/// For a web page. Each source pauses while another acts, which keeps the order.
+pub(super) fn mouse_and_keys(inputs: &[Input]) -> Ask {
+    let key = |action: &str, value: String| (1, json!({ "type": action, "value": value }));
+    let mut at = Point::default();
+    let mut steps = Vec::new();
+    for input in inputs {
+        match input {
+            Input::Move(to) => {
+                at = *to;
+                steps.push((0, go(at, Duration::ZERO)));
+            }
+            Input::Press { button: which, .. } => steps.push((0, button("pointerDown", *which))),
+            Input::Release { button: which, .. } => steps.push((0, button("pointerUp", *which))),
+            Input::KeyDown(which) => steps.push(key("keyDown", key_value(which))),
+            Input::KeyUp(which) => steps.push(key("keyUp", key_value(which))),
+            Input::Text(text) => {
+                steps.extend(text.chars().flat_map(|c| ["keyDown", "keyUp"].map(|it| key(it, c.into()))))
+            }
+            Input::Wheel(by) => {
+                let [x, y, across, down] = [at.x, at.y, by.x, by.y].map(|units| units as i64);
+                steps.push((2, json!({ "type": "scroll", "x": x, "y": y, "deltaX": across, "deltaY": down })));
+            }
+        }
+    }
+    let of = |source: u8| {
+        let step =
+            |(whose, action): &(u8, Value)| if *whose == source { action.clone() } else { json!({ "type": "pause" }) };
+        steps.iter().any(|(whose, _)| *whose == source).then(|| steps.iter().map(step).collect::<Vec<_>>())
+    };
+    let sources = [
+        of(0).map(|actions| pointer("mouse", "mouse", actions)),
+        of(1).map(|actions| json!({ "type": "key", "id": "keys", "actions": actions })),
+        of(2).map(|actions| json!({ "type": "wheel", "id": "wheel", "actions": actions })),
+    ];
+    Ask::post("actions", json!({ "actions": sources.into_iter().flatten().collect::<Value>() }))
+}

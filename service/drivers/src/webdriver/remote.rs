@@ -1,0 +1,212 @@
+//! One session on a server. Its commands go one at a time, each with a deadline.
+//!
+//! The queue is ours, since fantoccini's still sends a command whose caller has given up.
+
+use std::{sync::Arc, time::Duration};
+
+use fantoccini::wd::WebDriverCompatibleCommand;
+use http::Method;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::{Instant, timeout},
+};
+use touchline_engine::journal::Journal;
+use touchline_proto::{Error, Result};
+use url::Url;
+
+use super::{
+    Fault, Server,
+    server::{CONNECTOR, session_path},
+};
+
+/// A connection may break once for no reason.
+const MAX_OUTAGES_IN_A_ROW: u32 = 3;
+
+/// A command to a session.
+#[derive(Debug, Clone)]
+pub(crate) struct Ask {
+    method: Method,
+    path: String,
+    body: Option<Value>,
+    context: Option<String>,
+    extra_time: Duration,
+    is_needed_unheard: bool,
+    is_chore: bool,
+}
+
+impl Ask {
+    pub fn get(path: impl Into<String>) -> Self {
+        Self {
+            method: Method::GET,
+            path: path.into(),
+            body: None,
+            context: None,
+            extra_time: Duration::ZERO,
+            is_needed_unheard: false,
+            is_chore: false,
+        }
+    }
+
+    pub fn post(path: impl Into<String>, body: Value) -> Self {
+        Self { method: Method::POST, body: Some(body), ..Self::get(path) }
+    }
+
+    /// The session switches to that context of Appium's first, if it is in another.
+    pub fn within(self, context: &str) -> Self {
+        Self { context: Some(context.to_owned()), ..self }
+    }
+
+    /// For a command that is meant to take this long.
+    pub fn taking(self, extra_time: Duration) -> Self {
+        Self { extra_time, ..self }
+    }
+
+    /// It is sent even if nobody waits for its answer.
+    pub fn regardless(self) -> Self {
+        Self { is_needed_unheard: true, ..self }
+    }
+
+    /// It is not the user's, so the session counts as idle.
+    pub fn as_chore(self) -> Self {
+        Self { is_chore: true, ..self }
+    }
+}
+
+impl WebDriverCompatibleCommand for Ask {
+    fn endpoint(&self, base: &Url, session: Option<&str>) -> Result<Url, url::ParseError> {
+        base.join(&format!("{}/{}", session_path(session.unwrap_or_default()), self.path))
+    }
+
+    fn method_and_body(&self, _: &Url) -> (Method, Option<String>) {
+        (self.method.clone(), self.body.as_ref().map(Value::to_string))
+    }
+}
+
+type Job = (Ask, oneshot::Sender<Result<Value, Fault>>);
+
+/// Cheap to clone. Dropping it leaves the session on the server.
+#[derive(Clone)]
+pub(crate) struct Remote {
+    jobs: mpsc::UnboundedSender<Job>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    server: Server,
+    journal: Arc<Journal>,
+    answer_time: Duration,
+    last_used: Mutex<Instant>,
+    outage: Mutex<Option<String>>,
+}
+
+impl Remote {
+    /// A command that gets no answer within `answer_time` ends the session in `journal`.
+    pub async fn join(
+        server: &Server,
+        session: &str,
+        context: String,
+        answer_time: Duration,
+        journal: Arc<Journal>,
+    ) -> Result<Self> {
+        let unjoined = |error: &dyn std::fmt::Display| Error::internal(format!("cannot join the session: {error}"));
+        let mut client = None;
+        if let Some(url) = server.url_for_fantoccini() {
+            let joined = fantoccini::Client::with_existing_session(url.as_str(), session, CONNECTOR.clone()).await;
+            let joined = client.insert(joined.map_err(|error| unjoined(&error))?);
+            joined.persist().await.map_err(|error| unjoined(&error))?;
+        }
+        let (last_used, outage) = (Mutex::new(Instant::now()), Mutex::default());
+        let shared = Arc::new(Shared { server: server.clone(), journal, answer_time, last_used, outage });
+        let (jobs, queue) = mpsc::unbounded_channel();
+        tokio::spawn(Worker { shared: shared.clone(), client, session: session.to_owned(), context }.run(queue));
+        Ok(Self { jobs, shared })
+    }
+
+    pub fn answer_time(&self) -> Duration {
+        self.shared.answer_time
+    }
+
+    pub fn idle_time(&self) -> Duration {
+        self.shared.last_used.lock().elapsed()
+    }
+
+    /// What ended the session, if the server or the device did.
+    pub fn outage(&self) -> Option<String> {
+        self.shared.outage.lock().clone()
+    }
+
+    /// The command has its place in the queue when this returns.
+    pub fn try_send(&self, ask: Ask) -> impl Future<Output = Result<Value, Fault>> + Send + use<> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.jobs.send((ask, reply));
+        async { answer.await.unwrap_or_else(|_| Err(Fault::refusal("invalid session id", "the session has ended"))) }
+    }
+
+    pub fn send(&self, ask: Ask) -> impl Future<Output = Result<Value>> + Send + use<> {
+        let answer = self.try_send(ask);
+        async { answer.await.map_err(|fault| fault.into_error("Appium")) }
+    }
+}
+
+struct Worker {
+    shared: Arc<Shared>,
+    client: Option<fantoccini::Client>,
+    session: String,
+    context: String,
+}
+
+impl Worker {
+    async fn run(mut self, mut queue: mpsc::UnboundedReceiver<Job>) {
+        let (shared, mut outages) = (self.shared.clone(), 0);
+        while let Some((ask, reply)) = queue.recv().await.filter(|_| shared.journal.ending().is_none()) {
+            if reply.is_closed() && !ask.is_needed_unheard {
+                continue;
+            }
+            let (time, is_chore) = (shared.answer_time + ask.extra_time, ask.is_chore);
+            let answer = timeout(time, self.in_context(ask)).await.unwrap_or(Err(Fault::Silent(time)));
+            if !is_chore {
+                *shared.last_used.lock() = Instant::now();
+            }
+            let cause = |fault: &Fault| format!("Appium at {} {fault}", shared.server);
+            match &answer {
+                Err(fault) if fault.has_code("invalid session id") => shared.journal.end(&format!(
+                    "Appium at {} no longer has the session; it was restarted, or another session took the device",
+                    shared.server
+                )),
+                Err(fault) if fault.is_outage() => {
+                    outages += 1;
+                    let is_final = matches!(fault, Fault::Silent(_) | Fault::Unreachable(_));
+                    if is_final || outages >= MAX_OUTAGES_IN_A_ROW {
+                        *shared.outage.lock() = Some(cause(fault));
+                        shared.journal.end(&cause(fault));
+                    }
+                }
+                // Appium answers chores without the device.
+                _ if !is_chore => outages = 0,
+                _ => {}
+            }
+            let _ = reply.send(answer);
+        }
+    }
+
+    async fn in_context(&mut self, ask: Ask) -> Result<Value, Fault> {
+        if let Some(context) = ask.context.as_ref().filter(|context| **context != self.context) {
+            self.issue(Ask::post("context", json!({ "name": context }))).await?;
+            self.context.clone_from(context);
+        }
+        self.issue(ask).await
+    }
+
+    async fn issue(&self, ask: Ask) -> Result<Value, Fault> {
+        tracing::debug!(path = ask.path, "sending a WebDriver command");
+        match &self.client {
+            Some(client) => Ok(client.issue_cmd(ask).await?),
+            None => {
+                let path = format!("{}/{}", session_path(&self.session), ask.path);
+                self.shared.server.request(ask.method, &path, ask.body.as_ref()).await
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! `touchline config`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use crate::config::{Location, Saved};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Name each mistake in touchline.toml, or say what it holds
+    Check {
+        /// [default: TOUCHLINE_CONFIG, or touchline.toml in this folder or the data folder]
+        file: Option<PathBuf>,
+    },
+}
+
+pub fn run(Command::Check { file }: Command) -> Result<()> {
+    let data_dir = touchline_sdk::data_dir()?;
+    let Some(saved) = Location::new(file, &data_dir).read()? else {
+        bail!("there is no touchline.toml in this folder or in {}", data_dir.display());
+    };
+    let config = Saved::config(Some(&saved))?;
+    println!("{} is sound", saved.file.display());
+    for pool in config.pools {
+        let discovery = pool.discovery.map(|it| format!(", and what {} finds", it.name())).unwrap_or_default();
+        println!("pool {} at {}: {} listed{discovery}", pool.name, pool.server, pool.devices.len());
+    }
+    Ok(())
+}

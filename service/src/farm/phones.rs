@@ -1,0 +1,236 @@
+//! Opens a session on a phone: one of a pool's, one on the default server, or one that is running already.
+
+use std::{collections::HashSet, env, sync::Arc};
+
+use futures::future::join_all;
+use touchline_drivers::{
+    appium::{Os, Phone, Started, Wish, capability},
+    webdriver::{Fault, Server},
+};
+use touchline_engine::{Access, Session, secrets::Secrets};
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{ActivateAppRequest, MobileOptions, app::Source},
+};
+
+use super::{
+    Applicant, Farm, Parting,
+    ledger::Want,
+    locks::Key,
+    spec::{Criteria, Spec},
+    tenancy::{Setback, Tenancy},
+};
+use crate::config::Config;
+
+/// A request that this many devices refuse is taken to be at fault itself, as is one that a device refuses twice.
+const MAX_REFUSALS: usize = 5;
+
+/// A phone with its session.
+pub struct Held {
+    tenancy: Tenancy,
+    phone: Arc<Phone>,
+    is_attached: bool,
+}
+
+impl Held {
+    pub fn device_id(&self) -> String {
+        Some(self.phone.device_id()).filter(|id| !id.is_empty()).unwrap_or_else(|| self.tenancy.spec.id.clone())
+    }
+
+    pub fn server(&self) -> &Server {
+        &self.tenancy.spec.server
+    }
+
+    pub fn appium_session_id(&self) -> &str {
+        &self.tenancy.session
+    }
+
+    /// For when the caller closes the session and does not say.
+    pub fn usual_parting(&self) -> Parting {
+        Parting::asked(self.is_attached || Wish::detaches(&self.tenancy.asked))
+    }
+
+    /// Shows in the list of devices which session this is.
+    pub fn name_holder(&self, session_id: &str) {
+        let grant = &self.tenancy.grant;
+        let mut ledger = grant.farm.ledger.lock();
+        if let Some(holder) = grant.allotment.device.and_then(|number| ledger.device(number)?.holder.as_mut()) {
+            session_id.clone_into(&mut holder.session_id);
+        }
+    }
+
+    /// `None`: nobody closed it. Returns whether the Appium session was left open.
+    pub async fn release(self, parting: Option<Parting>) -> bool {
+        self.tenancy.move_out(parting.unwrap_or(Parting::asked(self.is_attached)), self.phone.outage()).await
+    }
+}
+
+/// From `APPIUM_URL`, which is a host or a URL, `APPIUM_URL_PORT` and `APPIUM_PATH`.
+pub fn default_server() -> Result<Server> {
+    let variable = |name| env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+    let given = variable("APPIUM_URL").unwrap_or_else(|| "127.0.0.1".into());
+    let mut server = Server::parse(&given).map_err(|why| Error::invalid(format!("APPIUM_URL {why}")))?;
+    let has_port = given.contains("://") || given.rsplit(']').next().is_some_and(|end| end.contains(':'));
+    if let Some(port) = variable("APPIUM_URL_PORT").or((!has_port).then(|| "4723".into())) {
+        let number =
+            port.parse().map_err(|_| Error::invalid(format!("APPIUM_URL_PORT is a port, and {port:?} is not")))?;
+        server = server.with_port(number);
+    }
+    Ok(variable("APPIUM_PATH").into_iter().fold(server, |server, path| server.with_path(&path)))
+}
+
+fn learn_credentials(secrets: &Secrets, spec: &Spec, wish: &Wish) {
+    let all = wish.capabilities(&spec.capabilities, Some("")).unwrap_or_default();
+    Wish::credentials(&all).into_iter().chain(spec.server.password()).for_each(|secret| secrets.learn(secret));
+}
+
+fn start_failure(fault: Fault, spec: &Spec, wish: &Wish) -> Error {
+    let advice = match fault {
+        Fault::Unreachable(_) if spec.pool.is_empty() => "; start Appium, or set APPIUM_URL",
+        _ => "",
+    };
+    let is_refusal = !fault.is_outage();
+    let error = fault.into_error(format_args!("no session started on {}: Appium at {}", spec.name, spec.server));
+    let secrets = Secrets::default();
+    learn_credentials(&secrets, spec, wish);
+    Error::new(if is_refusal { Reason::InvalidArgument } else { error.reason }, secrets.mask(error.message + advice))
+}
+
+impl Farm {
+    pub async fn open_phone(
+        self: &Arc<Self>,
+        os: Os,
+        options: &MobileOptions,
+        applicant: &Applicant,
+    ) -> Result<(Session, Held)> {
+        let (wish, config) = (Wish::new(os, options, self.access)?, self.config()?);
+        wish.app.iter().try_for_each(|app| self.apps.check(app))?;
+        let named = match (options.appium_url.trim(), self.access) {
+            ("", _) => None,
+            (url, Access::Private) => {
+                Some(Server::parse(url).map_err(|why| Error::invalid(format!("appium_url {why}")))?)
+            }
+            _ => return Err(Error::new(Reason::PermissionDenied, "only a private service takes appium_url")),
+        };
+        let direct = if named.is_none() && config.pools.is_empty() { Some(default_server()?) } else { named };
+        if direct.is_some() && !(options.pool.is_empty() && options.tags.is_empty()) {
+            let message = "pool and tags choose among the pools of touchline.toml, and this request goes to none";
+            return Err(Error::new(Reason::NotFound, message));
+        }
+        let is_attached = !options.attach_session_id.is_empty();
+        let tenancy = if is_attached {
+            self.attach(&options.attach_session_id, &wish, direct, &config, applicant).await?
+        } else {
+            let pooled = || Want::Pooled(Criteria::new(&wish, options));
+            let want = direct.map_or_else(pooled, |server| Want::Direct(Spec::direct(server, &wish).into()));
+            self.start(want, &wish, &config, applicant).await?
+        };
+        self.furnish(tenancy, &wish, is_attached).await
+    }
+
+    /// After a device has failed, the request takes its old place in the queue.
+    async fn start(
+        self: &Arc<Self>,
+        want: Want,
+        wish: &Wish,
+        config: &Config,
+        applicant: &Applicant,
+    ) -> Result<Tenancy> {
+        let mut refused_by = HashSet::new();
+        loop {
+            let grant = self.wait_for(want.clone(), applicant).await?;
+            let (device, spec) = (grant.allotment.device, grant.spec()?);
+            let app = match &wish.app {
+                Some(app) => Some(self.apps.location(app, &spec.server, config).await?),
+                None => None,
+            };
+            let fault = match grant.start(spec.clone(), wish.clone(), app, config.answer_time).await {
+                Ok(tenancy) => return Ok(tenancy),
+                Err(Setback::Request(error)) => return Err(error),
+                Err(Setback::Server(fault)) => fault,
+            };
+            let is_worth_another = match &fault {
+                Fault::Denied => false,
+                Fault::Refusal { .. } => {
+                    fault.is_outage() && refused_by.insert(device) && refused_by.len() < MAX_REFUSALS
+                }
+                _ => true,
+            };
+            if !(is_worth_another && device.is_some() && applicant.has_time()) {
+                return Err(start_failure(fault, &spec, wish));
+            }
+        }
+    }
+
+    async fn attach(
+        self: &Arc<Self>,
+        session: &str,
+        wish: &Wish,
+        direct: Option<Server>,
+        config: &Config,
+        applicant: &Applicant,
+    ) -> Result<Tenancy> {
+        if wish.app.is_some() {
+            return Err(Error::invalid("attach_session_id joins a session as it is, so it takes no app"));
+        }
+        let pooled = || config.pools.iter().map(|pool| pool.server.clone()).collect();
+        let mut servers: Vec<_> = direct.map_or_else(pooled, |server| vec![server]);
+        let noted = self.locks.find(session);
+        servers.retain(|server| noted.as_ref().is_none_or(|(_, leftover)| leftover.server == server.to_string()));
+        let answers = join_all(servers.iter().map(|server| server.capabilities(session, config.answer_time))).await;
+        let gone = || Error::new(Reason::NotFound, format!("Appium has no session {session:?}; it may have timed out"));
+        let mut failure = gone();
+        let found = servers.into_iter().zip(answers).find_map(|(server, answer)| {
+            let answer = answer.map_err(|fault| failure = fault.into_error(format_args!("Appium at {server}")));
+            Some((server, answer.ok()??))
+        });
+        let (server, capabilities) = found.ok_or(failure)?;
+        let told = |name| capability(&capabilities, name).as_str();
+        if let Some(platform) = told("platformName").filter(|name| Os::named(name) != Some(wish.os)) {
+            return Err(Error::invalid(format!("that session is on {platform}, not on {}", wish.os.name())));
+        }
+
+        let id = told("deviceUDID").or(told("udid"));
+        let key = noted.map_or_else(|| Key::new(&server, id.unwrap_or(session)), |(key, _)| key);
+        let mut spec = Spec::direct(server.clone(), wish);
+        (spec.name, spec.key) = (id.unwrap_or("that device").to_owned(), Some(key));
+        let of_pool =
+            self.ledger.lock().devices.iter().find(|it| it.spec.key == spec.key).map(|it| Criteria::only(&it.spec));
+        let spec = Arc::new(spec);
+        let grant = self.wait_for(of_pool.map_or(Want::Direct(spec.clone()), Want::Pooled), applicant).await?;
+        // Whoever had the device meanwhile has ended the session.
+        let still_there = server.capabilities(session, config.answer_time).await;
+        still_there.map_err(|fault| fault.into_error(format_args!("Appium at {server}")))?.ok_or_else(gone)?;
+        grant.note(&server, session);
+        let (session, asked) = (session.to_owned(), Default::default());
+        Ok(Tenancy { grant, spec, session, asked, capabilities, answer_time: config.answer_time })
+    }
+
+    async fn furnish(&self, tenancy: Tenancy, wish: &Wish, is_attached: bool) -> Result<(Session, Held)> {
+        let started = Started {
+            server: tenancy.spec.server.clone(),
+            id: tenancy.session.clone(),
+            os: wish.os,
+            capabilities: tenancy.capabilities.clone(),
+            is_foreign: is_attached,
+        };
+        // Should this fail, the device's next lease deletes the session.
+        let phone = Arc::new(Phone::join(started, wish.app_id(), tenancy.answer_time, &self.scratch).await?);
+        let session = Session::new(phone.clone(), self.access);
+        learn_credentials(session.secrets(), &tenancy.spec, wish);
+        let needs_activating = Wish::keeps_app(&tenancy.asked) && session.app_id().is_some();
+        let held = Held { tenancy, phone, is_attached };
+        if needs_activating && let Err(error) = session.activate_app(ActivateAppRequest::default()).await {
+            session.close().await;
+            held.release(None).await;
+            return Err(error);
+        }
+        Ok((session, held))
+    }
+
+    /// Where `server` finds an app.
+    pub async fn app_location(self: &Arc<Self>, app: &Source, server: &Server) -> Result<String> {
+        self.apps.check(app)?;
+        self.apps.location(app, server, &*self.config()?).await
+    }
+}
