@@ -5,6 +5,8 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import pytest
 from phones import Lab, missing
@@ -102,13 +104,21 @@ def farm(lab, shared_farm):
 
 
 @pytest.fixture
-def device(lab, platform):
+def handset(lab, platform):
     """The simulated end of `phone`, which knows what really happened."""
     return next(each for each in lab.phones if each.platform == platform)
 
 
 @pytest.fixture
-def phone(farm, device):
-    session = farm.open(device, app_id=DEMO, auto_accept_alerts=False)
+def phone(farm, handset):
+    session = farm.open(handset, app_id=DEMO, auto_accept_alerts=False)
     yield session
     session.close(detach=False)
+
+
+def appium_sessions(lab):
+    """The ids of those that Appium has. Version 2 lists them elsewhere."""
+    for path in ("appium/sessions", "sessions"):
+        with contextlib.suppress(HTTPError), urlopen(f"{lab.url}/{path}") as answer:
+            return [session["id"] for session in json.load(answer)["value"]]
+    raise AssertionError("Appium lists no sessions")

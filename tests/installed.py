@@ -11,6 +11,8 @@ import pytest
 from rig import ROOT, run
 
 BUILD = {"TOUCHLINE_PROFILE": "dev", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "npm_config_offline": "true"}
+# What runs an exported test, by the name of its file.
+COMMANDS = {"test_exported.py": ["python", "-m", "pytest"], "exported.mjs": ["node", "--test"]}
 
 
 @dataclass

@@ -10,11 +10,11 @@ const names = { ...touchline, ...helpers, assert };
 const client = await touchline.connect();
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const { source, baseUrl, folder } = JSON.parse(line);
+  const { source, baseUrl, ...given } = JSON.parse(line);
   const page = await client.browser({ baseUrl });
   try {
     const scenario = new Function(...Object.keys(names), `return (...given) => { return (${source})(...given) }`);
-    await scenario(...Object.values(names))({ page, client, folder });
+    await scenario(...Object.values(names))({ page, client, ...given });
     console.log('"passed"');
   } catch (error) {
     console.log(JSON.stringify(inspect(error)));

@@ -8,6 +8,7 @@ import pytest
 import web_site
 from rig import TOKEN, eventually, serving, started
 from tracing import go_shopping, listed, page_of, trace_of
+from viewers import button, visit
 
 import touchline
 from touchline import expect
@@ -36,24 +37,9 @@ def test_without_a_browser():
 
 
 @pytest.fixture
-def ui(client):
-    with client.browser(trace="off", viewport=(1440, 900), timeout=30_000) as page:
-        yield page
-        assert [message.text for message in page.console_messages() if message.uncaught] == []
-
-
-@pytest.fixture
 def recording(data, service):
     with touchline.connect(service.url, token=TOKEN) as connected:
         yield connected
-
-
-def visit(ui, service, page):
-    ui.goto(f"{service.url}/#/{page}?token={TOKEN}")
-
-
-def button(ui, name):
-    return ui.get_by_role("button", name=name, exact=True)
 
 
 def panel(ui, name):

@@ -1,44 +1,16 @@
 """Tests that are made from traces pass as they are, in both languages, from the installed packages."""
 
-import json
 import re
-import subprocess
 
 import pytest
-from rig import PROGRAM, started
+from agents import ref
+from installed import COMMANDS
 from tracing import PASSWORD, actions, entries, listed, page_of, trace_of
 
 import touchline
 from touchline import expect, v1
 
-COMMANDS = {"test_exported.py": ["python", "-m", "pytest"], "exported.mjs": ["node", "--test"]}
 AWKWARD = '"\'`${x}` {y} \\n \\ */ """ \u2028 \u202e 世界 🌱'
-
-
-@pytest.fixture
-def agent(data):
-    """Calls a tool of the gateway, and gives its text."""
-    with started([PROGRAM.with_name("touchline-mcp")], stdin=subprocess.PIPE) as gateway:
-
-        def ask(method, **params):
-            print(
-                json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}),
-                file=gateway.stdin,
-                flush=True,
-            )
-            return json.loads(gateway.stdout.readline())["result"]
-
-        def call(tool, fails=False, **arguments):
-            result = ask("tools/call", name=tool, arguments=arguments)
-            assert result.get("isError", False) == fails, result
-            return result["content"][0]["text"]
-
-        ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "a test", "version": "1"})
-        yield call
-
-
-def ref(text, pattern, place=0):
-    return re.findall(rf"{pattern}[^\n]*?\[ref=(\w+)\]", text)[place]
 
 
 def test_an_agents_todo_run_becomes_a_test(agent, project, site):

@@ -9,6 +9,7 @@ import textwrap
 from dataclasses import dataclass, replace
 
 import pytest
+from agents import INITIALIZE
 from installed import Project
 from rig import ROOT, TOKEN, started
 
@@ -20,7 +21,6 @@ from touchline import expect
 with touchline.connect() as client, client.browser() as page:
     page.goto("{APP}")
 """
-INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a test", "version": "1"}}
 GREETING = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": INITIALIZE})
 # Other targets would run this test again, or write outside the checkout.
 STAND_INS = f"""

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from rig import ROOT
+from rig import ROOT, TOKEN
 from translate import ToAsyncio, ToJavaScript
 
 import touchline.aio
@@ -36,10 +36,19 @@ def run(function, **offered):
     return function(**{name: offered[name] for name in inspect.signature(function).parameters})
 
 
+@pytest.fixture
+def given(scenario, request, tmp_path):
+    """What a scenario may ask for, beside a page and a client."""
+    if "farm" not in inspect.signature(scenario).parameters:
+        return {"folder": str(tmp_path)}
+    url, lab = request.getfixturevalue("farm").service.url, request.getfixturevalue("lab")
+    return {"folder": str(tmp_path), "farm": url, "token": TOKEN, "apk": str(lab.apk)}
+
+
 @each_scenario
-def test_blocking(scenario, touchline_client, site, tmp_path):
+def test_blocking(scenario, touchline_client, site, given):
     with touchline_client.browser(base_url=site) as page:
-        run(scenario, page=page, client=touchline_client, folder=str(tmp_path))
+        run(scenario, page=page, client=touchline_client, **given)
 
 
 @pytest.fixture(scope="module")
@@ -51,15 +60,15 @@ def aio_client():
 
 
 @each_scenario
-def test_asyncio(scenario, aio_client, site, tmp_path):
-    names = {**scenario.__globals__, "expect": touchline.aio.expect}
+def test_asyncio(scenario, aio_client, site, given):
+    names = {**scenario.__globals__, "expect": touchline.aio.expect, "connect": touchline.aio.connect}
     exec(
         compile(ast.fix_missing_locations(ToAsyncio().visit(tree(scenario))), inspect.getfile(scenario), "exec"), names
     )
 
     async def main():
         async with aio_client.browser(base_url=site) as page:
-            await run(names[scenario.__name__], page=page, client=aio_client, folder=str(tmp_path))
+            await run(names[scenario.__name__], page=page, client=aio_client, **given)
 
     asyncio.run(main())
 
@@ -72,9 +81,9 @@ def node():
 
 
 @each_scenario
-def test_node(scenario, node, site, tmp_path):
+def test_node(scenario, node, site, given):
     source = ToJavaScript().visit(tree(scenario).body[0])
     print(source)
-    print(json.dumps({"source": source, "baseUrl": site, "folder": str(tmp_path)}), file=node.stdin)
+    print(json.dumps({"source": source, "baseUrl": site, **given}), file=node.stdin)
     if (verdict := json.loads(node.stdout.readline())) != "passed":
         pytest.fail(verdict, pytrace=False)

@@ -1,19 +1,13 @@
 """What is made of a trace: Playwright's viewer, HAR, video, the CLI's answers, and comparisons."""
 
-import functools
 import json
 import os
 import re
 import shutil
 import urllib.request
-from http.server import SimpleHTTPRequestHandler
-from pathlib import Path
 
-import playwright
 import pytest
-import web_site
 from playwright.sync_api import expect as expect_in_viewer
-from playwright.sync_api import sync_playwright
 from rig import PROGRAM, eventually, need, run, started
 from tracing import actions, cli, events, go_shopping, page_of, trace_of
 
@@ -27,22 +21,6 @@ def shop(client, site, trace="full", **steps):
         trace_id = trace_of(page).id
         eventually(lambda: trace != "full" or events(client, trace_id, "frame"))
     return trace_id
-
-
-@pytest.fixture
-def viewer(tmp_path):
-    """Playwright's trace viewer, and a page in Playwright to look at it with. It opens `viewer/trace.zip`."""
-
-    class Files(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-    folder = tmp_path / "viewer"
-    shutil.copytree(Path(playwright.__file__).parent / "driver/package/lib/vite/traceViewer", folder)
-    with web_site.serve(functools.partial(Files, directory=folder)) as origin, sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=os.environ["TOUCHLINE_CHROMIUM"]).new_page()
-        expect_in_viewer.set_options(timeout=30_000)
-        yield page, f"{origin}/index.html?trace={origin}/trace.zip"
 
 
 def test_playwrights_viewer_shows_the_actions_dom_console_network_and_source(

@@ -15,6 +15,8 @@ def called(call):
 
 
 def is_awaited(call):
+    if getattr(getattr(call.func, "value", None), "id", "") == "by":
+        return False
     return not (
         IMMEDIATE.fullmatch(called(call)) if isinstance(call.func, ast.Attribute) else called(call) in PLAIN_FUNCTIONS
     )

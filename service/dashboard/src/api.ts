@@ -2,6 +2,7 @@
 
 import { Code, ConnectError, createClient, type Interceptor } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
+import { FarmService } from "#api/farm";
 import { SessionService } from "#api/session";
 import { TraceService } from "#api/trace";
 
@@ -22,6 +23,7 @@ const withToken: Interceptor = (next) => (request) => {
 
 const transport = createGrpcWebTransport({ baseUrl: new URL(".", location.href).href, interceptors: [withToken] });
 export const traces = createClient(TraceService, transport);
+export const farm = createClient(FarmService, transport);
 export const sessions = createClient(SessionService, transport);
 
 export function messageOf(thrown: unknown): string {

@@ -4,10 +4,11 @@ import "@lit-labs/virtualizer";
 import { css, html, LitElement, type TemplateResult } from "lit";
 import { customElement, query, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
-import { Film, FlaskConical, Keyboard, Radio, SunMoon, X } from "lucide";
+import { Film, FlaskConical, Keyboard, Radio, Smartphone, SunMoon, X } from "lucide";
 import { service, setToken } from "./api.ts";
 import "./compare-page.ts";
 import { Keys, SHORTCUTS } from "./keys.ts";
+import "./lists/devices.ts";
 import "./lists/runs.ts";
 import "./lists/sessions.ts";
 import "./lists/traces.ts";
@@ -22,6 +23,7 @@ const SECTIONS = [
   ["runs", "Runs", FlaskConical],
   ["traces", "Traces", Film],
   ["sessions", "Live", Radio],
+  ["devices", "Devices", Smartphone],
 ] as const;
 
 function applyTheme(): void {
@@ -89,6 +91,7 @@ export class App extends LitElement {
   #page(): TemplateResult {
     const [section, id, other] = path();
     if (section === "sessions") return html`<tl-sessions></tl-sessions>`;
+    if (section === "devices") return html`<tl-devices></tl-devices>`;
     if (section === "compare" && id && other) return html`<tl-compare .ids=${[id, other]}></tl-compare>`;
     if (section === "traces") return id ? html`<tl-trace .traceId=${id}></tl-trace>` : html`<tl-traces></tl-traces>`;
     return id ? html`<tl-run .runId=${id}></tl-run>` : html`<tl-runs></tl-runs>`;

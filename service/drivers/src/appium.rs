@@ -122,7 +122,7 @@ impl Phone {
         self.told(&["deviceUDID", "udid"])
     }
 
-    /// What ended the session, if the server or the device did.
+    /// How the server or the device failed at the last command, if one did.
     pub fn outage(&self) -> Option<String> {
         self.link.remote.outage()
     }

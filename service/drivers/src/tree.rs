@@ -54,14 +54,18 @@ pub(crate) trait Host: Send + Sync {
     /// For a screen that marks no element as focused.
     async fn focused(&self, screen: &Screen) -> Result<Option<usize>>;
 
+    /// Whether some of the platform's views take touches without the tree saying so.
+    fn has_silent_covers(&self) -> bool;
+    /// Whether a touch at its middle gets to the element, for a platform that has those.
+    async fn is_hittable(&self, element: &str) -> Result<bool>;
     async fn tap(&self, at: Point, count: usize) -> Result<()>;
     async fn touch(&self, fingers: &[Finger]) -> Result<()>;
     /// Where a keyboard may be that is not in the tree.
     async fn keyboard(&self, screen: &Screen) -> Result<Option<Rect>>;
     async fn hide_keyboard(&self) -> Result<()>;
     async fn clear(&self, field: &str) -> Result<()>;
-    /// After what the field holds. `None`: wherever the focus is.
-    async fn write(&self, field: Option<&str>, text: &str) -> Result<()>;
+    /// After what the field holds. `None`: wherever the focus is. `is_cleared`: it is known to hold nothing.
+    async fn write(&self, field: Option<&str>, is_cleared: bool, text: &str) -> Result<()>;
     /// Fails for a key that the platform cannot press.
     fn check_key(&self, key: &Key, held: &[Modifier]) -> Result<()>;
     /// `unfocused` is a field that has to get the focus first.

@@ -176,7 +176,7 @@ impl Tenancy {
         Ok(())
     }
 
-    /// `outage` is what ended the session, if the server or the device did. Returns whether it was left open.
+    /// `outage` is how the server or the device failed last. Returns whether it was left open.
     pub async fn move_out(self, parting: Parting, outage: Option<String>) -> bool {
         let is_checked_later = self.grant.allotment.device.is_some();
         match (outage, parting) {

@@ -73,7 +73,8 @@ async fn sessions_are_paged_and_limited() {
     for _ in 0..3 {
         sessions.push(client.open(CreateSessionRequest::default()).await.unwrap());
     }
-    refused(client.call(CreateSessionRequest::default()).await, Reason::NoCapacity, "all 3");
+    let impatient = CreateSessionRequest { timeout: Some(Default::default()), ..Default::default() };
+    refused(client.call(impatient).await, Reason::NoCapacity, "all 3");
     let first = client.call(ListSessionsRequest { page_size: 2, ..Default::default() }).await.unwrap();
     sessions[0].close().await.unwrap();
     let rest = client.call(ListSessionsRequest { page_size: 2, page_token: first.next_page_token }).await.unwrap();

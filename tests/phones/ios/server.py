@@ -106,6 +106,11 @@ class WebDriverAgent(DeviceServer):
     def get_attribute(self, body, node, name):
         if name == "rect":
             return self.get_rect(body, node)
+        if name == "hittable":
+            with_it = (self.widget(each) for each in (node, *node.iterancestors()))
+            taker = next((widget for widget in with_it if widget and widget.takes_touches), None)
+            path = self.phone.scene().under(self.rect_of(node).centre)
+            return bool(taker and path) and (path[0].key, path[0].rect) == (taker.key, taker.rect)
         name = selectors.attribute_name(name)
         return selectors.read(node, name) == 1 if name in selectors.FLAGS else node.get(name)
 

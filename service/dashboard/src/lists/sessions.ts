@@ -65,7 +65,7 @@ export class Sessions extends LitElement {
     this.requestUpdate();
   }
 
-  #card({ id: sessionId, url, platform, createTime, trace }: Session): TemplateResult {
+  #card({ id: sessionId, url, deviceId, platform, createTime, trace }: Session): TemplateResult {
     const openTrace = async () => {
       const found = await attempt(traces.getTrace({ sessionId }));
       if (found) location.hash = link(`traces/${found.trace?.id}`);
@@ -75,7 +75,7 @@ export class Sessions extends LitElement {
     return html`<article class="card" aria-label=${`Session ${sessionId}`}>
       ${screen ? html`<img class="screen" src=${screen} alt="Its screen">` : html`<div class="screen"></div>`}
       <footer class="row">
-        <div class="grow"><h2 class="cut">${url || sessionId}</h2><p class="muted cut">${platform} · opened ${ago(createTime)}</p></div>
+        <div class="grow"><h2 class="cut">${url || deviceId || sessionId}</h2><p class="muted cut">${platform} · opened ${ago(createTime)}</p></div>
         <button ?disabled=${trace === TraceLevel.OFF} @click=${openTrace}>${icon(Film)}Trace</button>
         <button @click=${end}><span class="failed row">${icon(Power)}</span>End session</button>
       </footer>

@@ -7,6 +7,7 @@ import type { Point } from "#api/locator";
 import type { DomSnapshot, ScreenFrame } from "#api/recording";
 import { base } from "../styles.ts";
 import type { Timed, TraceModel } from "../trace/model.ts";
+import { type NativeNode, nativeAt, readNative } from "./native.ts";
 import { prepare, show } from "./rebuild.ts";
 import { Resources } from "./resources.ts";
 
@@ -29,7 +30,7 @@ function hit(frame: HTMLIFrameElement, x: number, y: number): { element: Element
     : { element, box };
 }
 
-/** Fires `pick` with an element of the replayed page. */
+/** Fires `pick` with an element of the replayed page, or a node of a native screen. */
 @customElement("tl-stage")
 export class Stage extends LitElement {
   static override styles = [
@@ -45,6 +46,7 @@ export class Stage extends LitElement {
       .glass.picking { cursor: crosshair; }
       .box, .point { position: absolute; pointer-events: none; }
       .box { border: 2px solid #4f5bd5; background: #4f5bd533; }
+      .box.target { border-color: #f0468c; background: #f0468c22; }
       .point { width: 18px; height: 18px; margin: -9px; border: 3px solid #fff; border-radius: 50%; background: #f0468c; box-shadow: 0 1px 5px #0007; opacity: .85; }
     `,
   ];
@@ -57,6 +59,9 @@ export class Stage extends LitElement {
   /** Whether the snapshot's target is the selected action's. */
   @property({ type: Boolean }) accessor highlights = true;
   @property({ type: Boolean }) accessor picking = false;
+  /** A box to show, as if it were hovered. */
+  @property({ attribute: false }) accessor marked: DOMRect | undefined;
+  @state() accessor native: NativeNode[] | undefined;
   @state() accessor room = { width: 0, height: 0 };
   @state() accessor hovered: DOMRect | undefined;
   @state() accessor imageUrl = "";
@@ -79,7 +84,7 @@ export class Stage extends LitElement {
 
   override updated(changed: PropertyValues): void {
     if (changed.has("snapshot") || changed.has("highlights")) void this.#replay();
-    if (changed.has("frame")) void this.#loadFrame();
+    if (changed.has("frame") || changed.has("snapshot")) void this.#loadFrame();
   }
 
   /** An older frame that comes late must not replace a newer one, but in playback none is the latest for long. */
@@ -88,13 +93,17 @@ export class Stage extends LitElement {
 
   async #loadFrame(): Promise<void> {
     const turn = ++this.#asked;
-    const url = await this.model.url(this.frame?.image);
+    const url = await this.model.url(this.snapshot?.documents[0]?.screen ?? this.frame?.image);
     if (turn > this.#shown) [this.#shown, this.imageUrl] = [turn, url];
   }
 
   async #replay(): Promise<void> {
     const { snapshot } = this;
-    if (!snapshot) return;
+    const top = snapshot?.documents[0];
+    const native = top?.screen && (await readNative(this.model, top));
+    if (snapshot !== this.snapshot) return;
+    this.native = native;
+    if (!snapshot || native) return;
     const resources = new Resources(this.model, snapshot.timeMs);
     const documents = await prepare(snapshot, this.model, resources);
     if (snapshot !== this.snapshot) return resources.release();
@@ -106,11 +115,14 @@ export class Stage extends LitElement {
   }
 
   #hover({ offsetX, offsetY }: MouseEvent): void {
-    this.hovered = this.picking ? hit(this.iframe, offsetX, offsetY)?.box : undefined;
+    const at = () => (this.native ? nativeAt(this.native, offsetX, offsetY) : hit(this.iframe, offsetX, offsetY));
+    this.hovered = this.picking ? at()?.box : undefined;
   }
 
   #pick({ offsetX, offsetY }: MouseEvent): void {
-    const element = this.picking && hit(this.iframe, offsetX, offsetY)?.element;
+    const element =
+      this.picking &&
+      (this.native ? nativeAt(this.native, offsetX, offsetY) : hit(this.iframe, offsetX, offsetY)?.element);
     if (element) this.dispatchEvent(new CustomEvent("pick", { detail: element }));
   }
 
@@ -131,16 +143,20 @@ export class Stage extends LitElement {
     const scale = Math.max(0, Math.min(this.room.width / width, this.room.height / height, top ? 1 : 1.5));
     const px = (sizes: Record<string, number>) =>
       Object.fromEntries(Object.entries(sizes).map(([name, size]) => [name, `${size}px`]));
-    const box = this.picking && this.hovered;
+    const outline = (box: DOMRect | undefined, look = "") =>
+      box &&
+      html`<div class="box ${look}" style=${styleMap(px({ left: box.x, top: box.y, width: box.width, height: box.height }))}></div>`;
+    const isPage = top && !top.screen;
     const leave = () => {
       this.hovered = undefined;
     };
     return html`<div class="page" style=${styleMap({ ...px({ width, height }), scale })}>
-      <iframe title="The recorded page" sandbox="allow-same-origin" tabindex="-1" ?hidden=${!top}
+      <iframe title="The recorded page" sandbox="allow-same-origin" tabindex="-1" ?hidden=${!isPage}
         style=${styleMap({ colorScheme: top?.dark ? "dark" : "light" })}></iframe>
-      ${!top && this.imageUrl ? html`<img src=${this.imageUrl} alt="The recorded screen">` : ""}
+      ${!isPage && this.imageUrl ? html`<img src=${this.imageUrl} alt="The recorded screen">` : ""}
       <div class="glass ${this.picking ? "picking" : ""}" @mousemove=${this.#hover} @mouseleave=${leave} @click=${this.#pick} @wheel=${this.#scroll}></div>
-      ${box ? html`<div class="box" style=${styleMap(px({ left: box.x, top: box.y, width: box.width, height: box.height }))}></div>` : ""}
+      ${outline(this.native?.find(({ isTarget }) => isTarget && this.highlights)?.box, "target")}
+      ${outline((this.picking && this.hovered) || this.marked)}
       ${top && this.point ? html`<div class="point" style=${styleMap(px({ left: this.point.x, top: this.point.y }))}></div>` : ""}
     </div>`;
   }

@@ -9,9 +9,11 @@ import type { Action } from "#api/recording";
 import { attempt, traces } from "../api.ts";
 import { Keys } from "../keys.ts";
 import { empty, icon, iconButton } from "../parts.ts";
+import type { NativeNode } from "../replay/native.ts";
 import "../replay/stage.ts";
 import { base } from "../styles.ts";
 import type { Timed, TraceModel } from "./model.ts";
+import "./native-tree.ts";
 
 export type Mode = "before" | "after" | "screen";
 
@@ -35,6 +37,8 @@ export class Preview extends LitElement {
       .picked { align-items: start; padding: 6px 8px 6px 14px; border-bottom: 1px solid var(--line); background: var(--surface); }
       .picked dl { gap: 0 16px; }
       .picked .plain { height: 24px; }
+      .sides { display: flex; flex: 1; min-height: 0; }
+      tl-native-tree { flex: 0 0 45%; }
       .picked code { user-select: all; }
     `,
   ];
@@ -46,6 +50,7 @@ export class Preview extends LitElement {
   @property({ type: Number }) accessor timeMs = 0;
   @state() accessor picking = false;
   @state() accessor picked: Record<string, string> | undefined;
+  @state() accessor marked: DOMRect | undefined;
 
   constructor() {
     super();
@@ -62,9 +67,16 @@ export class Preview extends LitElement {
     if (this.picking && this.mode === "screen") this.#ask("after");
   }
 
-  async #pick({ detail: element }: CustomEvent<Element>): Promise<void> {
+  async #pick({ detail: element }: CustomEvent<Element | NativeNode>): Promise<void> {
     this.picking = false;
-    const { locator, selector } = (await import("/inspector.js")).inspect(element);
+    const { locator, selector } =
+      "nodeType" in element
+        ? (await import("/inspector.js")).inspect(element)
+        : { ...element, locator: element.locator && JSON.parse(element.locator) };
+    if (!locator) {
+      this.picked = undefined;
+      return;
+    }
     const code = await attempt(traces.formatLocator({ locator: fromJson(LocatorSchema, locator as JsonValue) }));
     this.picked = { Selector: selector, Python: code?.python ?? "", Node: code?.node ?? "" };
   }
@@ -85,6 +97,13 @@ export class Preview extends LitElement {
     const dom = action && model.snapshot(action, mode !== "before");
     const [snapshot, frame] = [mode === "screen" ? undefined : dom, model.frameAt(this.timeMs)];
     const isItsOwn = snapshot?.actionId === action?.id;
+    const screen = dom?.documents.find((each) => each.screen);
+    const mark = ({ detail }: CustomEvent<NativeNode | null>) => {
+      this.marked = detail?.box;
+    };
+    const tree =
+      screen &&
+      html`<tl-native-tree .model=${model} .snapshot=${screen} .highlights=${isItsOwn} @point=${mark} @pick=${this.#pick}></tl-native-tree>`;
     const advice = html`Record with <code>trace="full"</code> for snapshots, frames, bodies and sources.`;
     return html`
       <div class="bar row">
@@ -99,8 +118,8 @@ export class Preview extends LitElement {
       ${this.picked && this.#pickedLocator(this.picked)}
       ${
         snapshot || frame
-          ? html`<tl-stage .model=${model} .snapshot=${snapshot} .frame=${snapshot ? undefined : frame} .highlights=${isItsOwn}
-              .point=${isItsOwn && !snapshot?.after ? action?.point : undefined} .picking=${this.picking} @pick=${this.#pick}></tl-stage>`
+          ? html`<div class="sides"><tl-stage .marked=${snapshot && this.marked} .model=${model} .snapshot=${snapshot} .frame=${snapshot ? undefined : frame} .highlights=${isItsOwn}
+              .point=${isItsOwn && !snapshot?.after ? action?.point : undefined} .picking=${this.picking} @pick=${this.#pick}></tl-stage>${tree}</div>`
           : model.actions.length > 0
             ? empty("No picture of this step", advice)
             : ""

@@ -14,6 +14,7 @@ use touchline_proto::{
 use super::{
     NATIVE, Os, Phone, keys,
     link::{decode, script},
+    native::NativeHost,
 };
 use crate::{
     script::ScriptSurface,
@@ -75,6 +76,7 @@ impl Phone {
             Command::AnswerAlert { accept, text } => {
                 let answer = Ask::post(if accept { "alert/accept" } else { "alert/dismiss" }, json!({}));
                 return Ok(text
+                    .filter(|_| os == Os::Ios)
                     .map(|text| Ask::post("alert/text", json!({ "text": text })))
                     .into_iter()
                     .chain([answer])
@@ -96,6 +98,9 @@ impl Device for Phone {
     }
 
     async fn perform(&self, command: Command<'_>) -> Result<()> {
+        if let (Command::AnswerAlert { text: Some(text), .. }, Os::Android) = (command, self.link.os) {
+            self.native.input(NativeHost(self.link.clone()).fill_prompt(text)).await?;
+        }
         for ask in self.asks(command)? {
             self.native.input(self.link.send(ask)).await.map_err(|error| match (error.reason, command) {
                 (Reason::Internal, Command::Shake) => Error { reason: Reason::Unsupported, ..error },

@@ -125,7 +125,9 @@ pub(super) fn classify(mut elements: Vec<Element>) -> Source {
     }
     let application = elements.iter().find(|element| kind(element) == "Application").unwrap_or(&elements[0]);
     let area = Rect { x: 0.0, y: 0.0, ..application.bounds };
-    let app = application.attribute("bundleId").unwrap_or(application.get("name")).trim().to_owned();
+    let app = application.attribute("bundleId").unwrap_or(application.get("name")).trim();
+    // The home screen's name is a space.
+    let app = if app.is_empty() { "SpringBoard" } else { app }.to_owned();
     elements[0].bounds = area;
     Source { elements, area, app }
 }

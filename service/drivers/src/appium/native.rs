@@ -30,6 +30,7 @@ const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";
 const MAX_MATCHES: usize = 300;
 /// How much of the screen's height Android's keyboard is taken to cover, at most.
 const KEYBOARD_SHARE: f64 = 0.55;
+const MOVE_END: u32 = 123;
 
 pub(super) struct NativeHost(pub Arc<Link>);
 
@@ -63,11 +64,31 @@ impl NativeHost {
         for name in telling {
             let of = |place: &usize| screen.elements[*place].get(name);
             if candidates.iter().any(|place| of(place) != of(&candidates[0])) {
-                let value = self.0.send(Ask::get(format!("element/{handle}/attribute/{name}"))).await?;
-                candidates.retain(|place| of(place) == value.as_str().unwrap_or_default());
+                let value = self.attribute(handle, name).await?;
+                candidates.retain(|place| of(place) == value);
             }
         }
         candidates.first().copied().ok_or_else(changed)
+    }
+
+    async fn attribute(&self, handle: &str, name: &str) -> Result<String> {
+        Ok(match self.0.send(Ask::get(format!("element/{handle}/attribute/{name}"))).await? {
+            Value::String(text) => text,
+            Value::Null => String::new(),
+            other => other.to_string(),
+        })
+    }
+
+    async fn click(&self, handle: &str) -> Result<()> {
+        self.0.send(Ask::post(format!("element/{handle}/click"), json!({}))).await.map(drop)
+    }
+
+    /// Android has no command for the text of a prompt, which is an alert with a field.
+    pub(super) async fn fill_prompt(&self, text: &str) -> Result<()> {
+        let fields = self.find("class name", "android.widget.EditText").await?;
+        let [field] = &fields[..] else { return Err(Error::invalid("the alert has no field for the text")) };
+        self.clear(field).await?;
+        self.write(Some(field), true, text).await
     }
 
     async fn active(&self) -> Result<Option<Handle>> {
@@ -150,6 +171,14 @@ impl Host for NativeHost {
         self.place(screen, &active, &BTreeSet::new()).await.map(Some)
     }
 
+    fn has_silent_covers(&self) -> bool {
+        self.0.os == Os::Ios
+    }
+
+    async fn is_hittable(&self, element: &str) -> Result<bool> {
+        Ok(self.attribute(element, "hittable").await? != "false")
+    }
+
     async fn tap(&self, at: Point, count: usize) -> Result<()> {
         self.0.send(webdriver::tap(at, count)).await.map(drop)
     }
@@ -178,9 +207,15 @@ impl Host for NativeHost {
         self.0.send(Ask::post(format!("element/{field}/clear"), json!({}))).await.map(drop)
     }
 
-    async fn write(&self, field: Option<&str>, text: &str) -> Result<()> {
+    async fn write(&self, field: Option<&str>, is_cleared: bool, text: &str) -> Result<()> {
         let field = if field.is_none() { self.active().await? } else { field.map(str::to_owned) };
         match (field, self.0.os) {
+            // Android appends to the text that it can read, which here is a row of dots.
+            (Some(field), Os::Android) if !is_cleared && self.attribute(&field, "password").await? == "true" => {
+                self.click(&field).await?;
+                self.0.send(keys::key_code(MOVE_END, 0)).await?;
+                self.0.mobile("type", json!({ "text": text })).await.map(drop)
+            }
             // Android would take a backslash and an n at the end for Enter.
             (Some(field), Os::Android) if text.ends_with("\\n") => {
                 self.send_value(&field, &text[..text.len() - 1]).await?;
@@ -201,10 +236,10 @@ impl Host for NativeHost {
 
     async fn press(&self, unfocused: Option<&str>, key: &Key, held: &[Modifier]) -> Result<()> {
         match keys::press(self.0.os, key, held)? {
-            Press::Typed(text) => self.write(unfocused, text).await,
+            Press::Typed(text) => self.write(unfocused, false, text).await,
             Press::Command(ask) => {
                 if let Some(field) = unfocused {
-                    self.0.send(Ask::post(format!("element/{field}/click"), json!({}))).await?;
+                    self.click(field).await?;
                 }
                 self.0.send(ask).await.map(drop)
             }

@@ -232,6 +232,18 @@ impl<H: Host> TreeSurface<H> {
         self.scroll_for(node, look).await
     }
 
+    /// Asks the device only when the tree leaves a doubt.
+    async fn confirmed(&self, screen: &Screen, place: usize, point: Point) -> Result<Readiness<Point>> {
+        let control =
+            if screen.elements[place].is_control { place } else { screen.reach[place].control.unwrap_or(place) };
+        match screen.possible_cover(control, point).filter(|_| self.host.has_silent_covers()) {
+            Some(cover) if !self.host.is_hittable(&self.host.handle(screen, control).await?).await? => {
+                Ok(Err(screen.covered_by(cover)))
+            }
+            _ => Ok(Ok(point)),
+        }
+    }
+
     pub(super) async fn aim_at(&self, node: NodeId, aim: Aim) -> Result<Readiness<Point>> {
         let (mut has_looked_again, mut has_hidden_keyboard) = (false, false);
         loop {
@@ -258,8 +270,10 @@ impl<H: Host> TreeSurface<H> {
                 }
                 // Whether it has gone shows in the next round.
                 let _ = self.input(self.host.hide_keyboard()).await;
-            } else if spot.is_err() || screen.is_at_rest(place, aim.despite_motion) {
+            } else if spot.is_err() {
                 return Ok(spot);
+            } else if let (Ok(point), true) = (spot, screen.is_at_rest(place, aim.despite_motion)) {
+                return self.confirmed(&screen, place, point).await;
             } else if std::mem::replace(&mut has_looked_again, true) {
                 return Ok(Err(Obstacle::Moving));
             } else {

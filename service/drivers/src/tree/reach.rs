@@ -88,6 +88,23 @@ impl Screen {
         self.reach.iter().enumerate().filter_map(cover).collect()
     }
 
+    /// What shows in a view that is drawn over the element at `point`, and does not say whether it takes touches.
+    pub(super) fn possible_cover(&self, place: usize, point: Point) -> Option<usize> {
+        let shows =
+            |other: &usize| self.reach[*other].presence == Presence::OnScreen && !self.reach[*other].behind_modal;
+        let mut other = self.elements[place].end;
+        while other < self.elements.len() {
+            if shows(&other) && self.reach[other].shown.is_some_and(|shown| shown.contains(point)) {
+                match self.subtree(other).filter(shows).find(|inner| self.names[*inner].is_line) {
+                    None => other = self.elements[other].end - 1,
+                    line => return line,
+                }
+            }
+            other += 1;
+        }
+        None
+    }
+
     /// Neither is in the other.
     fn is_over(&self, cover: usize, place: usize) -> bool {
         let scrolls_past = |moving: usize, fixed: usize| {

@@ -77,19 +77,24 @@ impl<H: Host> TreeSurface<H> {
         let field = cursor.as_ref().map(|cursor| cursor.field.as_str());
         let mut unfocused = field.filter(|_| cursor.as_ref().is_some_and(|cursor| !cursor.has_focus));
         let mut strokes = strokes(inputs);
+        if cursor.as_ref().is_some_and(|cursor| cursor.selects_all) {
+            // The field is cleared instead.
+            strokes.retain(|it| !matches!(it, Stroke::Key(key, _) if matches!(&*key.name, "Delete" | "Backspace")));
+        }
         for stroke in &strokes {
             if let Stroke::Key(key, held) = stroke {
                 self.host.check_key(key, held)?;
             }
         }
         self.input(async {
+            let mut is_cleared = false;
             if let Some(cursor) = cursor.as_ref().filter(|cursor| cursor.selects_all) {
+                is_cleared = true;
                 self.host.clear(&cursor.field).await?;
-                strokes.retain(|it| !matches!(it, Stroke::Key(key, _) if matches!(&*key.name, "Delete" | "Backspace")));
             }
             for stroke in &strokes {
                 match stroke {
-                    Stroke::Text(text) => self.host.write(field, text).await?,
+                    Stroke::Text(text) => self.host.write(field, std::mem::take(&mut is_cleared), text).await?,
                     Stroke::Key(key, held) => self.host.press(unfocused.take(), key, held).await?,
                 }
             }

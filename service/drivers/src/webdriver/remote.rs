@@ -132,7 +132,7 @@ impl Remote {
         self.shared.last_used.lock().elapsed()
     }
 
-    /// What ended the session, if the server or the device did.
+    /// How the server or the device failed at the last command, if one did.
     pub fn outage(&self) -> Option<String> {
         self.shared.outage.lock().clone()
     }
@@ -178,13 +178,13 @@ impl Worker {
                 Err(fault) if fault.is_outage() => {
                     outages += 1;
                     let is_final = matches!(fault, Fault::Silent(_) | Fault::Unreachable(_));
+                    *shared.outage.lock() = Some(cause(fault));
                     if is_final || outages >= MAX_OUTAGES_IN_A_ROW {
-                        *shared.outage.lock() = Some(cause(fault));
                         shared.journal.end(&cause(fault));
                     }
                 }
                 // Appium answers chores without the device.
-                _ if !is_chore => outages = 0,
+                _ if !is_chore => (outages, *shared.outage.lock()) = (0, None),
                 _ => {}
             }
             let _ = reply.send(answer);

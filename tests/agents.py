@@ -1,0 +1,55 @@
+"""A pytest plugin: the gateway, as an agent's client talks to it."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from rig import PROGRAM, started
+
+INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a test", "version": "1"}}
+
+
+class Agent:
+    def __init__(self, gateway):
+        self._gateway, self.notifications = gateway, []
+        self._ask("initialize", **INITIALIZE)
+
+    def __call__(self, tool, fails=False, **arguments):
+        """Calls a tool, and gives its text."""
+        result = self._ask("tools/call", name=tool, arguments=arguments)
+        assert result.get("isError", False) == fails, result
+        return result["content"][0]["text"]
+
+    def later(self, tool, **arguments):
+        """Gives a future. No other call may be made meanwhile."""
+        return ThreadPoolExecutor(1).submit(self, tool, **arguments)
+
+    def tools(self):
+        return [tool["name"] for tool in self._ask("tools/list")["tools"]]
+
+    def _ask(self, method, **params):
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        print(json.dumps(request), file=self._gateway.stdin, flush=True)
+        while "id" not in (message := json.loads(self._gateway.stdout.readline())):
+            self.notifications.append(message["method"])
+        return message["result"]
+
+
+@contextlib.contextmanager
+def gateway(*flags, env=None):
+    with started([PROGRAM.with_name("touchline-mcp"), *flags], stdin=subprocess.PIPE, env=env or os.environ) as process:
+        yield Agent(process)
+
+
+@pytest.fixture
+def agent(data):
+    with gateway() as connected:
+        yield connected
+
+
+def ref(text, pattern, place=0):
+    return re.findall(rf"{pattern}[^\n]*?\[ref=(\w+)\]", text)[place]
