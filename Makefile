@@ -3,7 +3,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export TOUCHLINE_BIN := $(TARGET)/debug
 BENCH := $(TARGET)/bench
 
-.PHONY: demo test lint generate bundles bench install sdks build phones setup
+.PHONY: demo test test-phone soak lint generate bundles bench install sdks build phones setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
@@ -12,6 +12,13 @@ test: sdks phones ## Run every test
 	cargo test --locked --workspace
 	node --test --test-concurrency=1 mcp-gateway/tests/*.test.mjs sdk-node/tests/*.test.mjs
 	.venv/bin/pytest
+
+test-phone: sdks ## Run the portable tests on a physical phone: PLATFORM=android or ios, and maybe DEVICE and APPIUM
+	TEST_PHONE_PLATFORM=$(or $(PLATFORM),android) TEST_PHONE_ID=$(DEVICE) \
+		TEST_PHONE_APPIUM=$(or $(APPIUM),http://127.0.0.1:4723) .venv/bin/pytest tests/test_any_phone.py
+
+soak: sdks phones ## Let 200 clients share 10 simulated phones; ARGS="--help" for options
+	.venv/bin/python tests/crowd.py $(ARGS)
 
 lint: sdks ## Run the linters and type checkers, and check that generated files are current
 	cargo fmt --all --check

@@ -97,7 +97,7 @@ def test_a_trace_has_the_screen_its_tree_and_no_password(farm, handset, platform
         sign_in(phone)
         phone.save_trace(tmp_path / "trace.zip")
         trace = trace_of(phone)
-    assert trace.platforms == [platform] and events(farm.client, trace.id, "frame")
+    assert (trace.name, trace.platforms) == (DEMO, [platform]) and events(farm.client, trace.id, "frame")
     [tapped] = [
         each for each in events(farm.client, trace.id, "snapshot") if (each.action_id, each.after) == (5, False)
     ]

@@ -47,14 +47,28 @@ def samples():
                 yield Sample(f"{file.name}:{line}", *found.groups())
 
 
-def python(sample, project, **_):
+def phones_for(sample, project, request):
+    """The variables that give a sample's private service the simulated phones."""
+    if ".mobile(" not in sample.code:
+        return {}
+    shutil.copy(request.getfixturevalue("lab").apk, project.folder / "demo.apk")
+    return {"TOUCHLINE_CONFIG": str(request.getfixturevalue("farm").file)}
+
+
+def python(sample, project, request):
     (project.folder / "test_sample.py").write_text(sample.code)
-    return project.run("python", *(["-m", "pytest"] if "def test_" in sample.code else []), "test_sample.py")
+    runner = ["-m", "pytest"] if "def test_" in sample.code else []
+    return project.run("python", *runner, "test_sample.py", **phones_for(sample, project, request))
 
 
-def js(sample, project, **_):
+def js(sample, project, request):
     (project.folder / "sample.mjs").write_text(sample.code)
-    return project.run("node", "sample.mjs")
+    return project.run("node", "sample.mjs", **phones_for(sample, project, request))
+
+
+def toml(sample, project, **_):
+    (project.folder / "sample.toml").write_text(sample.code)
+    return project.run("touchline", "config", "check", "sample.toml", CLOUD_ACCESS_KEY="a key")
 
 
 def ts(sample, project, **_):
@@ -86,11 +100,12 @@ def sh(sample, project, request):
         script = STAND_INS + sample.code.replace(f"http://{SERVICE}", url)
         shutil.copytree(ROOT / "examples/node", project.folder, dirs_exist_ok=True)
         shutil.copy(ROOT / "tests/formats/1/trace.zip", project.folder / "order.zip")
+        (project.folder / "touchline.toml").touch()
         variables = {"TOUCHLINE_URL": url, "TOUCHLINE_TOKEN": TOKEN, "APP_URL": request.getfixturevalue("site")}
         return project.run("sh", "-ec", script, path=[ROOT / "node_modules/.bin"], ROOT=str(ROOT), **variables)
 
 
-RUNNERS = {"python": python, "js": js, "ts": ts, "json": mcp_configuration, "sh": sh}
+RUNNERS = {"python": python, "js": js, "ts": ts, "json": mcp_configuration, "sh": sh, "toml": toml}
 
 
 @pytest.mark.parametrize("sample", list(samples()), ids=lambda sample: sample.place)

@@ -132,7 +132,7 @@ impl Phone {
 async fn beat(link: Arc<Link>, logs: Arc<Logs>, pause: Duration) {
     while tokio::time::timeout(pause, link.journal.ended()).await.is_err() {
         if !logs.fetch().await {
-            let _ = link.remote.send(Ask::get("timeouts").as_chore()).await;
+            let _ = link.remote.send(Ask::get("timeouts").into_chore()).await;
         }
     }
 }

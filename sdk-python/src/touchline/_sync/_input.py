@@ -71,7 +71,11 @@ def presses(count: int) -> int:
 
 
 def click(
-    position: v1.Position | None, button: v1.Button, click_count: int, modifiers: Sequence[Modifier], acting: dict[str, Any],
+    position: v1.Position | None,
+    button: v1.Button,
+    click_count: int,
+    modifiers: Sequence[Modifier],
+    acting: dict[str, Any],
 ) -> v1.ClickRequest:
     if encode("uint32", click_count, "click_count") not in (1, 2, 3):
         raise ValueError(f"click_count must be 1, 2 or 3, not {click_count}")

@@ -8,7 +8,21 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .. import v1
-from .._arguments import FilePath, Modifier, Pair, Span, Text, Timeout, flag, lookup, loosely, one_or_more, point, span, string
+from .._arguments import (
+    FilePath,
+    Modifier,
+    Pair,
+    Span,
+    Text,
+    Timeout,
+    flag,
+    lookup,
+    loosely,
+    one_or_more,
+    point,
+    span,
+    string,
+)
 from .._codec import encode, require
 from ..errors import NotActionableError
 from ._context import Context, Files, outcome

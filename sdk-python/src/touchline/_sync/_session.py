@@ -41,13 +41,27 @@ class Session(Scope):
         self._context.default_timeout = wait_time(timeout)
 
     def snapshot(
-        self, *, find: str = "", cursor: str = "", max_chars: int | None = None, viewport_only: bool = False, containers: bool = False, timeout: Timeout = None,
+        self,
+        *,
+        find: str = "",
+        cursor: str = "",
+        max_chars: int | None = None,
+        viewport_only: bool = False,
+        containers: bool = False,
+        timeout: Timeout = None,
     ) -> v1.SnapshotResponse:
         """The UI as text, one node a line. A `max_chars` of 0 lifts the budget.
 
         `containers` adds the elements of a native screen that only hold others.
         """
-        request = v1.SnapshotRequest(find=find, cursor=cursor, max_chars=max_chars, viewport_only=viewport_only, containers=containers, timeout=self._context.wait(timeout))
+        request = v1.SnapshotRequest(
+            find=find,
+            cursor=cursor,
+            max_chars=max_chars,
+            viewport_only=viewport_only,
+            containers=containers,
+            timeout=self._context.wait(timeout),
+        )
         return self.api.element.snapshot(request)
 
     def changes(self, *, max_chars: int | None = None) -> v1.Changes:

@@ -22,6 +22,7 @@ export class Filmstrip extends LitElement {
       .track { position: relative; cursor: pointer; touch-action: none; user-select: none; }
       .frames { display: flex; gap: 2px; overflow: hidden; border-radius: 6px; }
       .frames img { flex: 1; min-width: 0; height: 46px; object-fit: cover; object-position: top; border: 1px solid var(--line); pointer-events: none; }
+      .frames .tall { object-fit: contain; background: var(--raised); }
       canvas { display: block; width: 100%; height: 5px; margin: 4px 0; border-radius: 3px; background: var(--raised); }
       .head { position: absolute; inset-block: -3px 0; width: 2px; margin-left: -1px; border-radius: 1px; background: var(--accent); }
       .number { min-width: 96px; text-align: right; }
@@ -78,7 +79,8 @@ export class Filmstrip extends LitElement {
     const count = this.model.frames.length > 0 ? Math.round(this.width / THUMBNAIL_WIDTH) : 0;
     return Array.from({ length: count }, (_, place) => {
       const frame = this.model.frameAt(((place + 1) / count) * this.model.endMs);
-      return html`<img alt="" src=${guard([frame], () => until(this.model.url(frame?.image)))}>`;
+      const isTall = (frame?.size?.height ?? 0) > (frame?.size?.width ?? 0);
+      return html`<img alt="" class=${isTall ? "tall" : ""} src=${guard([frame], () => until(this.model.url(frame?.image)))}>`;
     });
   }
 

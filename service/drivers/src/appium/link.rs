@@ -120,7 +120,7 @@ impl Link {
                 }
                 if link.remote.idle_time() >= IDLE_TIME {
                     // An app may forbid screenshots for a while.
-                    let _ = link.frame(Ask::get("screenshot").as_chore()).await;
+                    let _ = link.frame(Ask::get("screenshot").into_chore()).await;
                 }
             }
         })

@@ -64,7 +64,7 @@ impl Logs {
         if !*is_offered {
             return false;
         }
-        let ask = Ask::post("se/log", json!({ "type": self.link.os.either("logcat", "syslog") })).as_chore();
+        let ask = Ask::post("se/log", json!({ "type": self.link.os.either("logcat", "syslog") })).into_chore();
         match self.link.remote.try_send(ask).await {
             Ok(Value::Array(entries)) => {
                 let mut all = messages(entries.iter().map(|entry| entry.text("message")));

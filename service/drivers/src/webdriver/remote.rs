@@ -69,7 +69,7 @@ impl Ask {
     }
 
     /// It is not the user's, so the session counts as idle.
-    pub fn as_chore(self) -> Self {
+    pub fn into_chore(self) -> Self {
         Self { is_chore: true, ..self }
     }
 }

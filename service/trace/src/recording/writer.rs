@@ -9,8 +9,11 @@ use std::{
 };
 
 use touchline_proto::{
-    ProtoDuration, clip,
-    v1::{Attempt, Blob, NavigateRequest, Trace, TraceEvent, Verdict, navigate_request::To, trace_event::Kind},
+    ProtoDuration, clip, json,
+    v1::{
+        Action, Attempt, Blob, CreateSessionRequest, NavigateRequest, Trace, TraceEvent, Verdict, app::Source,
+        navigate_request::To, trace_event::Kind,
+    },
 };
 
 use super::masking::{Mask, has_fields, mask_content, mask_event};
@@ -54,13 +57,29 @@ pub(crate) fn tally(summary: &mut Trace, event: &TraceEvent) -> Option<bool> {
             summary.action_count += 1;
             summary.failed_action_count += u32::from(action.failure.is_some());
             if summary.name.is_empty()
-                && action.method == "Navigate"
-                && let Ok(NavigateRequest { to: Some(To::Url(url)), .. }) =
-                    touchline_proto::json::read(&action.request_json)
+                && let Some(subject) = subject(action)
             {
-                summary.name = clip(&url, 200).into_owned();
+                summary.name = clip(&subject, 200).into_owned();
             }
             Some(action.failure.is_some())
+        }
+        _ => None,
+    }
+}
+
+/// The page or the app that an action opens.
+fn subject(action: &Action) -> Option<String> {
+    match &*action.method {
+        "Navigate" => match json::read::<NavigateRequest>(&action.request_json).ok()?.to? {
+            To::Url(url) => Some(url),
+            To::History(_) => None,
+        },
+        "CreateSession" => {
+            let options = json::read::<CreateSessionRequest>(&action.request_json).ok()?.mobile?;
+            match options.app.and_then(|app| app.source) {
+                Some(Source::Location(path)) => Some(path.split('?').next()?.rsplit(['/', '\\']).next()?.to_owned()),
+                _ => Some(options.app_id),
+            }
         }
         _ => None,
     }
