@@ -1,19 +1,17 @@
 //! The open sessions: who may open one, and when one ends.
 
+mod entry;
+
 use std::{
     collections::{HashMap, VecDeque},
-    ops::Deref,
     sync::{Arc, Weak},
     time::{Duration, SystemTime},
 };
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use tokio::{
-    sync::{OnceCell, SetOnce, watch},
-    time::{Instant, sleep_until},
-};
-use touchline_drivers::{appium::Os, webdriver::Server};
+use tokio::sync::{OnceCell, SetOnce, watch};
+use touchline_drivers::appium::Os;
 use touchline_engine::{Access, Session, driver::Driver};
 use touchline_proto::{
     Error, Reason, Result, from_wire, paging, to_wire,
@@ -21,8 +19,10 @@ use touchline_proto::{
 };
 use uuid::Uuid;
 
+pub use self::entry::{Entry, Lease};
+use self::entry::{Share, Usage};
 use crate::{
-    farm::{Applicant, Farm, Grant, Held, Parting},
+    farm::{Applicant, Farm, Held},
     recorder::Recorder,
     runs::Runs,
 };
@@ -42,12 +42,6 @@ struct Creation {
     callers: watch::Sender<()>,
 }
 
-/// What a session takes from others while it lasts.
-enum Share {
-    Seat(Grant),
-    Phone(Box<Held>),
-}
-
 pub struct Registry {
     /// The start of every session id, so that an id names the service that owns it.
     instance: String,
@@ -65,78 +59,6 @@ struct State {
     by_request_id: HashMap<String, Arc<Creation>>,
     /// Why the latest sessions ended.
     endings: VecDeque<(String, Error)>,
-}
-
-pub struct Entry {
-    /// As it was opened.
-    info: v1::Session,
-    number: u64,
-    lifetime: Duration,
-    pub session: Arc<Session>,
-    pub recorder: Arc<Recorder>,
-    /// Set for a phone.
-    pub server: Option<Server>,
-    usage: Mutex<Usage>,
-    /// Set when a caller closes the session: whether it is to be detached from, if the caller has said.
-    closing: Mutex<Option<Option<bool>>>,
-    /// Set once all that the session held is free: whether an Appium session was left open.
-    freed: SetOnce<bool>,
-}
-
-struct Usage {
-    running_calls: usize,
-    expiry: Instant,
-}
-
-/// A session for the length of one call, during which it does not expire.
-pub struct Lease(Arc<Entry>);
-
-impl Deref for Lease {
-    type Target = Entry;
-
-    fn deref(&self) -> &Entry {
-        &self.0
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        let mut usage = self.usage.lock();
-        *usage = Usage { running_calls: usage.running_calls - 1, expiry: Instant::now() + self.lifetime };
-    }
-}
-
-impl Entry {
-    pub fn describe(&self) -> v1::Session {
-        v1::Session { url: self.session.url(), ..self.info.clone() }
-    }
-
-    /// Returns whether an Appium session was left open.
-    pub async fn close(&self, detach: Option<bool>) -> bool {
-        *self.closing.lock() = Some(detach);
-        self.end("the session was closed").await
-    }
-
-    /// The freeing goes on even if the caller stops waiting.
-    async fn end(&self, cause: &str) -> bool {
-        // The last snapshot needs the page.
-        self.recorder.settle().await;
-        self.session.end(cause);
-        *self.freed.wait().await
-    }
-
-    async fn expired(&self) {
-        loop {
-            let expiry = match *self.usage.lock() {
-                Usage { running_calls: 0, expiry } => expiry,
-                _ => Instant::now() + self.lifetime,
-            };
-            if expiry <= Instant::now() {
-                return;
-            }
-            sleep_until(expiry).await;
-        }
-    }
 }
 
 fn random_hex(digits: usize) -> String {
@@ -214,7 +136,7 @@ impl Registry {
         let lifetime = lifetime.unwrap_or(DEFAULT_LIFETIME).clamp(SHORTEST_LIFETIME, LONGEST_LIFETIME);
         let (session, share) =
             self.start(&platform, request, &self.farm.applicant(request, caller, callers.clone())?).await?;
-        let held = if let Share::Phone(held) = &share { Some(&**held) } else { None };
+        let held = share.phone();
         let info = v1::Session {
             id: format!("{}-{}", self.instance, random_hex(16)),
             platform,
@@ -245,7 +167,7 @@ impl Registry {
                 session,
                 recorder,
                 server: held.map(|held| held.server().clone()),
-                usage: Mutex::new(Usage { running_calls: 0, expiry: Instant::now() + first_lifetime }),
+                usage: Mutex::new(Usage::idle_for(first_lifetime)),
                 closing: Mutex::default(),
                 freed: SetOnce::new(),
             });
@@ -263,25 +185,10 @@ impl Registry {
 
     /// Waits for a session to end in any way, and frees it. Returns whether an Appium session was left open.
     async fn see_out(&self, entry: &Entry, key: &str, share: Share) -> bool {
-        tokio::select! {
-            _ = entry.session.ended() => {}
-            () = entry.expired() => entry.session.end(&format!("the session expired after {:?} with no call", entry.lifetime)),
-        }
-        let ending = entry.session.ended().await;
+        let ending = entry.ended().await;
         tracing::info!(session = entry.info.id, cause = ending.message, "ended");
         self.state.lock().by_request_id.remove(key);
-        let give_back = async {
-            entry.session.close().await;
-            let closing = *entry.closing.lock();
-            match share {
-                Share::Seat(_seat) => false,
-                Share::Phone(held) => {
-                    let parting = closing.map(|detach| detach.map_or(held.usual_parting(), Parting::asked));
-                    held.release(parting).await
-                }
-            }
-        };
-        let (is_detached, ()) = tokio::join!(give_back, entry.recorder.finish());
+        let is_detached = entry.free(share).await;
         let mut state = self.state.lock();
         state.open.remove(&entry.info.id);
         state.endings.push_front((entry.info.id.clone(), ending));
@@ -292,9 +199,7 @@ impl Registry {
     pub fn lease(&self, id: &str) -> Result<Lease> {
         let state = self.state.lock();
         if let Some(entry) = state.open.get(id) {
-            entry.session.ensure_open()?;
-            entry.usage.lock().running_calls += 1;
-            return Ok(Lease(entry.clone()));
+            return entry.lease();
         }
         Err(match state.endings.iter().find(|(ended, _)| ended == id) {
             Some((_, ending)) => ending.clone(),
