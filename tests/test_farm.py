@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -89,6 +90,17 @@ def test_devices_are_taken_in_turn_and_each_has_its_ports(lab, start):
     assert order == [lab.androids[index].id for index in (1, 2, 0, 1)]
 
 
+def test_a_device_whose_port_is_taken_gets_others(lab, start):
+    iphone = lab.iphones[0]
+    farm = start(pool_of(lab, [iphone]))
+    with contextlib.ExitStack() as stack:
+        # If it cannot be had, it is taken all the same.
+        with contextlib.suppress(OSError):
+            stack.enter_context(socket.create_server(("127.0.0.1", 9100)))
+        with farm.open(iphone, app_id=DEMO) as phone:
+            assert phone.app_state() == "foreground"
+
+
 def test_the_queue_is_fair_and_one_who_waits_for_a_slow_device_holds_up_nobody(lab, start, threads):
     slow, other, _ = lab.androids
     farm = start(pool_of(lab, [slow, other]))
@@ -167,6 +179,45 @@ def test_a_killed_services_session_is_deleted_by_the_next_and_two_services_share
         one.service.process.kill()
         with other.open(iphone):
             assert left not in appium_sessions(lab)
+
+
+def test_services_that_share_a_device_take_it_in_the_order_of_their_requests(lab, data, tmp_path, threads):
+    iphone = lab.iphones[0]
+    with farming(tmp_path, pool_of(lab)) as busy, farming(tmp_path, pool_of(lab)) as other:
+        phone = busy.open(iphone)
+        earlier, later = (queued(farm, threads, farm.open, iphone) for farm in (other, busy))
+        phone.close()
+        with earlier.result(timeout=60):
+            assert not later.done()
+        later.result().close()
+
+
+def test_a_provider_that_answers_badly_is_not_asked_for_ever_and_its_echo_is_masked(start):
+    starts = []
+
+    def answer(request):
+        if request.method == "GET":
+            return Response(b'{"value": {}}')
+        starts.append(request)
+        return Response(b"<html>Bad gateway: k3y-of-the-team", status=502)
+
+    with contextlib.closing(http_listener(answer)) as provider:
+        pool = table("[pools.cloud]", appium_url=provider.url, capabilities={"cloud:accessKey": "k3y-of-the-team"})
+        farm = start(pool + table("[[pools.cloud.devices]]", platform="android", slots=2))
+        with pytest.raises(UnavailableError, match="Bad gateway") as failure:
+            farm.client.mobile("android")
+    assert len(starts) == 5
+    assert "k3y" not in str(failure.value) + farm.file.with_name("service.log").read_text()
+
+
+def test_a_drained_device_that_leaves_comes_back_drained(lab, start):
+    first, second, _ = lab.androids
+    farm = start(pool_of(lab))
+    run([PROGRAM, "devices", "--drain", first.id], env=farm.service.env)
+    for phones in ([second], [first, second]):
+        farm.file.write_text(pool_of(lab, phones))
+        eventually(lambda phones=phones: len(farm.states()) == len(phones))
+    assert farm.device(first).draining
 
 
 def test_draining(lab, start, threads):

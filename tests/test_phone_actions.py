@@ -251,7 +251,8 @@ def test_bad_arguments_are_refused_before_anything_is_sent(phone, handset):
 
 @on_android
 def test_a_deep_link_stays_one_argument(phone, handset):
-    phone.open_deep_link("demo://form?a=1&b='x';echo")
-    assert handset.app.screen == "form"
+    link = "demo://form?a=1&b='x';echo=(\"$HOME\"|`é`)\\#end"
+    phone.open_deep_link(link + " ")
+    assert handset.app.screen == "form" and handset.last_link == link + "%20"
     with pytest.raises(NoEffectError):
         phone.open_deep_link("nobody://home")

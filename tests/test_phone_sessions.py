@@ -101,6 +101,9 @@ def test_an_app_that_appium_refuses_costs_the_farm_no_device(farm, lab, android,
         farm.open(android, app=tmp_path / "broken.apk")
     with pytest.raises(InvalidArgumentError, match=r"com\.example\.absent"):
         farm.client.mobile("android", app_id="com.example.absent")
+    with pytest.raises(InvalidArgumentError, match="Cannot download") as failure:
+        farm.client.mobile("android", app="http://127.0.0.1:0/demo.apk?token=of-the-team")
+    assert "of-the-team" not in str(failure.value)
     with farm.open(android, app=lab.apk_url) as phone:
         assert phone.app_state() == "foreground"
 
@@ -140,6 +143,8 @@ def test_with_no_pool_the_default_server_is_used_and_a_phone_is_locked(lab, andr
         phone = one.mobile("android", **options)
         with pytest.raises(NoCapacityError, match=f"another session has {android.id}"):
             other.mobile("android", **options, queue_timeout=300)
+        with pytest.raises(NoCapacityError, match="give each a device_id"):
+            other.mobile("android", queue_timeout=1)
         with pytest.raises(NotFoundError, match="among the pools"):
             other.mobile("android", tags=["fast"])
         threading.Timer(0, phone.close).start()

@@ -76,7 +76,7 @@ class Phone:
         with self.mutex:
             self.plugged, self.hung, self.delay = True, False, 0
             self.orientation, self.locked, self.shade = "PORTRAIT", False, False
-            self.location, self.clipboard, self.served = None, b"", None
+            self.location, self.clipboard, self.served, self.last_link = None, b"", None, None
             for app in self.apps.values():
                 app.installed, app.pid = True, None
                 app.wipe()
@@ -181,6 +181,7 @@ class Phone:
         scheme, _, name = url.partition("://")
         if scheme != "demo" or not self.app.installed:
             return False
+        self.last_link = url
         name = name.split("?")[0].strip("/")
         self.show(name if name in self.app.screens else "home")
         return True

@@ -30,6 +30,8 @@ pub struct Ledger {
     pub devices: Vec<Device>,
     /// In the order of arrival.
     pub queue: Vec<Waiter>,
+    /// Devices that were drained by request and have gone, as one does that is taken away for repair.
+    drained_absent: Vec<Arc<Spec>>,
     seats: usize,
     taken_seats: usize,
     locks: Locks,
@@ -81,6 +83,11 @@ pub struct Quarantine {
 impl Device {
     pub fn problem(&self) -> Option<&str> {
         self.outage.as_deref().or(self.quarantine.as_ref().map(|quarantine| &*quarantine.problem))
+    }
+
+    /// Its first check does not count, since a bad app looks like a bad device until that has ended.
+    fn is_out_of_order(&self) -> bool {
+        self.outage.is_some() || self.quarantine.as_ref().is_some_and(|quarantine| quarantine.failed_checks > 0)
     }
 
     pub fn is_draining(&self) -> bool {
@@ -150,6 +157,7 @@ impl Ledger {
             pools,
             devices,
             queue,
+            drained_absent: Vec::new(),
             seats,
             taken_seats: 0,
             locks,
@@ -216,7 +224,9 @@ impl Ledger {
             let is_same = |it: &&mut Device| (&it.spec.pool, &it.spec.key) == (&spec.pool, &spec.key);
             let Some(device) = self.devices.iter_mut().find(is_same) else {
                 let (number, since) = (self.new_number(), SystemTime::now());
-                let (holder, quarantine, drained, is_retired, is_held_elsewhere, last_lease) = Default::default();
+                let (holder, quarantine, is_retired, is_held_elsewhere, last_lease) = Default::default();
+                let is_back = |absent: &mut Arc<Spec>| (&absent.pool, &absent.name) == (&spec.pool, &spec.name);
+                let drained = self.drained_absent.extract_if(.., is_back).last().map(|_| true);
                 let spec = spec.into();
                 self.devices.push(Device {
                     number,
@@ -248,6 +258,7 @@ impl Ledger {
     }
 
     fn forget_retired(&mut self) {
-        self.devices.retain(|device| !device.is_retired || device.holder.is_some());
+        let gone = self.devices.extract_if(.., |device| device.is_retired && device.holder.is_none());
+        self.drained_absent.extend(gone.filter(|device| device.drained == Some(true)).map(|device| device.spec));
     }
 }

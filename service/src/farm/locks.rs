@@ -1,10 +1,12 @@
-//! What the services of one machine share about devices: who holds one, the Appium session that was left on it, and
-//! its ports. The system frees a lock when its process dies.
+//! What the services of one machine share about devices: who holds one, who waits for it, the Appium session that was
+//! left on it, and its ports. The system frees a lock when its process dies.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File, TryLockError},
     io::{self, Read, Seek, Write},
     path::PathBuf,
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use sha2::{Digest, Sha256};
@@ -12,6 +14,9 @@ use touchline_drivers::webdriver::Server;
 
 /// Appium's ranges have room for this many devices on a machine.
 const PORT_SETS: u16 = 100;
+const QUEUE: &str = "queue";
+/// A notice is renewed at each try, so an older one is that of a service which has died or been stopped.
+const NOTICE_LIFETIME: Duration = Duration::from_secs(3);
 
 /// Names a device, whichever server on its machine reaches it. It is a file's name.
 #[derive(Debug, Clone, PartialEq)]
@@ -42,17 +47,40 @@ impl Leftover {
 #[derive(Clone)]
 pub struct Locks(PathBuf);
 
+/// A request's place among those of all services. Its notices keep later requests from a lock that it has failed to get.
+pub struct Turn {
+    /// Its name sorts by age.
+    name: String,
+    notices: BTreeSet<PathBuf>,
+}
+
+impl Turn {
+    pub fn new(since: SystemTime, number: u64) -> Self {
+        let micros = since.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros();
+        Self { name: format!("{micros:020}-{}-{number}", std::process::id()), notices: BTreeSet::new() }
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.notices.iter().for_each(|notice| _ = fs::remove_file(notice));
+    }
+}
+
 #[derive(Debug)]
-pub struct Lock(File);
+pub struct Lock {
+    file: File,
+    _kin: Option<Box<Lock>>,
+}
 
 impl Lock {
     fn read(&self) -> io::Result<String> {
-        let (mut file, mut text) = (&self.0, String::new());
+        let (mut file, mut text) = (&self.file, String::new());
         file.rewind().and_then(|()| file.read_to_string(&mut text)).map(|_| text)
     }
 
     fn write(&self, text: &str) -> io::Result<()> {
-        let mut file = &self.0;
+        let mut file = &self.file;
         file.set_len(0).and_then(|()| file.rewind()).and_then(|()| file.write_all(text.as_bytes()))
     }
 
@@ -72,7 +100,7 @@ impl Lock {
 impl Drop for Lock {
     /// A program that is being started shares our files for a moment, so closing would not be enough.
     fn drop(&mut self) {
-        let _ = self.0.unlock();
+        let _ = self.file.unlock();
     }
 }
 
@@ -89,14 +117,49 @@ impl Locks {
         })
     }
 
-    /// `None` while another holds it.
-    pub fn try_take(&self, key: &Key) -> io::Result<Option<Lock>> {
-        let file = self.open(key)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
+    /// `None` while another holds the device, or has waited longer for it. `kin` is the key of a session that leaves
+    /// the choice to Appium, which may choose this device. Without a `turn`, those who wait are passed.
+    pub fn try_take(&self, key: &Key, kin: Option<&Key>, mut turn: Option<&mut Turn>) -> io::Result<Option<Lock>> {
+        let mut held = None;
+        for (key, is_shared) in kin.map(|kin| (kin, true)).into_iter().chain([(key, false)]) {
+            let file = self.open(key)?;
+            let taken = match &turn {
+                Some(turn) if self.has_earlier_notice(key, turn) => Err(TryLockError::WouldBlock),
+                _ if is_shared => file.try_lock_shared(),
+                _ => file.try_lock(),
+            };
+            match taken {
+                Ok(()) => held = Some(Lock { file, _kin: held.map(Box::new) }),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) => {
+                    return turn.as_mut().map_or(Ok(()), |turn| self.give_notice(key, turn)).map(|()| None);
+                }
+            }
         }
+        Ok(held)
+    }
+
+    fn give_notice(&self, key: &Key, turn: &mut Turn) -> io::Result<()> {
+        let notice = self.0.join(QUEUE).join(format!("{}.{}", key.0, turn.name));
+        fs::create_dir_all(self.0.join(QUEUE))?;
+        File::create(&notice)?.set_modified(SystemTime::now())?;
+        turn.notices.insert(notice);
+        Ok(())
+    }
+
+    fn has_earlier_notice(&self, key: &Key, turn: &Turn) -> bool {
+        fs::read_dir(self.0.join(QUEUE)).into_iter().flatten().flatten().any(|notice| {
+            let name = notice.file_name().to_string_lossy().into_owned();
+            if !name.split_once('.').is_some_and(|(wanted, whose)| wanted == key.0 && whose < turn.name.as_str()) {
+                return false;
+            }
+            let age = notice.metadata().and_then(|it| it.modified()).ok().and_then(|time| time.elapsed().ok());
+            let is_live = age.is_some_and(|age| age < NOTICE_LIFETIME);
+            if !is_live {
+                let _ = fs::remove_file(notice.path());
+            }
+            is_live
+        })
     }
 
     /// The device that has this Appium session.
@@ -112,7 +175,7 @@ impl Locks {
     pub fn port_set(&self, server: &Server, device: &str, renew: bool) -> io::Result<u16> {
         let file = self.open(&Key::new(server, "port sets"))?;
         file.lock()?;
-        let lock = Lock(file);
+        let lock = Lock { file, _kin: None };
         // Oldest first.
         let mut sets: Vec<(String, u16)> = serde_json::from_str(&lock.read()?).unwrap_or_default();
         if let Some((_, set)) = sets.iter().find(|(id, _)| id == device && !renew) {

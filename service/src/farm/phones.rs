@@ -7,7 +7,7 @@ use touchline_drivers::{
     appium::{Os, Phone, Started, Wish, capability},
     webdriver::{Fault, Server},
 };
-use touchline_engine::{Access, Session, secrets::Secrets};
+use touchline_engine::{Access, Session};
 use touchline_proto::{
     Error, Reason, Result,
     v1::{ActivateAppRequest, MobileOptions, app::Source},
@@ -22,8 +22,8 @@ use super::{
 };
 use crate::config::Config;
 
-/// A request that this many devices refuse is taken to be at fault itself, as is one that a device refuses twice.
-const MAX_REFUSALS: usize = 5;
+/// A request that fails this often is taken to be at fault itself, as is one that a device refuses twice.
+const MAX_FAILED_STARTS: usize = 5;
 
 /// A phone with its session.
 pub struct Held {
@@ -79,21 +79,14 @@ pub fn default_server() -> Result<Server> {
     Ok(variable("APPIUM_PATH").into_iter().fold(server, |server, path| server.with_path(&path)))
 }
 
-fn learn_credentials(secrets: &Secrets, spec: &Spec, wish: &Wish) {
-    let all = wish.capabilities(&spec.capabilities, Some("")).unwrap_or_default();
-    Wish::credentials(&all).into_iter().chain(spec.server.password()).for_each(|secret| secrets.learn(secret));
-}
-
-fn start_failure(fault: Fault, spec: &Spec, wish: &Wish) -> Error {
+fn start_failure(fault: Fault, spec: &Spec) -> Error {
     let advice = match fault {
         Fault::Unreachable(_) if spec.pool.is_empty() => "; start Appium, or set APPIUM_URL",
         _ => "",
     };
     let is_refusal = !fault.is_outage();
     let error = fault.into_error(format_args!("no session started on {}: Appium at {}", spec.name, spec.server));
-    let secrets = Secrets::default();
-    learn_credentials(&secrets, spec, wish);
-    Error::new(if is_refusal { Reason::InvalidArgument } else { error.reason }, secrets.mask(error.message + advice))
+    Error::new(if is_refusal { Reason::InvalidArgument } else { error.reason }, error.message + advice)
 }
 
 impl Farm {
@@ -136,7 +129,7 @@ impl Farm {
         config: &Config,
         applicant: &Applicant,
     ) -> Result<Tenancy> {
-        let mut refused_by = HashSet::new();
+        let (mut refused_by, mut failures) = (HashSet::new(), 0);
         loop {
             let grant = self.wait_for(want.clone(), applicant).await?;
             let (device, spec) = (grant.allotment.device, grant.spec()?);
@@ -149,15 +142,15 @@ impl Farm {
                 Err(Setback::Request(error)) => return Err(error),
                 Err(Setback::Server(fault)) => fault,
             };
+            // The pool's survey stops the tries on a server that is away, but not on one that answers badly.
+            failures += usize::from(!matches!(fault, Fault::Unreachable(_)));
             let is_worth_another = match &fault {
                 Fault::Denied => false,
-                Fault::Refusal { .. } => {
-                    fault.is_outage() && refused_by.insert(device) && refused_by.len() < MAX_REFUSALS
-                }
+                Fault::Refusal { .. } => fault.is_outage() && refused_by.insert(device),
                 _ => true,
             };
-            if !(is_worth_another && device.is_some() && applicant.has_time()) {
-                return Err(start_failure(fault, &spec, wish));
+            if !(is_worth_another && failures < MAX_FAILED_STARTS && device.is_some() && applicant.has_time()) {
+                return Err(start_failure(fault, &spec));
             }
         }
     }
@@ -193,7 +186,8 @@ impl Farm {
         let id = told("deviceUDID").or(told("udid"));
         let key = noted.map_or_else(|| Key::new(&server, id.unwrap_or(session)), |(key, _)| key);
         let mut spec = Spec::direct(server.clone(), wish);
-        (spec.name, spec.key) = (id.unwrap_or("that device").to_owned(), Some(key));
+        (spec.name, spec.id) = (id.unwrap_or("that device").to_owned(), id.unwrap_or_default().to_owned());
+        spec.key = Some(key);
         let of_pool =
             self.ledger.lock().devices.iter().find(|it| it.spec.key == spec.key).map(|it| Criteria::only(&it.spec));
         let spec = Arc::new(spec);
@@ -217,7 +211,7 @@ impl Farm {
         // Should this fail, the device's next lease deletes the session.
         let phone = Arc::new(Phone::join(started, wish.app_id(), tenancy.answer_time, &self.scratch).await?);
         let session = Session::new(phone.clone(), self.access);
-        learn_credentials(session.secrets(), &tenancy.spec, wish);
+        tenancy.spec.teach_credentials(wish, session.secrets());
         let needs_activating = Wish::keeps_app(&tenancy.asked) && session.app_id().is_some();
         let held = Held { tenancy, phone, is_attached };
         if needs_activating && let Err(error) = session.activate_app(ActivateAppRequest::default()).await {

@@ -17,6 +17,7 @@ use touchline_proto::{
 use super::{
     Farm,
     ledger::{Allotment, Ledger, Waiter, Want},
+    locks::Turn,
 };
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(300);
@@ -114,7 +115,8 @@ impl Farm {
         let (number, since, arrival) = (applicant.number, applicant.since, applicant.arrival);
         let (request_id, caller) = (applicant.request_id.clone(), applicant.caller.clone());
         let (verdict, awaited) = oneshot::channel();
-        let waiter = Waiter { number, request_id, caller, want, since, arrival, stranded_since: None, verdict };
+        let turn = Turn::new(since, number);
+        let waiter = Waiter { number, request_id, caller, want, since, arrival, turn, stranded_since: None, verdict };
         self.change(|ledger| {
             let place = ledger.queue.partition_point(|other| other.number < number);
             ledger.queue.insert(place, waiter);

@@ -6,6 +6,7 @@ use touchline_drivers::{
     appium::{Capabilities, Os, Wish},
     webdriver::Server,
 };
+use touchline_engine::secrets::Secrets;
 use touchline_proto::v1::MobileOptions;
 
 use super::locks::Key;
@@ -49,7 +50,17 @@ fn slot_name(os: Os, device: &Listed) -> String {
     kind.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase()
 }
 
+/// A server on another machine may be a grid, which keeps such sessions apart by itself.
+fn any_device(server: &Server, os: Os) -> Option<Key> {
+    server.is_local().then(|| Key::new(server, &format!("any {}", os.name())))
+}
+
 impl Spec {
+    /// The key of the sessions that may land on this device without naming it.
+    pub fn kin(&self) -> Option<Key> {
+        any_device(&self.server, self.os).filter(|kin| !self.id.is_empty() && self.key.as_ref() != Some(kin))
+    }
+
     /// Each with its place in `found`.
     pub fn of_pool(pool: &Pool, found: &[Listed]) -> Vec<(Self, Option<usize>)> {
         let is_same = |a: &Listed, b: &Listed| !a.id.is_empty() && a.id == b.id;
@@ -97,7 +108,7 @@ impl Spec {
             Os::Ios => format!("the simulator {} {}", wish.device_name, wish.version).trim_end().to_owned(),
         };
         Self {
-            key: (server.is_local() || !wish.device_id.is_empty()).then(|| Key::new(&server, &name)),
+            key: if wish.device_id.is_empty() { any_device(&server, wish.os) } else { Some(Key::new(&server, &name)) },
             pool: String::new(),
             server,
             name,
@@ -135,6 +146,11 @@ impl Spec {
         all.extend(ports.iter().flat_map(|set| first_ports.map(|(name, first)| (name.into(), (first + set).into()))));
         all.extend(self.capabilities.clone());
         all
+    }
+
+    pub fn teach_credentials(&self, wish: &Wish, secrets: &Secrets) {
+        let all = wish.capabilities(&self.capabilities, Some("")).unwrap_or_default();
+        Wish::credentials(&all).into_iter().chain(self.server.password()).for_each(|secret| secrets.learn(secret));
     }
 
     /// A slot that does not say its model or version passes the request's on to the server.

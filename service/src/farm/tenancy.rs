@@ -11,6 +11,7 @@ use touchline_drivers::{
     appium::{Capabilities, Wish},
     webdriver::{Fault, Server},
 };
+use touchline_engine::secrets::Secrets;
 use touchline_proto::{Error, Reason};
 
 use super::{
@@ -79,7 +80,7 @@ impl Grant {
     }
 
     /// Deletes the session that an earlier holder left, by detaching or by dying.
-    async fn clean(&self, server: &Server, answer_time: Duration) -> Result<(), Fault> {
+    pub(super) async fn clean(&self, server: &Server, answer_time: Duration) -> Result<(), Fault> {
         let Some(leftover) = self.lock().and_then(Lock::leftover) else { return Ok(()) };
         if leftover.server == server.to_string() {
             match server.delete_session(&leftover.session, answer_time).await {
@@ -109,7 +110,7 @@ impl Grant {
             let patience = START_TIME * 2;
             match timeout(patience, spec.server.new_session(&asked)).await.unwrap_or(Err(Fault::Silent(patience))) {
                 // A killed Appium leaves its ports forwarded.
-                Err(fault) if fault.says("is busy") && ports.is_some() && changes < MAX_PORT_CHANGES => changes += 1,
+                Err(fault) if fault.is_port_taken() && ports.is_some() && changes < MAX_PORT_CHANGES => changes += 1,
                 started => return Ok(started.map(|(session, given)| (session, asked, given))?),
             }
         }
@@ -127,11 +128,15 @@ impl Grant {
             self.clean(&spec.server, answer_time).await?;
             self.new_session(&spec, wish, app).await
         };
-        let started = started.await;
-        if let Err(Setback::Server(fault)) = &started
-            && (fault.is_outage() || fault.has_code("unknown error"))
-        {
-            self.blame(format!("{} {fault}", spec.server));
+        let mut started = started.await;
+        if let Err(Setback::Server(fault)) = &mut started {
+            // Servers repeat what they were asked, and other callers read of a quarantine.
+            let secrets = Secrets::default();
+            spec.teach_credentials(wish, &secrets);
+            fault.rewrite(|text| secrets.mask_payload(text));
+            if fault.is_outage() || (fault.has_code("unknown error") && !fault.is_about_download()) {
+                self.blame(format!("{} {fault}", spec.server));
+            }
         }
         let (session, asked, capabilities) = started?;
         self.note(&spec.server, &session);
@@ -178,7 +183,8 @@ impl Tenancy {
 
     /// `outage` is how the server or the device failed last. Returns whether it was left open.
     pub async fn move_out(self, parting: Parting, outage: Option<String>) -> bool {
-        let is_checked_later = self.grant.allotment.device.is_some();
+        let is_in_service = |number| self.grant.farm.ledger.lock().device(number).is_some_and(|it| !it.is_draining());
+        let is_checked_later = self.grant.allotment.device.is_some_and(is_in_service);
         match (outage, parting) {
             (None, Parting::Detach) => return true,
             (Some(problem), _) if is_checked_later => self.grant.blame(problem),

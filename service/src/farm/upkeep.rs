@@ -85,7 +85,7 @@ impl Farm {
         }
         for index in 0..ledger.devices.len() {
             if ledger.devices[index].is_due_for_check()
-                && let Ok(Some(allotment)) = ledger.hold(index, "")
+                && let Ok(Some(allotment)) = ledger.hold(index, "", None)
             {
                 let farm = self.clone();
                 self.tasks.spawn(async move { check(Grant { farm, allotment }, answer_time).await });
@@ -99,6 +99,10 @@ impl Farm {
 async fn check(grant: Grant, answer_time: Duration) -> Result<()> {
     let spec = grant.spec()?;
     let grant = if spec.id.is_empty() {
+        if let Err(fault) = grant.clean(&spec.server, answer_time).await {
+            grant.blame(format!("{} {fault}", spec.server));
+            return Ok(());
+        }
         grant
     } else {
         let unset = serde_json::json!({ "app": null, "appPackage": null, "appActivity": null, "bundleId": null });

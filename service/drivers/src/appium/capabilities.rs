@@ -31,6 +31,9 @@ const STANDARD: [&str; 12] = [
 /// device other than the leased one.
 const HOST_WORDS: [&str; 11] =
     ["executable", "path", "dir", "file", "port", "ports", "host", "url", "avd", "apps", "chrome"];
+/// On iOS these take effect only if Appium itself launches the app.
+const LAUNCH_SETTINGS: [&str; 4] =
+    ["appium:processArguments", "appium:forceAppLaunch", "appium:language", "appium:locale"];
 /// Long enough to attach to a session again after detaching from it.
 const NEW_COMMAND_TIMEOUT_SECONDS: u32 = 300;
 
@@ -198,7 +201,7 @@ impl Wish {
             all.entry(name).or_insert(value);
         }
         // An app that is left as it is only has to be brought to the front, which the session does.
-        if self.os == Os::Ios && no_reset && !has_app {
+        if self.os == Os::Ios && no_reset && !has_app && !LAUNCH_SETTINGS.iter().any(|name| all.contains_key(*name)) {
             all.remove("appium:bundleId");
         }
         all.retain(|_, value| !value.is_null());

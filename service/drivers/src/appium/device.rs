@@ -25,6 +25,16 @@ fn only_on(platform: &str, what: &str) -> Error {
     Error::new(Reason::Unsupported, format!("only {platform} {what}"))
 }
 
+/// Appium hands a link to the device's shell, and escapes nothing in it but `&`.
+fn as_shell_word(url: &str) -> String {
+    let escape = |c: char| match c {
+        _ if c.is_ascii_control() || c == ' ' => format!("%{:02X}", c as u8),
+        _ if c.is_ascii_punctuation() && !"&%+,-./:=?@_#".contains(c) => format!("\\{c}"),
+        _ => c.into(),
+    };
+    url.chars().map(escape).collect()
+}
+
 impl Phone {
     fn about(&self, name: &str, app_id: &str) -> Ask {
         script(name, json!({ self.link.os.either("appId", "bundleId"): app_id }))
@@ -43,9 +53,12 @@ impl Phone {
             Command::Install { location, time } => {
                 script("installApp", json!({ os.either("appPath", "app"): location })).taking(time)
             }
-            Command::DeepLink { url, app_id: None } => script("deepLink", json!({ "url": url })),
             Command::DeepLink { url, app_id } => {
-                script("deepLink", json!({ "url": url, os.either("package", "bundleId"): app_id }))
+                let mut link = json!({ "url": os.either(as_shell_word(url), url.to_owned()) });
+                if let Some(app_id) = app_id {
+                    link[os.either("package", "bundleId")] = app_id.into();
+                }
+                script("deepLink", link)
             }
             Command::Rotate(to) => {
                 Ask::post("orientation", json!({ "orientation": to.as_str_name().trim_start_matches("ORIENTATION_") }))

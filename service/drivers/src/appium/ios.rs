@@ -76,7 +76,9 @@ fn read(element: &mut Element, holds_labels: bool) {
     match element.field {
         Some(FieldKind::Checkbox | FieldKind::Radio) => element.checked = Some(value == "1" || value == "true"),
         Some(_) => {
-            element.placeholder = element.get("placeholderValue").to_owned();
+            // Older drivers do not tell the placeholder, but a secure field gives nothing else except dots.
+            let shows_placeholder = element.password && !value.contains('•');
+            element.placeholder = if shows_placeholder { &value } else { element.get("placeholderValue") }.to_owned();
             // An empty field gives its placeholder as its value.
             element.value = Some(if value == element.placeholder { String::new() } else { value.clone() });
         }

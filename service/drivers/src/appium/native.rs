@@ -240,6 +240,10 @@ impl Host for NativeHost {
             Press::Command(ask) => {
                 if let Some(field) = unfocused {
                     self.click(field).await?;
+                    // The tap has put the caret where it landed.
+                    if self.0.os == Os::Android {
+                        self.0.send(keys::key_code(MOVE_END, 0)).await?;
+                    }
                 }
                 self.0.send(ask).await.map(drop)
             }

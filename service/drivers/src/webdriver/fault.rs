@@ -7,7 +7,7 @@ use touchline_proto::{Error, Reason, clip};
 
 const MAX_MESSAGE_CHARS: usize = 600;
 /// What Appium and Grid say, as an "unknown error", when the device end has gone or cannot be had.
-const DEVICE_FAULTS: [&str; 15] = [
+const DEVICE_FAULTS: [&str; 14] = [
     "instrumentation process",
     "could not proxy",
     "socket hang up",
@@ -17,7 +17,6 @@ const DEVICE_FAULTS: [&str; 15] = [
     "connected android device",
     "device offline",
     "unknown device",
-    "is busy",
     "could not find a driver",
     "xcodebuild",
     "unable to start webdriveragent",
@@ -65,6 +64,23 @@ impl Fault {
         matches!(self, Self::Refusal { code, .. } if code == wanted)
     }
 
+    /// Android's driver and iOS's have their own words for it.
+    pub fn is_port_taken(&self) -> bool {
+        self.says("is busy") || self.says("is occupied")
+    }
+
+    /// Appium could not fetch an app, which is no fault of the device.
+    pub fn is_about_download(&self) -> bool {
+        self.says("cannot download")
+    }
+
+    /// Changes the text that the server gave.
+    pub fn rewrite(&mut self, change: impl FnOnce(&str) -> String) {
+        if let Self::Garbled(text) | Self::Refusal { message: text, .. } = self {
+            *text = change(text);
+        }
+    }
+
     pub fn says(&self, part: &str) -> bool {
         matches!(self, Self::Refusal { message, .. } if message.to_lowercase().contains(part))
     }
@@ -74,7 +90,8 @@ impl Fault {
         match self {
             Self::Refusal { code, .. } => {
                 matches!(&**code, "unknown error" | "session not created")
-                    && DEVICE_FAULTS.iter().any(|it| self.says(it))
+                    && (self.is_port_taken() || DEVICE_FAULTS.iter().any(|it| self.says(it)))
+                    && !self.is_about_download()
             }
             _ => true,
         }

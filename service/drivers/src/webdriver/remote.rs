@@ -159,7 +159,7 @@ struct Worker {
 
 impl Worker {
     async fn run(mut self, mut queue: mpsc::UnboundedReceiver<Job>) {
-        let (shared, mut outages) = (self.shared.clone(), 0);
+        let (shared, mut outages, mut is_device_at_fault) = (self.shared.clone(), 0, false);
         while let Some((ask, reply)) = queue.recv().await.filter(|_| shared.journal.ending().is_none()) {
             if reply.is_closed() && !ask.is_needed_unheard {
                 continue;
@@ -177,6 +177,7 @@ impl Worker {
                 )),
                 Err(fault) if fault.is_outage() => {
                     outages += 1;
+                    is_device_at_fault = matches!(fault, Fault::Refusal { .. });
                     let is_final = matches!(fault, Fault::Silent(_) | Fault::Unreachable(_));
                     *shared.outage.lock() = Some(cause(fault));
                     if is_final || outages >= MAX_OUTAGES_IN_A_ROW {
@@ -184,7 +185,7 @@ impl Worker {
                     }
                 }
                 // Appium answers chores without the device.
-                _ if !is_chore => (outages, *shared.outage.lock()) = (0, None),
+                _ if !(is_chore && is_device_at_fault) => (outages, *shared.outage.lock()) = (0, None),
                 _ => {}
             }
             let _ = reply.send(answer);

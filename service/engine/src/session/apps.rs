@@ -84,7 +84,18 @@ impl Session {
         let time = request.duration.map(|time| touch::duration(Some(time), Duration::ZERO)).transpose()?;
         let call = self.call("", request.timeout)?;
         call.allow(time.unwrap_or_default());
-        let work = call.command(Command::Background(time));
+        let is_in_front =
+            |app_id| async move { self.device()?.app_state(app_id).await.map(|it| it == AppState::Foreground) };
+        let work = async {
+            let app_id = match self.app_id() {
+                Some(app_id) if is_in_front(app_id).await? => app_id,
+                _ => return call.command(Command::Background(time)).await,
+            };
+            call.command(Command::Background(time)).await?;
+            let otherwise = if time.is_some() { "did not come back" } else { "is still in front" };
+            let is_as_asked = || async { Ok(is_in_front(app_id).await? == time.is_some()) };
+            call.see_that(is_as_asked, &format!("{app_id} {otherwise}")).await
+        };
         Ok(BackgroundAppResponse { outcome: call.act(request.observe, work).await? })
     }
 

@@ -8,7 +8,7 @@ use touchline_proto::{Error, Reason, Result};
 
 use super::{Device, Holder, Ledger};
 use crate::farm::{
-    locks::Lock,
+    locks::{Lock, Locks, Turn},
     spec::{Criteria, Spec},
 };
 
@@ -29,6 +29,7 @@ pub struct Waiter {
     pub want: Want,
     pub since: SystemTime,
     pub arrival: Instant,
+    pub turn: Turn,
     /// Since when all the devices that would do have been out of order.
     pub stranded_since: Option<Instant>,
     pub verdict: oneshot::Sender<Result<Allotment>>,
@@ -43,8 +44,9 @@ pub struct Allotment {
     pub lock: Option<Lock>,
 }
 
-fn unlockable(error: std::io::Error) -> Error {
-    Error::new(Reason::Unavailable, error.to_string())
+fn try_lock(locks: &Locks, spec: &Spec, turn: Option<&mut Turn>) -> Result<Option<Lock>> {
+    let Some(key) = &spec.key else { return Ok(None) };
+    locks.try_take(key, spec.kin().as_ref(), turn).map_err(|error| Error::new(Reason::Unavailable, error.to_string()))
 }
 
 /// Such as `2 × a, b`.
@@ -87,8 +89,8 @@ impl Ledger {
             return Err(Error::new(Reason::Unavailable, "the service is shutting down"));
         }
         let criteria = match &waiter.want {
-            Want::Seat => return self.seat(None),
-            Want::Direct(spec) => return self.seat(Some(spec)),
+            Want::Seat => return self.seat(None, &mut waiter.turn),
+            Want::Direct(spec) => return self.seat(Some(spec), &mut waiter.turn),
             Want::Pooled(criteria) => criteria,
         };
         let mut suited: Vec<_> =
@@ -111,13 +113,13 @@ impl Ledger {
         for index in suited.iter().copied() {
             let device = &self.devices[index];
             let is_free = device.holder.is_none() && device.problem().is_none() && !device.is_draining();
-            if is_free && let Some(allotment) = self.hold(index, &waiter.caller)? {
+            if is_free && let Some(allotment) = self.hold(index, &waiter.caller, Some(&mut waiter.turn))? {
                 self.devices[index].last_lease = self.new_number();
                 return Ok(Some(allotment));
             }
         }
         // A restart of Appium is worth waiting out, and a server that was never started is not.
-        let is_stranded = suited.iter().all(|index| self.devices[*index].problem().is_some());
+        let is_stranded = suited.iter().all(|index| self.devices[*index].is_out_of_order());
         waiter.stranded_since = is_stranded.then(|| waiter.stranded_since.unwrap_or_else(Instant::now));
         match (waiter.stranded_since, &self.config) {
             (Some(since), Some(config)) if since.elapsed() > config.answer_time => {
@@ -127,16 +129,15 @@ impl Ledger {
         }
     }
 
-    fn seat(&mut self, spec: Option<&Arc<Spec>>) -> Result<Option<Allotment>> {
+    fn seat(&mut self, spec: Option<&Arc<Spec>>, turn: &mut Turn) -> Result<Option<Allotment>> {
         if self.seats == 0 {
             return Err(Error::new(Reason::NoCapacity, "this service has no room for sessions"));
         }
         if self.taken_seats >= self.seats {
             return Ok(None);
         }
-        let key = spec.and_then(|spec| spec.key.as_ref());
-        let lock = key.map(|key| self.locks.try_take(key)).transpose().map_err(unlockable)?.flatten();
-        if key.is_some() && lock.is_none() {
+        let lock = spec.map(|spec| try_lock(&self.locks, spec, Some(turn))).transpose()?.flatten();
+        if lock.is_none() && spec.is_some_and(|spec| spec.key.is_some()) {
             return Ok(None);
         }
         self.taken_seats += 1;
@@ -144,10 +145,9 @@ impl Ledger {
     }
 
     /// `None` if another service, or another pool, has the device.
-    pub fn hold(&mut self, index: usize, caller: &str) -> Result<Option<Allotment>> {
+    pub fn hold(&mut self, index: usize, caller: &str, turn: Option<&mut Turn>) -> Result<Option<Allotment>> {
         let device = &mut self.devices[index];
-        let lock =
-            device.spec.key.as_ref().map(|key| self.locks.try_take(key)).transpose().map_err(unlockable)?.flatten();
+        let lock = try_lock(&self.locks, &device.spec, turn)?;
         device.is_held_elsewhere = lock.is_none();
         if lock.is_none() {
             return Ok(None);
@@ -175,8 +175,7 @@ impl Ledger {
     /// Looks again at the devices that others had.
     pub fn refresh_held_elsewhere(&mut self) {
         for device in self.devices.iter_mut().filter(|device| device.holder.is_none()) {
-            device.is_held_elsewhere =
-                device.spec.key.as_ref().is_some_and(|key| matches!(self.locks.try_take(key), Ok(None)));
+            device.is_held_elsewhere = matches!(try_lock(&self.locks, &device.spec, None), Ok(None));
         }
     }
 
@@ -226,7 +225,10 @@ impl Ledger {
                 states if states.is_empty() => format!("discovery has found no {criteria} yet"),
                 states => format!("no {criteria} is free: {states}"),
             },
-            Want::Direct(spec) if self.taken_seats < self.seats => format!("another session has {}", spec.name),
+            Want::Direct(spec) if self.taken_seats < self.seats => match spec.id.is_empty() {
+                true => format!("another session may have {}; give each a device_id to run both", spec.name),
+                false => format!("another session has {}, or names no device", spec.name),
+            },
             _ => format!("all {} sessions are in use", self.seats),
         }
     }
