@@ -8,7 +8,7 @@ import pytest
 from farming import each_platform, on_android
 from lxml import etree
 
-from touchline import InternalError, LimitExceededError
+from touchline import InternalError, InvalidArgumentError, LimitExceededError, v1
 
 # Other people's captures, which the project does not hold.
 CAPTURES = sorted(Path(folder).glob("*.xml")) if (folder := os.environ.get("TEST_PAGE_SOURCES")) else []
@@ -144,6 +144,24 @@ def test_twenty_thousand_nodes(phone, handset, platform):
     assert phone.get_by_role("button").count() == 18_200
     [*_, last] = phone.get_by_text("Key 199", exact=True).last.selectors()
     assert root.getroottree().xpath(last.selector) == [root.findall(".//*/*/*")[-1]]
+
+
+@on_android
+def test_the_pages_of_a_list_of_selectors_are_of_one_screen(phone, handset):
+    def page(token=""):
+        return phone.api.element.list_selectors(v1.ListSelectorsRequest(page_size=4, page_token=token))
+
+    handset.serve_source(screen("android", list("abcde")))
+    first = page()
+    handset.serve_source(screen("android", list("vwxyz")))
+    other, second = page(), page(first.next_page_token)
+    assert [each.element.name for each in first.elements + second.elements] == ["", *"abcde"]
+    assert second.next_page_token == ""
+    assert [each.element.name for each in page(other.next_page_token).elements] == ["y", "z"]
+    for _ in range(3):
+        page()
+    with pytest.raises(InvalidArgumentError, match="list the selectors again"):
+        page(first.next_page_token)
 
 
 @on_android

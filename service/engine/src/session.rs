@@ -82,6 +82,7 @@ struct State {
     selection: Vec<String>,
     refs: Refs,
     views: HashMap<String, View>,
+    listings: selectors::Listings,
     staged: Vec<PathBuf>,
     staged_bytes: u64,
     read_downloads: HashSet<String>,

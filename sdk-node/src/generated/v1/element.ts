@@ -103,7 +103,10 @@ export interface ListSelectorsRequest {
   containers: boolean;
   /** Unset: 100. At most 1,000. */
   pageSize: number;
-  /** The previous response's next_page_token. Unset: the first page. */
+  /**
+   * The previous response's next_page_token. Unset: the first page. Later pages show the screen as the first one saw
+   * it, and can be had for a session's last four lists.
+   */
   pageToken: string;
 }
 

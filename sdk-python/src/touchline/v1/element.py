@@ -118,7 +118,9 @@ class ListSelectorsRequest:
     page_size: int = 0
     """Unset: 100. At most 1,000."""
     page_token: str = ""
-    """The previous response's next_page_token. Unset: the first page."""
+    """The previous response's next_page_token. Unset: the first page. Later pages show the screen as the first one saw
+    it, and can be had for a session's last four lists.
+    """
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
