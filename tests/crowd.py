@@ -29,7 +29,7 @@ EXCUSES = ("UNAVAILABLE", "SESSION_GONE", "TIMEOUT")
 LIFETIME = timedelta(seconds=5)
 
 
-def client_process(number, url, wish, log):
+def client_process(number, url, wish, log, gate):
     def note(event, **facts):
         with log.open("a") as file:
             print(json.dumps({"client": number, "event": event, "at": time.monotonic(), **facts}), file=file)
@@ -40,6 +40,9 @@ def client_process(number, url, wish, log):
     request = v1.CreateSessionRequest(
         platform=platform, mobile=mobile, lifetime=LIFETIME, timeout=timedelta(minutes=20)
     )
+    # Connecting is slow in a crowd, and is no part of the wait for a device.
+    client.sessions()
+    gate.wait()
     while True:
         try:
             note("asked")
@@ -64,7 +67,7 @@ def events_in(log):
 
 
 def disturb(lab, processes, log, restarts, dice):
-    """Kills every eighth client, half as they wait and half as they hold a device, and restarts Appium on the way."""
+    """Kills every eighth client, half as they wait and half as they hold a device, and restarts Appium under others."""
     doomed = {number: ("asked", "got")[place % 2] for place, number in enumerate(range(3, len(processes), 8))}
     milestones = sorted(dice.sample(range(2, len(processes) * 2 // 3), restarts))
     killed, deadline = set(), time.monotonic() + 60 + 10 * len(processes)
@@ -76,7 +79,9 @@ def disturb(lab, processes, log, restarts, dice):
                 del doomed[event["client"]]
                 os.kill(processes[event["client"]].pid, signal.SIGKILL)
                 killed.add(event["client"])
-        if milestones and sum(event["event"] == "done" for event in events) >= milestones[0]:
+        latest = {event["client"]: event["event"] for event in events if event["client"] not in killed}
+        counts = Counter(latest.values())
+        if milestones and counts["done"] >= milestones[0] and counts["got"]:
             milestones.pop(0)
             lab.appium.restart()
         time.sleep(0.05)
@@ -119,13 +124,16 @@ def share(folder, clients, androids, iphones, restarts, seed=7420):
         wishes = [kinds[number % len(kinds)] for number in range(clients)]
         forking = multiprocessing.get_context("forkserver")
         forking.set_forkserver_preload(["crowd"])
+        # Processes are slow to start, and all of them should be in the queue together.
+        gate = forking.Barrier(clients + 1)
         processes = [
-            forking.Process(target=client_process, args=(number, farm.service.url, wish, log), daemon=True)
+            forking.Process(target=client_process, args=(number, farm.service.url, wish, log, gate), daemon=True)
             for number, wish in enumerate(wishes)
         ]
-        began = time.monotonic()
         for process in processes:
             process.start()
+        gate.wait(timeout=60 + clients)
+        began = time.monotonic()
         killed = disturb(lab, processes, log, restarts, dice)
         took, events = time.monotonic() - began, events_in(log)
         waits, most_passed_by = check(lab, events, killed, wishes)
