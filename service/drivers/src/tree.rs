@@ -30,7 +30,7 @@ use touchline_proto::{
 };
 
 pub(crate) use self::{
-    element::{Element, Layer, Source},
+    element::{DOT, Element, Layer, Source},
     screen::Screen,
 };
 use crate::picture::{Frame, Picture};

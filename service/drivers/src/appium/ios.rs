@@ -2,7 +2,7 @@
 
 use touchline_engine::model::{FieldKind, Rect};
 
-use crate::tree::{Element, Layer, Source};
+use crate::tree::{DOT, Element, Layer, Source};
 
 const SCROLLERS: [&str; 4] = ["Table", "CollectionView", "ScrollView", "WebView"];
 
@@ -77,7 +77,7 @@ fn read(element: &mut Element, holds_labels: bool) {
         Some(FieldKind::Checkbox | FieldKind::Radio) => element.checked = Some(value == "1" || value == "true"),
         Some(_) => {
             // Older drivers do not tell the placeholder, but a secure field gives nothing else except dots.
-            let shows_placeholder = element.password && !value.contains('•');
+            let shows_placeholder = element.password && !value.contains(DOT);
             element.placeholder = if shows_placeholder { &value } else { element.get("placeholderValue") }.to_owned();
             // An empty field gives its placeholder as its value.
             element.value = Some(if value == element.placeholder { String::new() } else { value.clone() });

@@ -98,6 +98,15 @@ impl NativeHost {
         }
     }
 
+    /// Gives a field the focus. On Android the tap leaves the caret where it landed, so that is moved to the end.
+    async fn enter(&self, field: &str) -> Result<()> {
+        self.click(field).await?;
+        if self.0.os == Os::Android {
+            self.0.send(keys::key_code(MOVE_END, 0)).await?;
+        }
+        Ok(())
+    }
+
     async fn send_value(&self, handle: &str, text: &str) -> Result<()> {
         // iOS types it key by key.
         let time = Duration::from_millis(50) * text.len().try_into().unwrap_or(u32::MAX);
@@ -212,8 +221,7 @@ impl Host for NativeHost {
         match (field, self.0.os) {
             // Android appends to the text that it can read, which here is a row of dots.
             (Some(field), Os::Android) if !is_cleared && self.attribute(&field, "password").await? == "true" => {
-                self.click(&field).await?;
-                self.0.send(keys::key_code(MOVE_END, 0)).await?;
+                self.enter(&field).await?;
                 self.0.mobile("type", json!({ "text": text })).await.map(drop)
             }
             // Android would take a backslash and an n at the end for Enter.
@@ -239,11 +247,7 @@ impl Host for NativeHost {
             Press::Typed(text) => self.write(unfocused, false, text).await,
             Press::Command(ask) => {
                 if let Some(field) = unfocused {
-                    self.click(field).await?;
-                    // The tap has put the caret where it landed.
-                    if self.0.os == Os::Android {
-                        self.0.send(keys::key_code(MOVE_END, 0)).await?;
-                    }
+                    self.enter(field).await?;
                 }
                 self.0.send(ask).await.map(drop)
             }

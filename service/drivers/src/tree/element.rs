@@ -2,6 +2,9 @@
 
 use touchline_engine::model::{FieldKind, Rect};
 
+/// What a password field shows for each character.
+pub(crate) const DOT: char = '•';
+
 pub(crate) struct Source {
     /// Parents before their children. The first holds all others.
     pub elements: Vec<Element>,

@@ -7,11 +7,10 @@ use touchline_engine::{
 };
 use touchline_proto::clip;
 
-use super::{Element, Screen, reach::Presence};
+use super::{DOT, Element, Screen, reach::Presence};
 
 const MAX_HINT_CHARS: usize = 60;
 const MAX_VALUE_CHARS: usize = 1000;
-const DOT: char = '•';
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Detail {

@@ -51,6 +51,10 @@ impl Session {
         }
     }
 
+    async fn is_in_front(&self, app_id: &str) -> Result<bool> {
+        Ok(self.device()?.app_state(app_id).await? == AppState::Foreground)
+    }
+
     pub async fn get_app_state(&self, request: GetAppStateRequest) -> Result<GetAppStateResponse> {
         let app_id = self.app(&request.app_id)?;
         Ok(GetAppStateResponse { state: self.until_ended(self.device()?.app_state(app_id)).await?.into() })
@@ -61,8 +65,7 @@ impl Session {
         let work = async {
             self.installed(app_id).await?;
             call.command(Command::Activate(app_id)).await?;
-            let is_in_front = || async { Ok(self.device()?.app_state(app_id).await? == AppState::Foreground) };
-            call.see_that(is_in_front, &format!("{app_id} did not come to the front")).await
+            call.see_that(|| self.is_in_front(app_id), &format!("{app_id} did not come to the front")).await
         };
         Ok(ActivateAppResponse { outcome: call.act(request.observe, work).await? })
     }
@@ -84,16 +87,14 @@ impl Session {
         let time = request.duration.map(|time| touch::duration(Some(time), Duration::ZERO)).transpose()?;
         let call = self.call("", request.timeout)?;
         call.allow(time.unwrap_or_default());
-        let is_in_front =
-            |app_id| async move { self.device()?.app_state(app_id).await.map(|it| it == AppState::Foreground) };
         let work = async {
             let app_id = match self.app_id() {
-                Some(app_id) if is_in_front(app_id).await? => app_id,
+                Some(app_id) if self.is_in_front(app_id).await? => app_id,
                 _ => return call.command(Command::Background(time)).await,
             };
             call.command(Command::Background(time)).await?;
             let otherwise = if time.is_some() { "did not come back" } else { "is still in front" };
-            let is_as_asked = || async { Ok(is_in_front(app_id).await? == time.is_some()) };
+            let is_as_asked = || async { Ok(self.is_in_front(app_id).await? == time.is_some()) };
             call.see_that(is_as_asked, &format!("{app_id} {otherwise}")).await
         };
         Ok(BackgroundAppResponse { outcome: call.act(request.observe, work).await? })
