@@ -38,7 +38,15 @@ def test_threads_share_a_client(touchline_client):
         assert list(pool.map(count_to, range(1, 7))) == list(range(1, 7))
 
 
-def test_ctrl_c_interrupts_a_wait_and_the_page_goes_on(web):
+@pytest.fixture
+def ctrl_c_is_heard():
+    # A shell's background job starts with SIGINT ignored, and Python leaves it so.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_ctrl_c_interrupts_a_wait_and_the_page_goes_on(web, ctrl_c_is_heard):
     with web.events("console") as events:
         threading.Thread(target=lambda: (next(events), os.kill(os.getpid(), signal.SIGINT))).start()
         with pytest.raises(KeyboardInterrupt):
