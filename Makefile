@@ -3,12 +3,12 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export TOUCHLINE_BIN := $(TARGET)/debug
 BENCH := $(TARGET)/bench
 
-.PHONY: demo test test-phone soak lint generate bundles bench install sdks build phones setup
+.PHONY: demo test test-phone soak lint generate bundles bench install sdks build rigs setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
 
-test: sdks phones ## Run every test
+test: sdks rigs ## Run every test
 	cargo test --locked --workspace
 	node --test --test-concurrency=1 mcp-gateway/tests/*.test.mjs sdk-node/tests/*.test.mjs
 	.venv/bin/pytest
@@ -17,7 +17,7 @@ test-phone: sdks ## Run the portable tests on a physical phone: PLATFORM=android
 	TEST_PHONE_PLATFORM=$(or $(PLATFORM),android) TEST_PHONE_ID=$(DEVICE) \
 		TEST_PHONE_APPIUM=$(or $(APPIUM),http://127.0.0.1:4723) .venv/bin/pytest tests/test_any_phone.py
 
-soak: sdks phones ## Let 200 clients share 10 simulated phones; ARGS="--help" for options
+soak: sdks rigs ## Let 200 clients share 10 simulated phones; ARGS="--help" for options
 	.venv/bin/python tests/crowd.py $(ARGS)
 
 lint: sdks ## Run the linters and type checkers, and check that generated files are current
@@ -69,8 +69,8 @@ build: setup
 	.venv/bin/pip install -q -r requirements-dev.txt
 	touch $@
 
-phones: setup
-	@scripts/setup phones
+rigs: setup
+	@scripts/setup rigs
 
 setup:
 	@scripts/setup

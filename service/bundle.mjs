@@ -17,9 +17,18 @@ const withoutIvyasEngine = {
     })),
 };
 
+/** @type {string[]} */
+const aliased = JSON.parse(await readFile(new URL("page/src/aliases.json", import.meta.url), "utf8"));
+
+/** For a bundle that holds the page script; see its aliases.ts. */
+export const renaming = {
+  mangleProps: new RegExp(`^(${aliased.join("|")})$`),
+  mangleCache: Object.fromEntries(aliased.map((name) => [name, `$${name}`])),
+};
+
 /**
  * From `src/NAME.ts` to `dist/NAME.js`.
- * @param {"page" | "dashboard"} part
+ * @param {"page" | "dashboard" | "extension"} part
  * @param {string} name
  * @param {import("esbuild").BuildOptions} options
  */

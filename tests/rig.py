@@ -18,6 +18,8 @@ import web_site
 ROOT = Path(__file__).parent.parent
 PROGRAM = Path(sys.executable).with_name("touchline")
 TOKEN = "a-token-for-tests"
+DRIVERS = {"firefox": "geckodriver", "webkit": "WebKitWebDriver"}
+ENGINES = ["chromium", *DRIVERS]
 
 pytest.register_assert_rewrite("scenarios")
 
@@ -41,7 +43,28 @@ def environment():
         report = subprocess.run([PROGRAM, "doctor"], capture_output=True, text=True).stdout
         patch.setenv("TEST_BROWSER", need(re.search("starts from (.*)", report), "Chromium")[1])
         patch.setenv("TOUCHLINE_CHROMIUM", str(ROOT / "scripts/loopback-browser"))
+        for name in DRIVERS.values():
+            patch.setenv(f"TOUCHLINE_{name.upper()}", loopback_driver(name, Path(data)))
         yield
+
+
+def driver_program(name):
+    return shutil.which(name) or shutil.which(ROOT / ".tools/bin" / name)
+
+
+def loopback_driver(name, folder):
+    """The real driver, whose browser sends all but loopback to a proxy that is not there."""
+    proxies = " ".join(f"{variable}=http://127.0.0.1:1" for variable in ("http_proxy", "https_proxy", "all_proxy"))
+    script = folder / name
+    script.write_text(f'#!/bin/sh\n{proxies} no_proxy=localhost,127.0.0.1 exec "{driver_program(name)}" "$@"\n')
+    script.chmod(0o700)
+    return str(script)
+
+
+def need_browser(platform):
+    if platform in DRIVERS:
+        need(driver_program(DRIVERS[platform]), DRIVERS[platform])
+    return platform
 
 
 @pytest.fixture(scope="session")

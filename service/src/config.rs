@@ -11,7 +11,7 @@ use std::{
 
 use touchline_drivers::{
     appium::{Capabilities, Os, prefixed},
-    webdriver::Server,
+    webdriver::{Endpoint, Server},
 };
 
 use self::table::{Document, Mistake, Table};
@@ -28,12 +28,13 @@ pub struct Config {
     /// This service, as Appium's machines reach it.
     pub public_url: Option<String>,
     pub pools: Vec<Pool>,
+    pub browsers: Vec<Endpoint>,
 }
 
 impl Default for Config {
     fn default() -> Self {
         let (answer_time, health_interval) = (Duration::from_secs(40), Duration::from_secs(10));
-        Self { answer_time, health_interval, public_url: None, pools: Vec::new() }
+        Self { answer_time, health_interval, public_url: None, pools: Vec::new(), browsers: Vec::new() }
     }
 }
 
@@ -144,6 +145,7 @@ fn parse(text: &str) -> Result<Config, Vec<Mistake>> {
     Document::read(text, |root| {
         let mut config = root.table("farm", settings).unwrap_or_default();
         config.pools = root.table("pools", |pools| pools.each(pool)).into_iter().flatten().flatten().collect();
+        config.browsers = root.table("browsers", |all| all.each(browser)).into_iter().flatten().flatten().collect();
         config
     })
 }
@@ -158,32 +160,51 @@ fn settings(table: &mut Table) -> Config {
         answer_time: table.seconds("appium_timeout_seconds").unwrap_or(default.answer_time),
         health_interval: table.seconds("health_interval_seconds").unwrap_or(default.health_interval),
         public_url,
-        pools: Vec::new(),
+        ..default
     }
 }
 
-fn pool(name: &str, table: &mut Table) -> Option<Pool> {
-    let server = table.parsed("appium_url", Server::parse);
+/// The server at the key `url`, with its login.
+fn server(table: &mut Table, url: &'static str, why: &'static str) -> Option<Server> {
+    let server = table.parsed(url, Server::parse);
     let from_env = |name: &str| env::var(name).map_err(|_| "names an environment variable that is not set".to_owned());
     let login = table.text("username").zip(table.parsed("password_env", from_env));
+    table.require(url, why);
+    if table.has("username") || table.has("password_env") {
+        table.require("username", "password_env needs it");
+        table.require("password_env", "it names the environment variable with the user's password or access key");
+    }
+    match login {
+        Some((user, password)) => Some(server?.with_login(user, password)),
+        None => server,
+    }
+}
+
+fn browser(name: &str, table: &mut Table) -> Option<Endpoint> {
+    const BUILT_IN: [&str; 7] = ["chromium", "firefox", "webkit", "safari", "extension", "android", "ios"];
+    let name = name.to_lowercase();
+    if BUILT_IN.contains(&&*name) {
+        table.refuse(format!("is a built-in platform; choose another name, such as grid-{name}"));
+    }
+    let server = server(table, "url", "a browser needs its server, such as \"http://127.0.0.1:4444\"");
+    let capabilities = table.json("capabilities");
+    // WebKit's drivers refuse a session that asks for it.
+    let browser = capabilities.get("browserName").and_then(|name| name.as_str()).unwrap_or_default().to_lowercase();
+    let bidi = table.flag("bidi").unwrap_or(!browser.starts_with("safari") && browser != "minibrowser");
+    Some(Endpoint { name, server: server?, capabilities, bidi })
+}
+
+fn pool(name: &str, table: &mut Table) -> Option<Pool> {
+    let server = server(table, "appium_url", "a pool needs its server, such as \"http://127.0.0.1:4723\"");
     let discovery = table.choice("discover", &Discovery::NAMED);
     let (tags, capabilities) = (table.texts("tags"), prefixed(table.json("capabilities")));
     let (mut ids, discovers) = (HashSet::new(), table.has("discover"));
     let devices = table.tables("devices", |entry| device(entry, discovers, &mut ids)).concat();
 
-    table.require("appium_url", "a pool needs its server, such as \"http://127.0.0.1:4723\"");
-    if table.has("username") || table.has("password_env") {
-        table.require("username", "password_env needs it");
-        table.require("password_env", "it names the environment variable with the user's password or access key");
-    }
     if !table.has("discover") {
         table.require("devices", "list them, or set discover to \"adb\", \"simctl\" or \"grid\"");
     }
-    let server = match login {
-        Some((user, password)) => server?.with_login(user, password),
-        None => server?,
-    };
-    Some(Pool { name: name.to_owned(), server, discovery, tags, capabilities, devices })
+    Some(Pool { name: name.to_owned(), server: server?, discovery, tags, capabilities, devices })
 }
 
 /// One for each of its slots.

@@ -19,8 +19,9 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use touchline_drivers::Scratch;
-use touchline_engine::Access;
+use touchline_drivers::{Scratch, webdriver::Rented};
+use touchline_engine::{Access, driver::Driver};
+use touchline_proto::{Error, Result};
 
 use self::{apps::Apps, ledger::Ledger, locks::Locks};
 pub use self::{
@@ -77,6 +78,13 @@ impl Farm {
             self.due.notify_one();
         }
         result
+    }
+
+    /// Those that the configuration names now. Reading it wakes nothing that is about phones.
+    pub fn rented_browsers(&self) -> Result<Vec<Arc<dyn Driver>>> {
+        let config = self.location.load().map_err(|invalid| Error::invalid(invalid.to_string()))?;
+        let driver = |endpoint| Arc::new(Rented { endpoint, scratch: self.scratch.clone() }) as _;
+        Ok(config.browsers.into_iter().map(driver).collect())
     }
 
     pub fn is_closed(&self) -> bool {

@@ -45,7 +45,7 @@ struct Creation {
 pub struct Registry {
     /// The start of every session id, so that an id names the service that owns it.
     instance: String,
-    drivers: Vec<Box<dyn Driver>>,
+    drivers: Vec<Arc<dyn Driver>>,
     pub runs: Arc<Runs>,
     pub farm: Arc<Farm>,
     access: Access,
@@ -66,13 +66,15 @@ fn random_hex(digits: usize) -> String {
 }
 
 impl Registry {
-    pub fn new(drivers: Vec<Box<dyn Driver>>, runs: Arc<Runs>, farm: Arc<Farm>, access: Access) -> Self {
+    pub fn new(drivers: Vec<Arc<dyn Driver>>, runs: Arc<Runs>, farm: Arc<Farm>, access: Access) -> Self {
         Self { instance: random_hex(8), drivers, runs, farm, access, state: Mutex::default() }
     }
 
     pub fn platforms(&self) -> Vec<String> {
         let phones = [Os::Android, Os::Ios].map(Os::name);
-        self.drivers.iter().map(|driver| driver.platform()).chain(phones).map(str::to_owned).collect()
+        let rented = self.farm.rented_browsers().unwrap_or_default();
+        let browsers = self.drivers.iter().chain(&rented).map(|driver| driver.platform());
+        browsers.chain(phones).map(str::to_owned).collect()
     }
 
     pub async fn create(self: Arc<Self>, request: CreateSessionRequest, caller: Caller) -> Result<v1::Session> {
@@ -95,6 +97,18 @@ impl Registry {
         Ok(self.lease(&entry.info.id)?.describe())
     }
 
+    fn driver(&self, platform: &str) -> Result<Arc<dyn Driver>> {
+        let among = |drivers: &[Arc<dyn Driver>]| drivers.iter().find(|driver| driver.platform() == platform).cloned();
+        // A mistake in the configuration must not keep the built-in browsers from starting.
+        if let Some(driver) = among(&self.drivers) {
+            return Ok(driver);
+        }
+        among(&self.farm.rented_browsers()?).ok_or_else(|| {
+            let message = format!("this service has no platform {platform:?}; it has {}", self.platforms().join(", "));
+            Error::new(Reason::Unsupported, message)
+        })
+    }
+
     async fn start(
         &self,
         platform: &str,
@@ -110,17 +124,12 @@ impl Registry {
                 self.farm.open_phone(os, &request.mobile.clone().unwrap_or_default(), applicant).await?;
             return Ok((session, Share::Phone(held.into())));
         }
-        let driver = self.drivers.iter().find(|driver| driver.platform() == platform).ok_or_else(|| {
-            Error::new(
-                Reason::Unsupported,
-                format!("this service has no platform {platform:?}; it has {}", self.platforms().join(", ")),
-            )
-        })?;
+        let driver = self.driver(platform)?;
         if request.mobile.as_ref().is_some_and(|options| *options != Default::default()) {
             return misplaced("mobile");
         }
-        let seat = self.farm.seat(applicant).await?;
-        Ok((Session::open(&**driver, request, self.access).await?, Share::Seat(seat)))
+        let seat = self.farm.seat(&*driver, applicant).await?;
+        Ok((Session::open(&*driver, request, self.access).await?, Share::Seat(seat)))
     }
 
     async fn open(

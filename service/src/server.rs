@@ -7,8 +7,12 @@ use futures::FutureExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::transport::{Server, server::TcpIncoming};
-use touchline_drivers::{Scratch, chromium::Chromium};
-use touchline_engine::Access;
+use touchline_drivers::{
+    Scratch,
+    chromium::Chromium,
+    webdriver::{Kind, Local},
+};
+use touchline_engine::{Access, driver::Driver};
 use touchline_trace::{Limits, Store};
 
 use crate::{config, dashboard, farm::Farm, grpc, layers, registry::Registry, runs::Runs};
@@ -32,14 +36,16 @@ pub struct Settings {
 pub async fn run(settings: Settings, announce: impl FnOnce(&str), stop_asked: impl Future<Output = ()>) -> Result<()> {
     let Settings { listen, data_dir, config, token, access, max_sessions, warm, limits } = settings;
     let scratch = Arc::new(Scratch::create().context("cannot make a temporary folder")?);
-    let chromium = Chromium::new(scratch.clone(), data_dir.join("profiles"), warm);
+    let mut drivers: Vec<Arc<dyn Driver>> =
+        vec![Arc::new(Chromium::new(scratch.clone(), data_dir.join("profiles"), warm))];
+    drivers.extend(Kind::ALL.map(|kind| Arc::new(Local::new(kind, scratch.clone())) as _));
     let farm = Arc::new(Farm::new(config, &data_dir, scratch.clone(), access, max_sessions));
     if listen.is_some() {
         farm.wake();
     }
     let apps = farm.apps.routes();
     let runs = Arc::new(Runs::new(Store::new(data_dir.join("traces"), limits), data_dir));
-    let registry = Arc::new(Registry::new(vec![Box::new(chromium)], runs, farm, access));
+    let registry = Arc::new(Registry::new(drivers, runs, farm, access));
 
     let stopped = CancellationToken::new();
     let routes = layers::guard(grpc::routes(registry.clone()).await?, token).merge(dashboard::routes()).merge(apps);

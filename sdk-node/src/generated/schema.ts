@@ -146,7 +146,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
   Dialog: {
     kind: ["string", "plain", ""],
     message: ["string", "plain", ""],
-    defaultText: ["string", "plain", ""] },
+    defaultText: ["string", "plain", ""],
+    accepted: ["bool", "optional", ""] },
   Tab: {
     id: ["string", "plain", ""],
     index: ["uint32", "plain", ""],
@@ -624,6 +625,24 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     count: ["uint32", "plain", ""] },
   PressResponse: {
     outcome: ["Outcome", "optional", ""] },
+  PerformanceReport: {
+    url: ["string", "plain", ""],
+    firstByteMs: ["double", "optional", ""],
+    domContentLoadedMs: ["double", "optional", ""],
+    loadMs: ["double", "optional", ""],
+    firstPaintMs: ["double", "optional", ""],
+    firstContentfulPaintMs: ["double", "optional", ""],
+    largestContentfulPaintMs: ["double", "optional", ""],
+    layoutShift: ["double", "optional", ""],
+    resourceCount: ["uint32", "plain", ""],
+    slowResources: ["TimelineEntry", "list", ""],
+    marks: ["TimelineEntry", "list", ""],
+    measures: ["TimelineEntry", "list", ""],
+    insights: ["string", "list", ""] },
+  TimelineEntry: {
+    name: ["string", "plain", ""],
+    startMs: ["double", "plain", ""],
+    durationMs: ["double", "plain", ""] },
   NavigateRequest: {
     sessionId: ["string", "plain", ""],
     tabId: ["string", "plain", ""],

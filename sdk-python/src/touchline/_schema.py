@@ -147,7 +147,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
     "Dialog": [
         ("kind", "kind", "string", "plain", ""),
         ("message", "message", "string", "plain", ""),
-        ("default_text", "defaultText", "string", "plain", "")],
+        ("default_text", "defaultText", "string", "plain", ""),
+        ("accepted", "accepted", "bool", "optional", "")],
     "Tab": [
         ("id", "id", "string", "plain", ""),
         ("index", "index", "uint32", "plain", ""),
@@ -625,6 +626,24 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("count", "count", "uint32", "plain", "")],
     "PressResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
+    "PerformanceReport": [
+        ("url", "url", "string", "plain", ""),
+        ("first_byte_ms", "firstByteMs", "double", "optional", ""),
+        ("dom_content_loaded_ms", "domContentLoadedMs", "double", "optional", ""),
+        ("load_ms", "loadMs", "double", "optional", ""),
+        ("first_paint_ms", "firstPaintMs", "double", "optional", ""),
+        ("first_contentful_paint_ms", "firstContentfulPaintMs", "double", "optional", ""),
+        ("largest_contentful_paint_ms", "largestContentfulPaintMs", "double", "optional", ""),
+        ("layout_shift", "layoutShift", "double", "optional", ""),
+        ("resource_count", "resourceCount", "uint32", "plain", ""),
+        ("slow_resources", "slowResources", "TimelineEntry", "list", ""),
+        ("marks", "marks", "TimelineEntry", "list", ""),
+        ("measures", "measures", "TimelineEntry", "list", ""),
+        ("insights", "insights", "string", "list", "")],
+    "TimelineEntry": [
+        ("name", "name", "string", "plain", ""),
+        ("start_ms", "startMs", "double", "plain", ""),
+        ("duration_ms", "durationMs", "double", "plain", "")],
     "NavigateRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),

@@ -24,7 +24,7 @@ use touchline_engine::{
     driver::{Backend, Device, Surface},
     journal::Journal,
 };
-use touchline_proto::{Error, Result};
+use touchline_proto::Result;
 
 pub use self::capabilities::{Capabilities, Wish, capability, prefixed};
 pub(crate) use self::link::Link;
@@ -92,9 +92,9 @@ impl Phone {
         let Started { server, id, os, capabilities, is_foreign } = started;
         let journal = Arc::new(Journal::default());
         let context = if is_foreign { "" } else { NATIVE };
-        let remote = Remote::join(&server, &id, context.to_owned(), answer_time, journal.clone()).await?;
+        let remote = Remote::join("Appium", &server, &id, context.to_owned(), answer_time, journal.clone()).await?;
         let link = Arc::new(Link::new(remote, journal, os));
-        let folder = scratch.new_folder().map_err(|error| Error::internal(format!("cannot make a folder: {error}")))?;
+        let folder = scratch.session_folder()?;
         let logs = Arc::new(Logs::new(link.clone()));
         let patience = capability(&capabilities, "newCommandTimeout").as_f64().filter(|seconds| *seconds > 0.0);
         let pause =

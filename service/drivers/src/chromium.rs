@@ -19,8 +19,6 @@ mod process;
 mod screencast;
 mod storage;
 mod tab;
-mod transit;
-mod transport;
 
 use std::{
     fs::{self, File},
@@ -158,18 +156,12 @@ async fn refill(pool: Arc<Mutex<Pool>>, browser: Arc<Browser>, scratch: Arc<Scra
 
 #[async_trait]
 impl Driver for Chromium {
-    fn platform(&self) -> &'static str {
+    fn platform(&self) -> &str {
         "chromium"
     }
 
     async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>> {
         let options = request.browser.clone().unwrap_or_default();
-        if options
-            .window_size
-            .is_some_and(|size| ![size.width, size.height].iter().all(|side| (1..=10_000).contains(side)))
-        {
-            return Err(Error::invalid("a window's width and height are each between 1 and 10,000"));
-        }
         let silent = |_| Error::new(Reason::Unavailable, format!("the browser was not ready within {OPEN_TIME:?}"));
         let context = timeout(OPEN_TIME, self.open_context(&options)).await.map_err(silent)??;
         match timeout(OPEN_TIME, context.configure(&options)).await.map_err(silent).flatten() {

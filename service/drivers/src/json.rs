@@ -1,7 +1,9 @@
 //! JSON as browsers write it.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use touchline_proto::{Error, Result};
 
 /// Parses JSON that may hold half a surrogate pair, as JavaScript's strings may, and may nest as deeply as a DOM.
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
@@ -58,6 +60,12 @@ fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
         };
     }
     json
+}
+
+/// Older WebDriverAgents break the lines.
+pub(crate) fn decode(base64: &str) -> Result<Vec<u8>> {
+    let decoded = BASE64_STANDARD.decode(base64).or_else(|_| BASE64_STANDARD.decode(base64.replace(['\r', '\n'], "")));
+    decoded.map_err(|error| Error::internal(format!("bad base64 came back: {error}")))
 }
 
 /// Reads the fields of protocol messages, where a missing one is as good as empty.

@@ -1,15 +1,48 @@
 //! Touchline's back ends. Each gives the engine its primitives.
 
 pub mod appium;
+mod bidi;
 pub mod chromium;
+mod console;
 mod json;
+mod news;
 mod picture;
+mod process;
 mod scratch;
 mod script;
+mod tab;
+mod tabs;
 mod tree;
 pub mod webdriver;
+mod wire;
 
-pub use scratch::Scratch;
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{BrowserOptions, Size},
+};
+
+pub use self::scratch::Scratch;
+
+/// Of a browser that nobody sees.
+const DEFAULT_VIEWPORT: Size = Size { width: 1280, height: 720 };
+/// A response's body has to fit one gRPC message.
+const MAX_BODY_BYTES: usize = 32 << 20;
+
+/// Refuses the options about starting a browser that are set, but not among those `taken`.
+fn refuse_options(platform: &str, options: &BrowserOptions, taken: &[&str]) -> Result<()> {
+    let set = [
+        ("headless", options.headless == Some(true)),
+        ("display", !options.display.is_empty()),
+        ("executable", !options.executable.is_empty()),
+        ("args", !options.args.is_empty()),
+        ("profile", !options.profile.is_empty()),
+        ("attach_url", !options.attach_url.is_empty()),
+    ];
+    match set.iter().find(|(name, is_set)| *is_set && !taken.contains(name)) {
+        Some((name, _)) => Err(Error::new(Reason::Unsupported, format!("{platform} does not take the option {name}"))),
+        None => Ok(()),
+    }
+}
 
 /// A fixed seed and no files, so that property tests give the same answer everywhere.
 #[cfg(test)]

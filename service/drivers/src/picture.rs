@@ -1,13 +1,23 @@
 //! Screenshots from back ends that can only give the whole screen.
 
-use std::{io::Cursor, sync::Arc};
+use std::{io::Cursor, sync::Arc, time::Duration};
 
-use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, codecs::jpeg::JpegEncoder};
+use futures::{
+    StreamExt,
+    future::OptionFuture,
+    stream::{self, BoxStream},
+};
+use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, codecs::jpeg::JpegEncoder, imageops};
+use tokio::time::{Instant, sleep};
 use touchline_engine::{driver::Capture, model::Rect};
 use touchline_proto::{Error, Result};
 
 const FRAME_SIDE: u32 = 960;
 const FRAME_QUALITY: u8 = 70;
+/// A screenshot holds the browser up, and the test needs the time more than the film does.
+const PAUSE_PER_SHOT: u32 = 4;
+const MIN_PAUSE: Duration = Duration::from_millis(250);
+const MAX_PAUSE: Duration = Duration::from_secs(2);
 
 /// A JPEG for a trace or a watcher.
 pub(crate) type Frame = Arc<[u8]>;
@@ -51,6 +61,43 @@ impl Picture {
     fn reader(&self) -> ImageResult<ImageReader<Cursor<&[u8]>>> {
         Ok(ImageReader::new(Cursor::new(&*self.encoded)).with_guessed_format()?)
     }
+}
+
+/// Joins pictures of the viewport, each with the part of the page that it shows.
+pub(crate) async fn stitch(tiles: Vec<(Picture, Rect)>, capture: Capture, scale: f64) -> Result<Vec<u8>> {
+    off_the_runtime(move || {
+        let (area, pixels) = (capture.area, |units: f64| (units * scale).round());
+        let mut whole = DynamicImage::new_rgb8(pixels(area.width) as u32, pixels(area.height) as u32);
+        // The last tile overlaps the one before, where it would repeat a fixed header.
+        for (picture, shown) in tiles.iter().rev() {
+            let tile =
+                picture.reader()?.decode()?.crop_imm(0, 0, pixels(shown.width) as u32, pixels(shown.height) as u32);
+            imageops::replace(&mut whole, &tile, pixels(shown.x - area.x) as i64, pixels(shown.y - area.y) as i64);
+        }
+        encode(&shrunk(whole, capture.zoom), capture.jpeg_quality.map(|quality| quality.min(100) as u8))
+    })
+    .await
+}
+
+/// A film made of screenshots. `shoot` gives `None` while there is none to be had.
+pub(crate) fn film<F>(shoot: impl Fn() -> F + Send + Sync + 'static) -> BoxStream<'static, Vec<u8>>
+where
+    F: Future<Output = Option<Vec<u8>>> + Send,
+{
+    stream::unfold((shoot, Vec::new(), Duration::ZERO), |(shoot, last, mut pause)| async move {
+        loop {
+            sleep(pause).await;
+            let began = Instant::now();
+            let shot = shoot().await.filter(|encoded| *encoded != last);
+            let frame =
+                OptionFuture::from(shot.clone().map(|encoded| Picture { encoded, width: None }.into_frame())).await;
+            pause = (began.elapsed() * PAUSE_PER_SHOT).clamp(MIN_PAUSE, MAX_PAUSE);
+            if let (Some(shot), Some(Ok(frame))) = (shot, frame) {
+                return Some((frame.to_vec(), (shoot, shot, pause)));
+            }
+        }
+    })
+    .boxed()
 }
 
 fn shrunk(image: DynamicImage, zoom: f64) -> DynamicImage {

@@ -9,6 +9,7 @@ use std::{
 };
 
 use tempfile::TempDir;
+use touchline_proto::Error;
 
 const PREFIX: &str = "touchline-";
 const LOCK: &str = "touchline.lock";
@@ -40,6 +41,10 @@ impl Scratch {
 
     pub fn path(&self) -> &Path {
         self.folder.path()
+    }
+
+    pub(crate) fn session_folder(&self) -> Result<PathBuf, Error> {
+        self.new_folder().map_err(|error| Error::internal(format!("no folder for the session: {error}")))
     }
 
     pub(crate) fn new_folder(&self) -> io::Result<PathBuf> {

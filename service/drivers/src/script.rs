@@ -1,11 +1,15 @@
 //! A surface made of web documents, each of which runs the page script. Any browser that can call it is a [`Host`].
 
+pub(crate) mod evaluate;
 mod frames;
 mod guarded;
+mod hands;
+pub(crate) mod portable;
 mod portrait;
 
 use std::{sync::Arc, time::Duration};
 
+pub(crate) use self::hands::unless_last;
 use async_trait::async_trait;
 use futures::{
     future::{BoxFuture, join_all},
@@ -13,15 +17,18 @@ use futures::{
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use tokio::time::timeout;
 use touchline_engine::{
-    driver::{Capture, Landmark, Native, Page, Portrait, Scrolled, Surface},
+    driver::{Capture, Instruments, Landmark, Native, Page, Portrait, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Gesture, Guard, Input},
     model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::{Query, Search},
 };
-use touchline_proto::{Error, Reason, Result, v1::Locator};
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{Locator, PerformanceReport},
+};
 
 /// For each document's isolated world, before the page's own scripts.
 pub(crate) const MAIN: &str = include_str!("../../page/dist/main.js");
@@ -30,6 +37,8 @@ pub(crate) const HOOK: &str = include_str!("../../page/dist/hook.js");
 /// Sets `exchange.answer` from `exchange.result`, `exchange.calls` and `exchange.args`.
 pub(crate) const SERIALIZE: &str = include_str!("../../page/dist/serialize.js");
 
+/// Listing a document's nodes, in search of closed roots, takes about 20 µs each.
+pub(crate) const MAX_ELEMENTS_TO_SEARCH: usize = 5000;
 /// One frame that hangs must not hold up the page around it.
 const FRAME_PATIENCE: Duration = Duration::from_millis(900);
 
@@ -39,6 +48,36 @@ pub(crate) struct Document {
     pub parent: Option<DocumentId>,
     /// Its origin is not the top document's.
     pub foreign: bool,
+}
+
+/// What a browser's protocol can send. The page script stands in for the rest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum InputReach {
+    All,
+    /// The mouse and any key, but no text that arrives whole.
+    Keys,
+    /// The mouse, and the keys of a US keyboard.
+    UsKeys,
+    Nothing,
+}
+
+/// Puts a tab's documents in the order of [`Host::documents`]. Each comes with its frame, that one's parent, and its origin.
+pub(crate) fn in_order<'f>(
+    top: &str,
+    framed: impl Iterator<Item = (DocumentId, &'f str, Option<&'f str>, &'f str)> + Clone,
+) -> Result<Vec<Document>> {
+    let (id, frame, _, top_origin) = framed.clone().find(|(_, frame, ..)| *frame == top).ok_or_else(replaced)?;
+    let mut found = vec![(frame, Document { id, parent: None, foreign: false })];
+    let mut next = 0;
+    while let Some(&(parent_frame, parent)) = found.get(next) {
+        let children = framed.clone().filter(|(_, _, parent, _)| *parent == Some(parent_frame));
+        found.extend(children.map(|(id, frame, _, origin)| {
+            (frame, Document { id, parent: Some(parent.id), foreign: origin != top_origin })
+        }));
+        next += 1;
+        found[next..].sort_by_key(|(_, document)| document.id);
+    }
+    Ok(found.into_iter().map(|(_, document)| document).collect())
 }
 
 #[async_trait]
@@ -55,6 +94,10 @@ pub(crate) trait Host: Page {
     async fn owner(&self, document: DocumentId) -> Result<NodeId>;
     /// Tells the script of the closed shadow roots that the hook could not see. Returns whether there were any.
     async fn reveal_closed_roots(&self, document: DocumentId) -> bool;
+    fn input_reach(&self) -> InputReach {
+        InputReach::All
+    }
+    /// Gets only what is within its reach.
     async fn dispatch(&self, inputs: &[Input]) -> Result<()>;
     fn release(&self);
     /// Whether a worker or a socket could change the page at any time.
@@ -68,6 +111,8 @@ pub(crate) trait Host: Page {
 pub(crate) struct ScriptSurface<H> {
     pub host: Arc<H>,
     guards: Mutex<guarded::Guards>,
+    /// Where synthetic input has put the pointer.
+    pointer: Mutex<Option<DocumentId>>,
     known_nodes: Mutex<portrait::KnownNodes>,
 }
 
@@ -77,13 +122,42 @@ struct Refusal {
     message: String,
 }
 
+pub(crate) fn replaced() -> Error {
+    Error::new(Reason::StaleRef, "the document is being replaced")
+}
+
+pub(crate) fn script_failed(thrown: &str) -> Error {
+    Error::internal(format!("the page script failed: {thrown}"))
+}
+
+/// Calls the page script, and reads its answer. The call is on its way when this returns.
+pub(crate) fn ask<T: DeserializeOwned>(
+    host: &impl Host,
+    document: DocumentId,
+    method: &'static str,
+    args: Value,
+) -> impl Future<Output = Result<T>> + Send {
+    let answer = host.call(document, method, args);
+    async move {
+        let answer: Result<T, Refusal> = crate::json::parse(answer.await?.as_bytes())
+            .map_err(|error| Error::internal(format!("the page script's answer to {method} is malformed: {error}")))?;
+        answer.map_err(|Refusal { reason, message }| {
+            Error::new(Reason::from_str_name(&format!("REASON_{reason}")).unwrap_or(Reason::Internal), message)
+        })
+    }
+}
+
+pub(crate) fn top_of(host: &impl Host) -> Result<DocumentId> {
+    host.documents()?.first().map(|top| top.id).ok_or_else(gone)
+}
+
 fn gone() -> Error {
     Error::new(Reason::StaleRef, "the element's document has gone")
 }
 
 impl<H: Host> ScriptSurface<H> {
     pub fn new(host: Arc<H>) -> Self {
-        Self { host, guards: Mutex::default(), known_nodes: Mutex::default() }
+        Self { host, guards: Mutex::default(), pointer: Mutex::default(), known_nodes: Mutex::default() }
     }
 
     fn call<T: DeserializeOwned>(
@@ -92,19 +166,11 @@ impl<H: Host> ScriptSurface<H> {
         method: &'static str,
         args: Value,
     ) -> impl Future<Output = Result<T>> + Send {
-        let answer = self.host.call(document, method, args);
-        async move {
-            let answer: Result<T, Refusal> = crate::json::parse(answer.await?.as_bytes()).map_err(|error| {
-                Error::internal(format!("the page script's answer to {method} is malformed: {error}"))
-            })?;
-            answer.map_err(|Refusal { reason, message }| {
-                Error::new(Reason::from_str_name(&format!("REASON_{reason}")).unwrap_or(Reason::Internal), message)
-            })
-        }
+        ask(&*self.host, document, method, args)
     }
 
     fn top(&self) -> Result<DocumentId> {
-        self.host.documents()?.first().map(|top| top.id).ok_or_else(gone)
+        top_of(&*self.host)
     }
 
     /// Asks every document. The top one has to answer; a frame that does not is left out.
@@ -141,6 +207,10 @@ impl<H: Host> Surface for ScriptSurface<H> {
         None
     }
 
+    fn instruments(&self) -> Option<&dyn Instruments> {
+        Some(self)
+    }
+
     fn answer_time(&self) -> Duration {
         self.host.answer_time()
     }
@@ -161,18 +231,9 @@ impl<H: Host> Surface for ScriptSurface<H> {
     async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>> {
         match landmark {
             Landmark::Root => self.call(self.top()?, "root", json!([])).await,
-            Landmark::At(point) => self.element_at(point).await,
+            Landmark::At(point) => Ok(self.hit(point).await?.2),
             Landmark::PopupOf(node) => self.call(node.document(), "popup", json!([node])).await,
-            Landmark::Focused => {
-                let mut document = self.top()?;
-                loop {
-                    let focused: Option<NodeId> = self.call(document, "focused", json!([])).await?;
-                    match self.content_of(focused).await? {
-                        Some(inner) => document = inner.id,
-                        None => return Ok(focused),
-                    }
-                }
-            }
+            Landmark::Focused => Ok(self.focus_in_frames().await?.1),
         }
     }
 
@@ -317,5 +378,22 @@ impl<H: Host> Surface for ScriptSurface<H> {
 
     async fn recover(&self) -> Option<&'static str> {
         self.host.recover().await
+    }
+}
+
+#[async_trait]
+impl<H: Host> Instruments for ScriptSurface<H> {
+    async fn start_timeline(&self) -> Result<f64> {
+        self.call(self.top()?, "startTimeline", json!([])).await
+    }
+
+    async fn timeline(&self, since: f64) -> Result<PerformanceReport> {
+        let report: Box<RawValue> = self.call(self.top()?, "timeline", json!([since])).await?;
+        touchline_proto::json::read(&crate::json::repaired(report.get()))
+    }
+
+    async fn show_banner(&self, banner: Option<(&str, bool)>) -> Result<()> {
+        let banner = banner.map(|(text, passed)| json!({ "text": text, "passed": passed }));
+        self.call(self.top()?, "showBanner", json!([banner])).await
     }
 }

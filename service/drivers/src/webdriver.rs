@@ -1,15 +1,21 @@
-//! The W3C WebDriver protocol: a server, one of its sessions, and a web page in that.
+//! The W3C WebDriver protocol: servers, their sessions, and the browsers and web pages in those.
 
 mod actions;
-mod evaluate;
+mod browsers;
+pub(crate) mod classic;
+mod driver;
 mod fault;
-mod page;
 mod remote;
+mod rig;
 mod server;
 
 pub(crate) use self::{
-    actions::{tap, touches},
-    page::WebPage,
+    actions::{Hands, Motion, tap, touches},
     remote::{Ask, Remote},
 };
-pub use self::{fault::Fault, server::Server};
+pub use self::{
+    browsers::Kind,
+    driver::{Endpoint, Local, Rented},
+    fault::Fault,
+    server::Server,
+};

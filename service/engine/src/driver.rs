@@ -15,10 +15,10 @@ use async_trait::async_trait;
 use futures::stream::BoxStream;
 use serde::Deserialize;
 use touchline_proto::{
-    Result,
+    Error, Reason, Result,
     v1::{
-        Cookie, CreateSessionRequest, Dialog, DocumentSnapshot, Emulation, History, LoadState, Locator, OriginStorage,
-        Route, Selector,
+        Cookie, CreateSessionRequest, Dialog, DocumentSnapshot, Emulation, History, LoadState, Locator,
+        PerformanceReport, Route, Selector, Size,
     },
 };
 
@@ -30,10 +30,19 @@ use crate::{
     query::Search,
 };
 
+/// For what a session does not list among its capabilities.
+pub fn lacking(capability: &str) -> Error {
+    Error::new(Reason::Unsupported, format!("this session lacks the capability {capability}; chromium has it"))
+}
+
 /// Opens sessions on one platform.
 #[async_trait]
 pub trait Driver: Send + Sync {
-    fn platform(&self) -> &'static str;
+    fn platform(&self) -> &str;
+    /// Whether the machine has room for only one of its sessions at a time.
+    fn is_exclusive(&self) -> bool {
+        false
+    }
     async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>>;
     /// Ends whatever the driver keeps between sessions.
     async fn shut_down(&self);
@@ -104,6 +113,9 @@ pub trait Surface: Send + Sync {
     fn id(&self) -> &str;
     fn page(&self) -> Option<&dyn Page>;
     fn native(&self) -> Option<&dyn Native>;
+    fn instruments(&self) -> Option<&dyn Instruments> {
+        None
+    }
     /// How long a primitive may take when all is well.
     fn answer_time(&self) -> Duration;
     /// For a surface that answers from a copy of the interface: the next answer needs a new one.
@@ -167,6 +179,16 @@ pub trait Surface: Send + Sync {
     async fn recover(&self) -> Option<&'static str>;
 }
 
+/// What a web page measures and shows for us.
+#[async_trait]
+pub trait Instruments: Send + Sync {
+    /// Gives the time on the browser's clock.
+    async fn start_timeline(&self) -> Result<f64>;
+    async fn timeline(&self, since: f64) -> Result<PerformanceReport>;
+    /// A text, and whether it is good news. `None` takes it away.
+    async fn show_banner(&self, banner: Option<(&str, bool)>) -> Result<()>;
+}
+
 /// A surface that the platform's own toolkit draws.
 #[async_trait]
 pub trait Native: Send + Sync {
@@ -210,7 +232,8 @@ pub trait Page: Send + Sync {
     async fn navigate(&self, to: &Destination, until: LoadState) -> Result<u32>;
     async fn stop_loading(&self);
     fn dialog(&self) -> Option<Dialog>;
-    async fn answer_dialog(&self, accept: bool, text: &str) -> Result<()>;
+    /// Without the capability `dialogs`, this answers the next one. Without `text`, a prompt gets what it offers.
+    async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<()>;
     async fn evaluate(&self, script: Script<'_>) -> Result<serde_json::Value>;
     /// `paper` is its width and height in inches.
     async fn print(&self, landscape: bool, paper: Option<(f64, f64)>) -> Result<Vec<u8>>;
@@ -219,6 +242,8 @@ pub trait Page: Send + Sync {
     /// `files` is not empty, and fits the input.
     async fn set_files(&self, input: NodeId, files: &[PathBuf]) -> Result<()>;
     async fn bring_to_front(&self) -> Result<()>;
+    /// The outer size. Only with the capability `window`.
+    async fn resize_window(&self, size: Size) -> Result<()>;
     async fn close(&self) -> Result<()>;
 }
 
@@ -228,14 +253,29 @@ pub trait Browser: Send + Sync {
     async fn open_tab(&self) -> Result<Arc<dyn Surface>>;
     /// `emulation` is the whole state, not a change.
     async fn emulate(&self, emulation: &Emulation) -> Result<()>;
-    async fn set_routes(&self, routes: &[Route]) -> Result<()>;
-    async fn cookies(&self) -> Result<Vec<Cookie>>;
-    async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()>;
-    /// Of the origins that were visited.
-    async fn local_storage(&self) -> Result<Vec<OriginStorage>>;
-    async fn set_local_storage(&self, origins: &[OriginStorage]) -> Result<()>;
-    async fn clear_storage(&self) -> Result<()>;
+    async fn set_routes(&self, _routes: &[Route]) -> Result<()> {
+        Err(lacking("routes"))
+    }
+    fn storage(&self) -> Option<&dyn Storage> {
+        None
+    }
     /// `None` when the browser no longer holds it.
     async fn response_body(&self, request: &RequestHandle) -> Option<Vec<u8>>;
-    fn download_path(&self, id: &str) -> PathBuf;
+    /// Of a download that has completed.
+    fn download_path(&self, _id: &str) -> Option<PathBuf> {
+        None
+    }
+}
+
+#[async_trait]
+pub trait Storage: Send + Sync {
+    async fn cookies(&self) -> Result<Vec<Cookie>>;
+    /// Returns whether the browser took it. Some are dropped without a word.
+    async fn set_cookie(&self, cookie: &Cookie) -> bool;
+    async fn clear_cookies(&self) -> Result<()>;
+    /// Those that have been visited, and so may have local storage.
+    fn origins(&self) -> Vec<String>;
+    /// Runs each expression in a page of its origin, of which no server hears. Gives the string that it came to, or
+    /// what it threw.
+    async fn visit(&self, visits: &[(String, String)]) -> Result<Vec<Result<String, String>>>;
 }

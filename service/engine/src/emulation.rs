@@ -57,12 +57,19 @@ pub(crate) fn apply(state: &Emulation, change: &Emulation) -> Result<Emulation> 
     fault(&state).map_or(Ok(state), |fault| Err(Error::invalid(fault)))
 }
 
+fn fits(size: Size) -> bool {
+    [size.width, size.height].iter().all(|side| (1..=MAX_SIDE).contains(side))
+}
+
+pub(crate) fn check_window(size: Size) -> Result<()> {
+    fits(size).then_some(()).ok_or_else(|| Error::invalid("a window's width and height are each between 1 and 10,000"))
+}
+
 fn fault(state: &Emulation) -> Option<&'static str> {
-    let is_side = |side| (1..=MAX_SIDE).contains(&side);
     let is_tag = |tag: &str| {
         tag.split('-').all(|part| (1..=8).contains(&part.len()) && part.chars().all(|c| c.is_ascii_alphanumeric()))
     };
-    if state.viewport.is_some_and(|size| !is_side(size.width) || !is_side(size.height)) {
+    if state.viewport.is_some_and(|size| !fits(size)) {
         Some("a viewport's width and height are each between 1 and 10,000")
     } else if state.scale.is_some_and(|scale| !(0.1..=8.0).contains(&scale)) {
         Some("scale is between 0.1 and 8")

@@ -171,6 +171,14 @@ impl Journal {
         id
     }
 
+    /// For a body that is learnt after the start.
+    pub fn request_sent(&self, id: u64, mut body: Vec<u8>) {
+        body.truncate(MAX_REQUEST_BODY);
+        if let Some((_, exchange)) = self.records.lock().exchange(id) {
+            exchange.request_body = body;
+        }
+    }
+
     pub fn request_answered(&self, id: u64, status: u32, headers: BTreeMap<String, String>) {
         let mut records = self.records.lock();
         records.traffic.answered(id, &headers);

@@ -296,7 +296,7 @@ impl fmt::Display for Obstacle {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Viewport {
     /// What is on screen, in the page's coordinates.
     pub visible: Rect,

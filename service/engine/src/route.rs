@@ -1,8 +1,10 @@
 //! URL patterns, and the routes that mock or block requests by them.
 
+use std::collections::BTreeMap;
+
 use touchline_proto::{
     Error, Result,
-    v1::{Route, route::Answer},
+    v1::{MockResponse, Route, route::Answer},
 };
 
 /// With `*`, which stands for any characters, the whole URL must match, or for a pattern that starts with `/` all of it
@@ -16,10 +18,47 @@ pub(crate) fn url_matches(pattern: &str, url: &str) -> bool {
     middle.split('*').try_fold(between, |url, part| url.split_once(part).map(|(_, after)| after)).is_some()
 }
 
-/// The newest route for a request.
-pub fn answer<'r>(routes: &'r [Route], method: &str, url: &str) -> Option<&'r Answer> {
+pub enum Verdict {
+    Pass,
+    Block,
+    /// With its status filled in.
+    Mock(MockResponse),
+}
+
+/// What the newest route for a request does with it. The names of its `headers` are in lower case.
+pub fn decide(routes: &[Route], method: &str, url: &str, headers: &BTreeMap<String, String>) -> Verdict {
+    let preflighted = headers.get("access-control-request-method");
+    let method = preflighted.map_or(method, String::as_str);
     let takes = |route: &&Route| route.method.is_empty() || route.method.eq_ignore_ascii_case(method);
-    routes.iter().rev().filter(takes).find(|route| url_matches(&route.url_pattern, url))?.answer.as_ref()
+    let route = routes.iter().rev().filter(takes).find(|route| url_matches(&route.url_pattern, url));
+    match route.and_then(|route| route.answer.as_ref()) {
+        None => Verdict::Pass,
+        Some(Answer::Block(_)) => Verdict::Block,
+        Some(Answer::Response(_)) if preflighted.is_some() => {
+            Verdict::Mock(readable(&MockResponse::default(), headers))
+        }
+        Some(Answer::Response(mock)) => Verdict::Mock(readable(mock, headers)),
+    }
+}
+
+/// A mock of another origin's server lets the page read it, unless it brings its own CORS headers.
+fn readable(mock: &MockResponse, asked: &BTreeMap<String, String>) -> MockResponse {
+    let echoes = [
+        ("origin", "origin"),
+        ("access-control-request-method", "methods"),
+        ("access-control-request-headers", "headers"),
+    ];
+    let allowed = echoes
+        .iter()
+        .filter_map(|(name, allow)| Some((format!("access-control-allow-{allow}"), asked.get(*name)?.clone())));
+    let credentials =
+        asked.contains_key("origin").then(|| ("access-control-allow-credentials".to_owned(), "true".to_owned()));
+    let given = mock.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
+    MockResponse {
+        status: if mock.status == 0 { 200 } else { mock.status },
+        headers: allowed.chain(credentials).chain(given).collect(),
+        body: mock.body.clone(),
+    }
 }
 
 pub(crate) fn check(route: &Route) -> Result<()> {

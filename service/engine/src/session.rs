@@ -117,6 +117,7 @@ impl Session {
         if let Some((what, _)) = local.iter().find(|(_, named)| *named && access == Access::Shared) {
             return Err(Error::new(Reason::PermissionDenied, format!("only a private service takes {what}")));
         }
+        options.window_size.map(emulation::check_window).transpose()?;
         let emulation = emulation::apply(&Emulation::default(), &options.emulation.unwrap_or_default())?;
         let session = Self::new(driver.open(request).await?, access);
         let prepared = session.bounded(async {
@@ -161,7 +162,13 @@ impl Session {
     }
 
     pub fn capabilities(&self) -> Vec<&'static str> {
-        self.backend.capabilities()
+        let mut all = self.backend.capabilities();
+        all.sort_unstable();
+        all
+    }
+
+    fn has(&self, capability: &str) -> bool {
+        self.backend.capabilities().contains(&capability)
     }
 
     /// The selected tab's.

@@ -158,7 +158,7 @@ export function setSelected(list: HTMLSelectElement, indexes: number[]): void {
   announce(list);
 }
 
-function announce(field: Element): void {
+export function announce(field: Element): void {
   field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   field.dispatchEvent(new Event("change", { bubbles: true }));
 }

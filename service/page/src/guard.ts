@@ -222,8 +222,16 @@ class KeyGuard extends Guard {
 
 let guard: Guard | undefined;
 
+const emitted = new WeakSet<Event>();
+
+/** Dispatches input of our own making, which guards take for the browser's. Returns whether it was let through. */
+export function emit(target: EventTarget, event: Event): boolean {
+  emitted.add(event);
+  return target.dispatchEvent(event);
+}
+
 function onEvent(event: Event): void {
-  if (!event.isTrusted) return;
+  if (!event.isTrusted && !emitted.has(event)) return;
   if (event.type !== "pointermove" && event.type !== "focusout") noteInput(event);
   if (!guard || guard.isSpent) return;
   if (performance.now() - guard.lastUse > LIFETIME) {

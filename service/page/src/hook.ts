@@ -1,53 +1,11 @@
-// The only code in the page's own world. It tells the isolated script what that cannot see: timers, shadow roots and
-// listeners. Each wrapper is a Proxy that passes its arguments and result through untouched, and everything that it
-// needs is captured before the page can replace it.
+// In the page's own world. It tells the isolated script what that cannot see: timers, shadow roots and listeners.
 
-import { HANDSHAKE, LISTENED_EVENTS, type Signal } from "./signals.ts";
+import { LISTENED_EVENTS, type Signal } from "./signals.ts";
+import { apply, newSpan, signal, signalElement, spy } from "./spying.ts";
 
-type Native = (...args: never[]) => unknown;
-
-const { apply } = Reflect;
-const { CustomEvent, Element, FocusEvent, HTMLElement, SubmitEvent } = window;
-const { dispatchEvent } = EventTarget.prototype;
 const { appendChild, removeChild } = Node.prototype;
 const { toString: sourceOf } = Function.prototype;
-const newSpan = (): HTMLElement => document.createElementNS("http://www.w3.org/1999/xhtml", "span");
-const channel = newSpan();
 const probe = newSpan();
-
-function signal(type: Signal, detail: string): void {
-  apply(dispatchEvent, channel, [new CustomEvent(type, { detail })]);
-}
-
-/** Only fields that hold nodes cross worlds. Unlike `relatedTarget`, `submitter` may be inside a shadow root. */
-function signalElement(type: string, element: unknown): void {
-  if (element instanceof HTMLElement) {
-    apply(dispatchEvent, channel, [new SubmitEvent(type, { submitter: element })]);
-  } else if (element instanceof Element) {
-    apply(dispatchEvent, channel, [new FocusEvent(type, { relatedTarget: element })]);
-  }
-}
-
-function spy(
-  owner: object,
-  name: string,
-  part: "value" | "set",
-  tell: (self: unknown, args: unknown[], result: unknown) => void,
-): void {
-  const descriptor = Object.getOwnPropertyDescriptor(owner, name);
-  if (!descriptor?.[part]) return;
-  const traps: ProxyHandler<Native> = Object.create(null);
-  traps.apply = (native, self, args) => {
-    const result = apply(native, self, args);
-    try {
-      tell(self, args, result);
-    } catch {
-      // The page must never see a fault of ours.
-    }
-    return result;
-  };
-  Object.defineProperty(owner, name, { ...descriptor, [part]: new Proxy(descriptor[part], traps) });
-}
 
 function spyOnTimers(kind: "timeout" | "interval" | "frame", start: string, clear: string): void {
   spy(window, start, "value", (_, args, id) => {
@@ -60,8 +18,6 @@ function spyOnTimers(kind: "timeout" | "interval" | "frame", start: string, clea
   });
 }
 
-window.dispatchEvent(new SubmitEvent(HANDSHAKE, { submitter: channel }));
-
 spyOnTimers("timeout", "setTimeout", "clearTimeout");
 spyOnTimers("interval", "setInterval", "clearInterval");
 spyOnTimers("frame", "requestAnimationFrame", "cancelAnimationFrame");
@@ -69,7 +25,7 @@ spyOnTimers("frame", "requestAnimationFrame", "cancelAnimationFrame");
 spy(Element.prototype, "attachShadow", "value", (_, __, root) => {
   // The root is new, so nothing observes it yet.
   apply(appendChild, root, [probe]);
-  signalElement("shadow" satisfies Signal, probe);
+  signalElement("shadow", probe);
   apply(removeChild, root, [probe]);
 });
 

@@ -3,7 +3,23 @@
 export const HANDSHAKE = "touchline-hook";
 
 export type Listener = "pointer" | "keys" | "input";
-export type Signal = "timer" | "cleared" | "shadow" | Listener;
+export type Signal = "timer" | "cleared" | "shadow" | "chooser" | "news" | "reply" | Listener;
+
+type Headers = [name: string, value: string][];
+
+/** What a witness reports. */
+export type News =
+  | { console: { method: string; args: string[] } }
+  | { thrown: { text: string; source: string } }
+  | { sent: { id: number; type: string; method: string; url: string; headers: Headers; body: string } }
+  | { answered: { id: number; status: number; headers: Headers } }
+  | { ended: { id: number; failure: string; body: string | null } }
+  | { chooser: { multiple: boolean } }
+  | { dialog: { kind: string; message: string; offered: string; accepted: boolean } };
+
+/** The element that a signal carries. */
+export const elementIn = (event: Event): Element =>
+  ((event as SubmitEvent).submitter ?? (event as FocusEvent).relatedTarget) as Element;
 
 export const LISTENED_EVENTS: Record<string, Listener> = {
   click: "pointer",

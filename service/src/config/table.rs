@@ -123,6 +123,11 @@ impl<'d> Table<'d> {
         }
     }
 
+    /// For a mistake in the table as a whole.
+    pub fn refuse(&self, what: String) {
+        self.document.note(self.start, self.path.trim_end_matches('.').to_owned(), what);
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.entries.contains_key(key)
     }

@@ -23,6 +23,11 @@ const NOTICE_LIFETIME: Duration = Duration::from_secs(3);
 pub struct Key(String);
 
 impl Key {
+    /// Of a browser that the machine has only one of.
+    pub fn of_browser(platform: &str) -> Self {
+        Self(format!("browser-{platform}"))
+    }
+
     pub fn new(server: &Server, device: &str) -> Self {
         let whole = format!("{} {}", server.machine(), device.to_lowercase());
         let readable = whole.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(80);

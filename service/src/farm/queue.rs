@@ -9,6 +9,7 @@ use tokio::{
     sync::{oneshot, watch},
     time::{Instant, interval, sleep_until},
 };
+use touchline_engine::driver::Driver;
 use touchline_proto::{
     Error, Reason, Result, from_wire,
     v1::{Caller, CreateSessionRequest},
@@ -107,8 +108,9 @@ impl Farm {
     }
 
     /// Waits for room for a session that needs no device.
-    pub async fn seat(self: &Arc<Self>, applicant: &Applicant) -> Result<Grant> {
-        self.wait_for(Want::Seat, applicant).await
+    pub async fn seat(self: &Arc<Self>, driver: &dyn Driver, applicant: &Applicant) -> Result<Grant> {
+        let want = if driver.is_exclusive() { Want::Sole(driver.platform().to_owned()) } else { Want::Seat };
+        self.wait_for(want, applicant).await
     }
 
     pub(super) async fn wait_for(self: &Arc<Self>, want: Want, applicant: &Applicant) -> Result<Grant> {

@@ -65,6 +65,8 @@ export interface Dialog {
   message: string;
   /** What a prompt offers. */
   defaultText: string;
+  /** Set where a dialog cannot be held open, as in the extension: how it was answered at once. */
+  accepted?: boolean;
 }
 
 export interface Tab {

@@ -156,6 +156,10 @@ from .gesture import (
     PressRequest,
     PressResponse,
 )
+from .performance import (
+    PerformanceReport,
+    TimelineEntry,
+)
 from .page import (
     History,
     LoadState,
@@ -454,6 +458,7 @@ __all__ = [
     "Outcome",
     "Output",
     "PageLoad",
+    "PerformanceReport",
     "PinTraceRequest",
     "PinTraceResponse",
     "PinchRequest",
@@ -539,6 +544,7 @@ __all__ = [
     "TestResult",
     "TextMatch",
     "TextMatches",
+    "TimelineEntry",
     "Trace",
     "TraceEvent",
     "TraceFormat",

@@ -78,6 +78,8 @@ class Dialog:
     message: str = ""
     default_text: str = ""
     """What a prompt offers."""
+    accepted: bool | None = None
+    """Set where a dialog cannot be held open, as in the extension: how it was answered at once."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

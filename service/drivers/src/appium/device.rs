@@ -18,7 +18,10 @@ use super::{
 };
 use crate::{
     script::ScriptSurface,
-    webdriver::{Ask, WebPage},
+    webdriver::{
+        Ask,
+        classic::{Place, WebPage},
+    },
 };
 
 fn only_on(platform: &str, what: &str) -> Error {
@@ -189,7 +192,9 @@ impl Device for Phone {
         let mut webviews = self.webviews.lock();
         for name in &names {
             if webviews.iter().all(|known| known.id() != name) {
-                webviews.push(Arc::new(ScriptSurface::new(Arc::new(WebPage::new(name.clone(), self.link.clone())))));
+                let page =
+                    WebPage::new(name.clone(), Place::Webview(name.clone()), None, self.link.for_webviews().into());
+                webviews.push(Arc::new(ScriptSurface::new(Arc::new(page))));
             }
         }
         Ok([NATIVE.to_owned()].into_iter().chain(names).collect())

@@ -8,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{StreamExt, stream, stream::BoxStream};
 use serde_json::{Value, json};
 use tokio::{
@@ -24,8 +23,9 @@ use touchline_proto::{Error, Result};
 use super::{NATIVE, Os};
 use crate::{
     json::Fields,
+    news::Newsdesk,
     picture::{Frame, Picture},
-    webdriver::{Ask, Remote},
+    webdriver::{Ask, Remote, classic::Commons},
 };
 
 /// A screenshot holds the phone up, so a film takes its own only once nothing else has been asked for this long.
@@ -36,7 +36,7 @@ pub(crate) struct Link {
     pub remote: Remote,
     pub journal: Arc<Journal>,
     pub os: Os,
-    documents: AtomicU32,
+    documents: Arc<AtomicU32>,
     scale: OnceCell<f64>,
     frames: watch::Sender<Option<Frame>>,
 }
@@ -46,11 +46,8 @@ pub(super) fn script(name: &str, arguments: Value) -> Ask {
     Ask::post("execute/sync", json!({ "script": format!("mobile: {name}"), "args": [arguments] }))
 }
 
-/// Older WebDriverAgents break the lines.
 pub(super) fn decode(base64: &Value) -> Result<Vec<u8>> {
-    let mut text = base64.as_str().unwrap_or_default().as_bytes().to_vec();
-    text.retain(|byte| !byte.is_ascii_whitespace());
-    BASE64_STANDARD.decode(text).map_err(|error| Error::internal(format!("Appium sent bad base64: {error}")))
+    crate::json::decode(base64.as_str().unwrap_or_default())
 }
 
 impl Link {
@@ -66,6 +63,20 @@ impl Link {
 
     pub fn new_document(&self) -> DocumentId {
         self.documents.fetch_add(1, Relaxed) + 1
+    }
+
+    /// What the phone's webviews share.
+    pub(super) fn for_webviews(self: &Arc<Self>) -> Commons {
+        let link = self.clone();
+        Commons {
+            remote: self.remote.clone(),
+            journal: self.journal.clone(),
+            newsdesk: Newsdesk::default(),
+            documents_made: self.documents.clone(),
+            answer_time: self.answer_time(),
+            is_webkit_gtk: false,
+            film: Some(Box::new(move || link.film())),
+        }
     }
 
     /// In the native context.

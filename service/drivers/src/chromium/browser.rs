@@ -12,12 +12,15 @@ use touchline_engine::driver::Backend;
 use touchline_proto::{Error, Reason, Result};
 
 use super::{
-    cdp::{Connection, Listener, ROOT, browser_gone},
+    cdp,
     context::Context,
     process::{Launch, Process},
-    transport::Transport,
 };
-use crate::{Scratch, json::Fields};
+use crate::{
+    Scratch,
+    json::Fields,
+    wire::{Connection, Listener, ROOT, browser_gone},
+};
 
 /// How long a browser with a lasting profile gets to write it out.
 const EXIT_TIME: Duration = Duration::from_secs(5);
@@ -64,7 +67,7 @@ impl Browser {
     pub async fn launch(launch: Launch, scratch: &Scratch, shared: bool) -> Result<Arc<Self>> {
         let (name, headless) = (launch.executable.display().to_string(), launch.headless);
         let (process, transport) = Process::start(launch, scratch).await?;
-        let (cdp, has_profile) = (Connection::new(transport), process.has_profile());
+        let (cdp, has_profile) = (Connection::new(transport, cdp::CDP), process.has_profile());
         let (clean, cleaned_up) = watch::channel(false);
         let watched = cdp.clone();
         let last_words = tokio::spawn(async move {
@@ -86,7 +89,7 @@ impl Browser {
     }
 
     pub async fn attach(address: &str) -> Result<Arc<Self>> {
-        Self::new(Connection::new(Transport::web_socket(address).await?)).greet().await
+        Self::new(Connection::new(cdp::dial(address).await?, cdp::CDP)).greet().await
     }
 
     fn new(cdp: Connection) -> Self {

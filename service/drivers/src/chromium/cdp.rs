@@ -1,75 +1,23 @@
-//! The DevTools protocol: commands, replies and events on flat sessions. It knows nothing of pages.
+//! What sets the DevTools protocol apart on the wire, and how to find a browser that speaks it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-    time::Duration,
-};
-
-use futures::{SinkExt, StreamExt};
-use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
-use tokio_stream::wrappers::UnboundedReceiverStream;
-use tokio_util::sync::CancellationToken;
+use http_body_util::{BodyExt, Empty};
+use hyper_util::{client::legacy::Client, rt::TokioExecutor};
+use serde_json::Value;
+use tokio_tungstenite::tungstenite::Bytes;
 use touchline_proto::{Error, Reason, Result};
 
-use super::transport::Transport;
-use crate::json::Fields;
+use crate::{
+    json::Fields,
+    wire::{Dialect, Transport, target_gone},
+};
 
-/// The session of the browser itself.
-pub(super) const ROOT: &str = "";
-
-/// Hears a session's events, in order and before any later reply. It must not wait.
-pub(super) trait Listener: Send + Sync {
-    fn on_event(self: Arc<Self>, session: &str, method: &str, params: &Value);
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default, rename_all = "camelCase")]
-struct Message {
-    id: Option<u64>,
-    session_id: String,
-    method: String,
-    params: Value,
-    result: Value,
-    error: Option<Value>,
-}
-
-#[derive(Default)]
-struct State {
-    last_id: u64,
-    waiting: HashMap<u64, (String, oneshot::Sender<Result<Value>>)>,
-    listeners: HashMap<String, Weak<dyn Listener>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Connection {
-    outgoing: mpsc::UnboundedSender<String>,
-    state: Arc<Mutex<State>>,
-    closed: CancellationToken,
-}
-
-/// Forgets a command whose reply nobody waits for any more.
-struct Waiting(Arc<Mutex<State>>, u64);
-
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        self.0.lock().waiting.remove(&self.1);
-    }
-}
-
-pub(super) fn browser_gone() -> Error {
-    Error::new(Reason::SessionGone, "the browser has exited")
-}
-
-fn target_gone() -> Error {
-    Error::new(Reason::StaleRef, "the document has gone")
-}
+pub(super) const CDP: Dialect = Dialect {
+    refusal,
+    ended_session: |method, params| (method == "Target.detachedFromTarget").then(|| params.text("sessionId")),
+};
 
 /// The protocol has one code for most errors, so only their text tells that something went away.
-fn refusal(error: &Value) -> Error {
+fn refusal(error: &Value, _: &str) -> Error {
     const GONE: [&str; 10] = [
         "Cannot find context",
         "uniqueContextId not found",
@@ -86,115 +34,25 @@ fn refusal(error: &Value) -> Error {
     if GONE.iter().any(|sign| message.contains(sign)) { target_gone() } else { Error::internal(message.trim()) }
 }
 
-impl Connection {
-    pub fn new(Transport { mut sink, mut stream }: Transport) -> Self {
-        let (outgoing, queue) = mpsc::unbounded_channel();
-        let connection = Self { outgoing, state: Arc::default(), closed: CancellationToken::new() };
-        let this = connection.clone();
-        tokio::spawn(async move {
-            let write = async {
-                // It flushes only when the queue is empty, so a burst of commands wakes the browser once.
-                let _ = sink.send_all(&mut UnboundedReceiverStream::new(queue).map(Ok)).await;
-            };
-            let read = async {
-                while let Some(bytes) = stream.next().await {
-                    this.receive(&bytes);
-                }
-            };
-            tokio::select! { () = write => {}, () = read => {}, () = this.closed.cancelled() => {} }
-            this.close();
-        });
-        connection
-    }
-
-    /// Sends a command at once. Its reply may be awaited, or dropped.
-    pub fn send(
-        &self,
-        session: &str,
-        method: &str,
-        params: Value,
-    ) -> impl Future<Output = Result<Value>> + Send + use<> {
-        let (sender, reply) = oneshot::channel();
-        let mut state = self.state.lock();
-        state.last_id += 1;
-        let id = state.last_id;
-        let mut message = json!({ "id": id, "method": method });
-        tracing::debug!(id, method, "sent");
-        message["params"] = params;
-        if session != ROOT {
-            message["sessionId"] = session.into();
+/// `address` is the browser's `ws:` URL, or the `http:` one that tells it.
+pub(super) async fn dial(address: &str) -> Result<Transport> {
+    let unreachable = |error: &dyn std::fmt::Display| {
+        let advice = "start the browser with --remote-debugging-port and its own --user-data-dir";
+        Error::new(Reason::Unavailable, format!("no browser answers at {address} ({error}); {advice}"))
+    };
+    let url = match address.split_once("://") {
+        Some(("ws", _)) => address.to_owned(),
+        Some(("http", _)) => socket_url(address).await.map_err(|error| unreachable(&error))?,
+        _ => {
+            return Err(Error::invalid(format!("attach_url starts with http:// or ws://, and {address:?} does not")));
         }
-        if !self.closed.is_cancelled() && self.outgoing.send(message.to_string()).is_ok() {
-            state.waiting.insert(id, (session.to_owned(), sender));
-        }
-        let waiting = Waiting(self.state.clone(), id);
-        async move {
-            let _waiting = waiting;
-            reply.await.map_err(|_| browser_gone())?
-        }
-    }
+    };
+    Transport::web_socket(&url).await.map_err(|error| unreachable(&error))
+}
 
-    /// Sends a command whose reply does not matter.
-    pub fn post(&self, session: &str, method: &str, params: Value) {
-        drop(self.send(session, method, params));
-    }
-
-    pub fn listen(&self, session: &str, listener: Weak<dyn Listener>) {
-        self.state.lock().listeners.insert(session.to_owned(), listener);
-    }
-
-    /// The browser never answers what a detached session was asked, so that fails here.
-    pub fn forget(&self, session: &str) {
-        let mut state = self.state.lock();
-        state.listeners.remove(session);
-        for (_, (_, sender)) in state.waiting.extract_if(|_, (asked, _)| asked == session) {
-            let _ = sender.send(Err(target_gone()));
-        }
-    }
-
-    pub fn close(&self) {
-        self.closed.cancel();
-        self.state.lock().waiting.clear();
-    }
-
-    /// Waits until no command has been sent or under way for that long.
-    pub async fn lull(&self, length: Duration) {
-        loop {
-            let before = self.state.lock().last_id;
-            tokio::time::sleep(length).await;
-            let state = self.state.lock();
-            if state.last_id == before && state.waiting.is_empty() {
-                return;
-            }
-        }
-    }
-
-    pub fn is_open(&self) -> bool {
-        !self.closed.is_cancelled()
-    }
-
-    pub async fn closed(&self) {
-        self.closed.cancelled().await;
-    }
-
-    fn receive(&self, bytes: &[u8]) {
-        let message: Message = match crate::json::parse(bytes) {
-            Ok(message) => message,
-            Err(error) => return tracing::warn!(%error, "the browser sent a malformed message"),
-        };
-        tracing::debug!(id = message.id, method = message.method, "received");
-        if let Some(id) = message.id {
-            if let Some((_, sender)) = self.state.lock().waiting.remove(&id) {
-                let _ = sender.send(message.error.map_or(Ok(message.result), |error| Err(refusal(&error))));
-            }
-            return;
-        }
-        let listener = self.state.lock().listeners.get(&message.session_id).and_then(Weak::upgrade);
-        if let Some(listener) = listener {
-            listener.on_event(&message.session_id, &message.method, &message.params);
-        }
-        if message.method == "Target.detachedFromTarget" {
-            self.forget(message.params.text("sessionId"));
-        }
-    }
+async fn socket_url(address: &str) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+    let client = Client::builder(TokioExecutor::new()).build_http::<Empty<Bytes>>();
+    let response = client.get(format!("{}/json/version", address.trim_end_matches('/')).parse()?).await?;
+    let version: serde_json::Value = serde_json::from_slice(&response.into_body().collect().await?.to_bytes())?;
+    Ok(version.text("webSocketDebuggerUrl").to_owned())
 }

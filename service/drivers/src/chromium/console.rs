@@ -1,25 +1,12 @@
 //! Console calls, exceptions and the browser's own remarks, as text.
 
 use serde_json::Value;
-use touchline_proto::v1::{ConsoleLevel, ConsoleMessage};
+use touchline_proto::v1::ConsoleMessage;
 
-use crate::json::Fields;
-
-fn level(name: &str) -> ConsoleLevel {
-    match name {
-        "error" | "assert" => ConsoleLevel::Error,
-        "warning" => ConsoleLevel::Warning,
-        "debug" | "verbose" => ConsoleLevel::Debug,
-        _ => ConsoleLevel::Info,
-    }
-}
-
-fn source(place: &Value) -> String {
-    match place.text("url") {
-        url if url.is_empty() || url.starts_with("data:") => String::new(),
-        url => format!("{url}:{}", place.number("lineNumber") + 1.0),
-    }
-}
+use crate::{
+    console::{format, level, source, uncaught},
+    json::Fields,
+};
 
 /// A value as the console would print it.
 fn print(object: &Value) -> String {
@@ -45,30 +32,11 @@ fn print(object: &Value) -> String {
     }
 }
 
-/// Fills in `%s` and its relatives, and appends the arguments that are left.
-fn format(args: &[Value]) -> String {
-    let Some((first, mut rest)) = args.split_first() else { return String::new() };
-    let template = print(first);
-    let mut pieces = template.split('%');
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match (piece.strip_prefix(['s', 'd', 'i', 'f', 'o', 'O', 'c']), rest.split_first()) {
-            (Some(after), Some((argument, others))) => {
-                text.extend((!piece.starts_with('c')).then(|| print(argument)));
-                text += after;
-                rest = others;
-            }
-            _ => text.extend(["%", piece]),
-        }
-    }
-    [text].into_iter().chain(rest.iter().map(print)).collect::<Vec<_>>().join(" ")
-}
-
 pub(super) fn call(params: &Value) -> Option<ConsoleMessage> {
     let kind = params.text("type");
     (!matches!(kind, "endGroup" | "clear")).then(|| ConsoleMessage {
         level: level(kind).into(),
-        text: format(params.list("args")),
+        text: format(&params.list("args").iter().map(print).collect::<Vec<_>>()),
         source: source(&params["stackTrace"]["callFrames"][0]),
         ..ConsoleMessage::default()
     })
@@ -80,13 +48,7 @@ pub(super) fn thrown(details: &Value) -> String {
 }
 
 pub(super) fn exception(details: &Value) -> ConsoleMessage {
-    ConsoleMessage {
-        id: 0,
-        level: ConsoleLevel::Error.into(),
-        text: thrown(details),
-        source: source(details),
-        uncaught: true,
-    }
+    uncaught(thrown(details), source(details))
 }
 
 /// Failed requests and workers' messages come by other ways.

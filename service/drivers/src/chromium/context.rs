@@ -14,27 +14,25 @@ use async_trait::async_trait;
 use futures::future::try_join_all;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::{sync::watch, time::timeout};
+use tokio::time::timeout;
 use touchline_engine::{
     driver::{self, Backend, Page, Surface},
     journal::{Journal, RequestHandle},
 };
 use touchline_proto::{
-    Error, Result,
-    v1::{self, BrowserOptions, Cookie, Download, DownloadState, Emulation, OriginStorage, Route, Size, event::Kind},
+    Result,
+    v1::{BrowserOptions, Download, DownloadState, Emulation, Route, event::Kind},
 };
 
 use super::{
     browser::{Browser, Tenure},
-    cdp::ROOT,
     emulation::Settings,
     network,
     storage::Errand,
-    tab::Tab,
+    tab::{State, Tab},
 };
-use crate::{Scratch, json::Fields, scratch, script::ScriptSurface};
+use crate::{DEFAULT_VIEWPORT, Scratch, json::Fields, scratch, script::ScriptSurface, tabs::Tabs, wire::ROOT};
 
-const DEFAULT_VIEWPORT: Size = Size { width: 1280, height: 720 };
 const DISPOSE_TIME: Duration = Duration::from_secs(5);
 
 type TabSurface = Arc<ScriptSurface<Tab>>;
@@ -56,8 +54,7 @@ pub(super) struct Context {
     pub commons: Arc<Commons>,
     pub errand: Errand,
     folder: PathBuf,
-    tabs: watch::Sender<Vec<TabSurface>>,
-    tabs_made: AtomicU32,
+    tabs: Tabs<Tab>,
     /// Tabs that the page opens are news; those that we open are not.
     announces_tabs: AtomicBool,
     downloads: Mutex<HashMap<String, (String, Download)>>,
@@ -77,8 +74,7 @@ impl Context {
     }
 
     async fn start(browser: Arc<Browser>, id: Option<String>, scratch: &Scratch) -> Result<Arc<Self>> {
-        let folder =
-            scratch.new_folder().map_err(|error| Error::internal(format!("no folder for the session: {error}")))?;
+        let folder = scratch.session_folder()?;
         let viewport = browser.headless.then_some(DEFAULT_VIEWPORT);
         let settings = Settings { viewport, user_agent: browser.user_agent.clone(), ..Settings::default() };
         let context = Arc::new(Self {
@@ -87,8 +83,7 @@ impl Context {
             commons: Arc::new(Commons { settings: Mutex::new(settings), ..Commons::default() }),
             errand: Errand::default(),
             folder,
-            tabs: watch::Sender::default(),
-            tabs_made: AtomicU32::new(0),
+            tabs: Tabs::default(),
             announces_tabs: AtomicBool::new(false),
             downloads: Mutex::default(),
             disposed: AtomicBool::new(false),
@@ -108,13 +103,8 @@ impl Context {
 
     /// Applies the options that a context which was made in advance can still take.
     pub async fn configure(&self, options: &BrowserOptions) -> Result<()> {
-        if let (Some(Size { width, height }), Some(tab), false) =
-            (options.window_size, self.tabs().first(), self.browser.headless)
-        {
-            let window =
-                self.browser.cdp.send(ROOT, "Browser.getWindowForTarget", json!({ "targetId": tab.target })).await?;
-            let bounds = json!({ "windowId": window["windowId"], "bounds": { "width": width, "height": height } });
-            self.browser.cdp.send(ROOT, "Browser.setWindowBounds", bounds).await?;
+        if let (Some(size), Some(tab), false) = (options.window_size, self.tabs().first(), self.browser.headless) {
+            tab.resize_window(size).await?;
         }
         self.change_settings(|settings| {
             settings.ignore_https_errors = options.ignore_https_errors;
@@ -124,7 +114,7 @@ impl Context {
     }
 
     pub fn is_usable(&self) -> bool {
-        self.browser.is_alive() && self.tabs().first().is_some_and(|tab| tab.check().is_ok())
+        self.browser.is_alive() && self.tabs().first().is_some_and(|tab| tab.state.check().is_ok())
     }
 
     /// A command to the browser about this context.
@@ -136,15 +126,13 @@ impl Context {
     }
 
     pub fn tabs(&self) -> Vec<Arc<Tab>> {
-        self.tabs.borrow().iter().map(|surface| surface.host.clone()).collect()
+        self.tabs.hosts()
     }
 
     async fn new_tab(&self) -> Result<TabSurface> {
         let _one_at_a_time = self.errand.opening.lock().await;
         let made = self.send("Target.createTarget", json!({ "url": "about:blank" })).await?;
-        let find = |tabs: &Vec<TabSurface>| tabs.iter().find(|tab| tab.host.target == made.text("targetId")).cloned();
-        let tab = self.tabs.subscribe().wait_for(|tabs| find(tabs).is_some()).await.ok().and_then(|tabs| find(&tabs));
-        let tab = tab.ok_or_else(|| Error::internal("the new tab did not appear"))?;
+        let tab = self.tabs.appearance(|tab| tab.target == made.text("targetId")).await;
         tab.host.ready().await.map(|()| tab)
     }
 
@@ -154,32 +142,18 @@ impl Context {
             return;
         }
         // A link that is opened in the background has no opener.
-        let awaited = opener.iter().cloned().chain(self.tabs()).find_map(|tab| tab.take_awaited_popup());
+        let awaited =
+            opener.iter().cloned().chain(self.tabs()).find_map(|tab| tab.state.change(State::take_awaited_popup));
         let is_ours = self.errand.opening.try_lock().is_err() && opener.is_none() && awaited.is_none();
-        let id = format!("t{}", self.tabs_made.fetch_add(1, Relaxed) + 1);
-        let tab = Tab::attach(
-            id.clone(),
-            &self.browser.cdp,
-            self.commons.clone(),
-            session,
-            target,
-            opener.as_deref(),
-            awaited,
-        );
-        let url = tab.url();
-        self.tabs.send_modify(|tabs| tabs.push(Arc::new(ScriptSurface::new(tab))));
-        if self.announces_tabs.load(Relaxed) && !is_ours {
-            self.journal().record(&id, Kind::TabOpened(v1::Tab { id: id.clone(), url, ..v1::Tab::default() }));
-        }
+        let id = self.tabs.new_id();
+        let tab = Tab::attach(id, &self.browser.cdp, self.commons.clone(), session, target, opener.as_deref(), awaited);
+        self.tabs.add(tab, Some(self.journal()).filter(|_| self.announces_tabs.load(Relaxed) && !is_ours));
     }
 
     pub fn remove_tab(&self, session: &str) {
-        let Some((index, tab)) = (0..).zip(self.tabs()).find(|(_, tab)| tab.session == session) else { return };
-        self.tabs.send_modify(|tabs| tabs.retain(|other| other.host.session != session));
-        if !tab.mark_closed() {
-            let closed = v1::Tab { id: tab.id.clone(), index, url: tab.url(), ..v1::Tab::default() };
-            self.journal().record(&tab.id, Kind::TabClosed(closed));
-        }
+        let Some(tab) = self.tabs().into_iter().find(|tab| tab.session == session) else { return };
+        self.tabs.remove(&tab, Some(self.journal()).filter(|_| !tab.state.borrow().closing));
+        tab.mark_closed();
     }
 
     pub fn download_began(&self, params: &Value) {
@@ -193,7 +167,7 @@ impl Context {
         };
         self.downloads.lock().insert(download.id.clone(), (tab.id.clone(), download.clone()));
         self.journal().record(&tab.id, Kind::Download(download));
-        tab.note_download(true);
+        tab.state.change(|state| state.note_download(true));
     }
 
     pub fn download_progressed(&self, params: &Value) {
@@ -205,7 +179,10 @@ impl Context {
         let Some((tab_id, download)) = self.downloads.lock().remove(params.text("guid")) else { return };
         let size = params.number("receivedBytes") as u64;
         self.journal().record(&tab_id, Kind::Download(Download { state: state.into(), size, ..download }));
-        self.tabs().iter().filter(|tab| tab.id == tab_id).for_each(|tab| tab.note_download(false));
+        self.tabs()
+            .iter()
+            .filter(|tab| tab.id == tab_id)
+            .for_each(|tab| tab.state.change(|state| state.note_download(false)));
     }
 
     async fn change_settings(&self, change: impl FnOnce(&mut Settings)) -> Result<()> {
@@ -256,19 +233,27 @@ impl Backend for Context {
 
     fn capabilities(&self) -> Vec<&'static str> {
         let always = [
+            "color_scheme",
             "console",
             "dialogs",
+            "drop",
             "emulation",
             "evaluate",
+            "mouse_buttons",
             "navigation",
             "network",
             "pdf",
+            "preload",
             "routes",
+            "status",
             "storage",
             "tabs",
+            "touch",
+            "trusted_input",
             "upload",
         ];
-        always.into_iter().chain((self.browser.tenure != Tenure::Attached).then_some("downloads")).collect()
+        let downloads = (self.browser.tenure != Tenure::Attached).then_some("downloads");
+        always.into_iter().chain(downloads).chain((!self.browser.headless).then_some("window")).collect()
     }
 
     fn journal(&self) -> &Journal {
@@ -280,7 +265,7 @@ impl Backend for Context {
     }
 
     fn surfaces(&self) -> Vec<Arc<dyn Surface>> {
-        self.tabs.borrow().iter().map(|tab| tab.clone() as Arc<dyn Surface>).collect()
+        self.tabs.surfaces()
     }
 
     fn browser(&self) -> Option<&dyn driver::Browser> {
@@ -313,31 +298,15 @@ impl driver::Browser for Context {
         self.change_settings(|settings| settings.routes = routes.into()).await
     }
 
-    async fn cookies(&self) -> Result<Vec<Cookie>> {
-        self.read_cookies().await
-    }
-
-    async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()> {
-        self.write_cookies(cookies).await
-    }
-
-    async fn local_storage(&self) -> Result<Vec<OriginStorage>> {
-        self.read_local_storage().await
-    }
-
-    async fn set_local_storage(&self, origins: &[OriginStorage]) -> Result<()> {
-        self.write_local_storage(origins).await
-    }
-
-    async fn clear_storage(&self) -> Result<()> {
-        self.erase_storage().await
+    fn storage(&self) -> Option<&dyn driver::Storage> {
+        Some(self)
     }
 
     async fn response_body(&self, request: &RequestHandle) -> Option<Vec<u8>> {
         network::response_body(&self.browser.cdp, request).await
     }
 
-    fn download_path(&self, id: &str) -> PathBuf {
-        self.folder.join(id)
+    fn download_path(&self, id: &str) -> Option<PathBuf> {
+        Some(self.folder.join(id))
     }
 }

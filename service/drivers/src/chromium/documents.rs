@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::BoxFuture, stream::BoxStream};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -12,38 +11,28 @@ use touchline_engine::{
     input::Input,
     model::{DocumentId, NodeId, Rect, Viewport},
 };
-use touchline_proto::{Error, Reason, Result};
+use touchline_proto::{Error, Result};
 
 use super::{
     console,
     tab::{Child, Tab, World},
 };
 use crate::{
-    json::Fields,
-    script::{Document, Host},
+    json::{Fields, decode},
+    script::{Document, Host, MAX_ELEMENTS_TO_SEARCH, in_order, replaced, script_failed},
 };
 
-/// Listing a document's nodes takes about 20 µs each.
-const MAX_ELEMENTS_TO_SEARCH: usize = 5000;
 const PROBE_TIME: Duration = Duration::from_millis(500);
-
-fn gone() -> Error {
-    Error::new(Reason::StaleRef, "the document is being replaced")
-}
 
 fn closed_roots<'v>(node: &'v Value, found: &mut Vec<&'v Value>) {
     found.extend((node.text("shadowRootType") == "closed").then(|| &node["backendNodeId"]));
     node.list("children").iter().chain(node.list("shadowRoots")).for_each(|inner| closed_roots(inner, found));
 }
 
-pub(super) fn decode(base64: &str) -> Result<Vec<u8>> {
-    BASE64_STANDARD.decode(base64).map_err(|error| Error::internal(format!("the browser sent bad base64: {error}")))
-}
-
 impl Tab {
     pub fn world(&self, document: DocumentId) -> Result<World> {
-        self.check()?;
-        self.state.borrow().world(document).map(|(_, world)| world.clone()).ok_or_else(gone)
+        self.state.check()?;
+        self.state.borrow().world(document).map(|(_, world)| world.clone()).ok_or_else(replaced)
     }
 
     /// Calls a function in our world, with the command sent at once. Gives the result as a remote object.
@@ -67,12 +56,12 @@ impl Tab {
         async move {
             let mut reply = tokio::select! {
                 biased;
-                reply = self.unless_blocked(reply) => reply?,
-                () = self.until(|state| state.world(world.document).is_none().then_some(())) => return Err(gone()),
+                reply = self.state.unless_blocked(reply) => reply?,
+                () = self.state.until(|state| state.world(world.document).is_none().then_some(())) => return Err(replaced()),
             };
             match reply.get("exceptionDetails").map(console::thrown) {
-                Some(thrown) if thrown.contains("touchline is not defined") => Err(gone()),
-                Some(thrown) => Err(Error::internal(format!("the page script failed: {thrown}"))),
+                Some(thrown) if thrown.contains("touchline is not defined") => Err(replaced()),
+                Some(thrown) => Err(script_failed(&thrown)),
                 None => Ok(reply["result"].take()),
             }
         }
@@ -83,7 +72,7 @@ impl Tab {
         let world = self.world(node.document())?;
         let element =
             self.call_in(world.clone(), "id => touchline.remembered(id)", vec![json!({ "value": node })]).await?;
-        element.get("objectId").ok_or_else(gone)?;
+        element.get("objectId").ok_or_else(replaced)?;
         let object = json!({ "objectId": element["objectId"] });
         let mut described = self.ask(&world.session, "DOM.describeNode", object.clone()).await?;
         self.cdp.post(&world.session, "Runtime.releaseObject", object);
@@ -112,7 +101,7 @@ impl Tab {
     }
 
     fn update_world(&self, document: DocumentId, change: impl FnOnce(&mut World)) {
-        self.state.send_modify(|state| {
+        self.state.change(|state| {
             let mut worlds = state.frames.values_mut().filter_map(|frame| frame.world.as_mut());
             worlds.find(|world| world.document == document).map(change);
         });
@@ -145,30 +134,12 @@ impl Host for Tab {
     }
 
     fn documents(&self) -> Result<Vec<Document>> {
-        self.check()?;
+        self.state.check()?;
         let state = self.state.borrow();
-        let top = state.frames.get(&self.target).ok_or_else(gone)?;
-        let mut found = vec![(
-            &self.target,
-            Document { id: top.world.as_ref().ok_or_else(gone)?.document, parent: None, foreign: false },
-        )];
-        let mut next = 0;
-        while let Some(&(parent_id, parent)) = found.get(next) {
-            let children = state.frames.iter().filter(|(_, frame)| frame.parent.as_ref() == Some(parent_id));
-            found.extend(children.filter_map(|(id, frame)| {
-                Some((
-                    id,
-                    Document {
-                        id: frame.world.as_ref()?.document,
-                        parent: Some(parent.id),
-                        foreign: frame.origin != top.origin,
-                    },
-                ))
-            }));
-            next += 1;
-            found[next..].sort_by_key(|(_, document)| document.id);
-        }
-        Ok(found.into_iter().map(|(_, document)| document).collect())
+        let framed = state.frames.iter().filter_map(|(id, frame)| {
+            Some((frame.world.as_ref()?.document, id.as_str(), frame.parent.as_deref(), frame.origin.as_str()))
+        });
+        in_order(&self.target, framed)
     }
 
     fn call(&self, document: DocumentId, method: &str, args: Value) -> BoxFuture<'_, Result<String>> {
@@ -188,12 +159,12 @@ impl Host for Tab {
     async fn owner(&self, document: DocumentId) -> Result<NodeId> {
         let (frame, parent) = {
             let state = self.state.borrow();
-            let (frame, world) = state.world(document).ok_or_else(gone)?;
+            let (frame, world) = state.world(document).ok_or_else(replaced)?;
             let parent = state.frames[frame]
                 .parent
                 .as_ref()
                 .and_then(|parent| state.frames.get(parent)?.world.clone())
-                .ok_or_else(gone)?;
+                .ok_or_else(replaced)?;
             if let Some(owner) = world.owner.filter(|owner| owner.document() == parent.document) {
                 return Ok(owner);
             }

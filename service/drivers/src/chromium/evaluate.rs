@@ -98,7 +98,7 @@ impl Tab {
 
     /// The session and the page's own context in a document, or in the top one.
     async fn page_context(&self, document: Option<u32>) -> Result<(String, String)> {
-        let found = self.until(|state| {
+        let found = self.state.until(|state| {
             let frame = match document.map(|document| state.world(document)) {
                 Some(Some((frame, _))) => &state.frames[frame],
                 Some(None) => return Some(Err(Error::new(Reason::StaleRef, "the element's document has gone"))),
@@ -106,7 +106,7 @@ impl Tab {
             };
             Some(Ok((frame.world.as_ref()?.session.clone(), frame.page_context.clone()?)))
         });
-        self.unless_blocked(found).await
+        self.state.unless_blocked(found).await
     }
 
     /// An object or a function at the start of a script would be read as a statement.

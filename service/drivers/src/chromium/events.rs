@@ -5,16 +5,14 @@ use std::sync::{Arc, Weak, atomic::Ordering::Relaxed};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use touchline_engine::model::DocumentId;
-use touchline_proto::v1::{self, Dialog, FileChooser, LoadState, PageLoad, event::Kind};
+use touchline_proto::v1::{self, Dialog, FileChooser, LoadState, event::Kind};
 
 use super::{
     browser::pass_over,
-    cdp::Listener,
     console,
-    tab::{Child, Navigation, State, Tab, WORLD, World},
-    transit::Transit,
+    tab::{Child, State, Tab, WORLD, World},
 };
-use crate::json::Fields;
+use crate::{json::Fields, tab::Navigation, wire::Listener};
 
 const KEPT_LOADERS: usize = 8;
 
@@ -30,44 +28,43 @@ impl Listener for Tab {
             ("Log", "entryAdded") => {
                 console::entry(&params["entry"]).into_iter().for_each(|message| record(Kind::Console(message)))
             }
-            ("Runtime", event) => self.state.send_modify(|state| self.on_context_event(state, session, event, params)),
+            ("Runtime", event) => self.state.change(|state| self.on_context_event(state, session, event, params)),
             ("Target", "attachedToTarget") => self.add_child(session, params),
             ("Target", "detachedFromTarget") => self.remove_child(params.text("sessionId")),
             ("Inspector", "targetCrashed") if session == self.session => {
-                self.state.send_modify(|state| (state.crashed, state.dialog, state.navigation) = (true, None, None));
+                self.state.change(|state| (state.crashed, state.dialog, state.navigation) = (true, None, None));
                 self.abandon_requests(|_| true);
                 record(Kind::TabCrashed(v1::Tab { id: self.id.clone(), ..v1::Tab::default() }));
             }
-            ("Inspector", "targetCrashed") => self.state.send_modify(|state| forget_worlds(state, session)),
+            ("Inspector", "targetCrashed") => self.state.change(|state| forget_worlds(state, session)),
             ("Inspector", "targetReloadedAfterCrash") => {
-                self.state.send_modify(|state| state.crashed &= session != self.session)
+                self.state.change(|state| state.crashed &= session != self.session)
             }
             ("Page", "javascriptDialogOpening") => {
                 let text = |name| params.text(name).to_owned();
-                let dialog =
-                    Dialog { kind: text("type"), message: text("message"), default_text: text("defaultPrompt") };
-                self.state.send_modify(|state| state.dialog = Some(dialog.clone()));
+                let dialog = Dialog {
+                    kind: text("type"),
+                    message: text("message"),
+                    default_text: text("defaultPrompt"),
+                    accepted: None,
+                };
+                self.state.change(|state| state.dialog = Some(dialog.clone()));
                 record(Kind::Dialog(dialog));
             }
             ("Page", "fileChooserOpened") => {
                 let chooser = (params.text("frameId").to_owned(), params["backendNodeId"].clone());
-                self.state
-                    .send_modify(|state| state.file_chooser = Some(chooser).filter(|(_, input)| !input.is_null()));
+                self.state.change(|state| state.file_chooser = Some(chooser).filter(|(_, input)| !input.is_null()));
                 record(Kind::FileChooser(FileChooser { multiple: params.text("mode") == "selectMultiple" }));
             }
             ("Page", "screencastFrame") => self.on_screencast_frame(params),
             ("Page", "frameNavigated") => self.on_commit(&params["frame"]),
-            ("Page", event) => self.state.send_modify(|state| self.on_page_event(state, session, event, params)),
+            ("Page", event) => self.state.change(|state| self.on_page_event(state, session, event, params)),
             _ => {}
         }
         if method == "Page.frameDetached" && params.text("reason") != "swap" {
             self.abandon_requests(|request| request.frame == params.text("frameId"));
         }
     }
-}
-
-fn millis_since(start: Instant) -> u32 {
-    start.elapsed().as_millis().try_into().unwrap_or(u32::MAX)
 }
 
 fn forget_worlds(state: &mut State, session: &str) {
@@ -135,10 +132,7 @@ impl Tab {
             }
             "windowOpen" => state.awaited_popups.push_back((url, Instant::now())),
             "frameRequestedNavigation" => match params.text("disposition") {
-                "currentTab" if is_top => {
-                    state.navigation = Some(Navigation { url, asked: Some(Instant::now()) });
-                    state.transit = Some(Transit::Asked(Instant::now()));
-                }
+                "currentTab" if is_top => state.note_request(url),
                 "newTab" | "newWindow" if state.awaited_popups.iter().all(|(other, _)| *other != url) => {
                     state.awaited_popups.push_back((url, Instant::now()));
                 }
@@ -146,35 +140,21 @@ impl Tab {
             },
             "frameStartedNavigating" if is_top => {
                 if !params.text("navigationType").to_lowercase().contains("samedocument") {
-                    state.timing = Some((Instant::now(), PageLoad::default()));
+                    state.start_clock();
                 }
                 state.navigation = Some(Navigation { url, asked: None });
             }
-            "navigatedWithinDocument" if is_top => {
-                state.navigation.take_if(|navigation| navigation.url == url);
-                (state.url, state.arrivals) = (url, state.arrivals + 1);
-            }
-            "domContentEventFired" if session == self.session => {
-                state.loaded = state.loaded.max(LoadState::DomContentLoaded);
-                state.timing.iter_mut().for_each(|(began, load)| load.dom_content_loaded_ms = millis_since(*began));
-            }
-            "loadEventFired" if session == self.session => {
-                state.loaded = LoadState::Load;
-                if let Some((began, load)) = state.timing.take_if(|(_, load)| !load.url.is_empty()) {
-                    let load = PageLoad { load_ms: millis_since(began), ..load };
-                    self.commons.journal.record(&self.id, Kind::PageLoaded(load));
-                }
-            }
+            "navigatedWithinDocument" if is_top => state.note_move_within_document(url),
+            "domContentEventFired" if session == self.session => state.note_parsed(),
+            "loadEventFired" if session == self.session => state
+                .note_loaded()
+                .into_iter()
+                .for_each(|load| self.commons.journal.record(&self.id, Kind::PageLoaded(load))),
             "frameStoppedLoading" if is_top => {
                 state.navigation.take_if(|navigation| navigation.asked.is_none());
                 state.loaded = LoadState::Load;
             }
-            "javascriptDialogClosed" => {
-                let stays = state.dialog.take().is_some_and(|dialog| dialog.kind == "beforeunload")
-                    && params["result"] == false;
-                state.navigation.take_if(|_| stays);
-                state.dialogs_closed += 1;
-            }
+            "javascriptDialogClosed" => state.note_dialog_closed(params["result"] != false),
             _ => {}
         }
     }
@@ -183,7 +163,7 @@ impl Tab {
         let (id, loader) = (committed.text("id"), committed.text("loaderId"));
         let is_top = id == self.target;
         self.abandon_requests(|request| request.loader != loader && (is_top || request.frame == id));
-        self.state.send_modify(|state| {
+        self.state.change(|state| {
             remove_frames_in(state, id);
             let frame = state.frames.entry(id.to_owned()).or_default();
             frame.parent = committed["parentId"].as_str().map(str::to_owned).or(frame.parent.take());
@@ -194,15 +174,9 @@ impl Tab {
                 .for_each(|world| (world.document, world.searched_for_closed_roots) = (self.next_document(), false));
             if is_top {
                 let unreachable = committed["unreachableUrl"].as_str();
-                state.url = unreachable
-                    .map_or_else(|| [committed.text("url"), committed.text("urlFragment")].concat(), str::to_owned);
-                (state.unreachable, state.loaded, state.arrivals) =
-                    (unreachable.is_some(), LoadState::Commit, state.arrivals + 1);
-                (state.navigation, state.file_chooser, state.crashed) = (None, None, false);
-                state.transit = state.transit.map(|_| Transit::Committed(Instant::now()));
-                if let Some((began, load)) = &mut state.timing {
-                    (load.url, load.commit_ms) = (state.url.clone(), millis_since(*began));
-                }
+                let url = [committed.text("url"), committed.text("urlFragment")].concat();
+                state.note_commit(unreachable.map_or(url, str::to_owned));
+                (state.unreachable, state.file_chooser) = (unreachable.is_some(), None);
                 state.status = self.requests.lock().status_of_document(loader);
                 state.committed.push_front(loader.to_owned());
                 state.committed.truncate(KEPT_LOADERS);
@@ -214,7 +188,7 @@ impl Tab {
     pub fn adopt_frames(&self, tree: &Value) {
         if let Some(parent) = tree["frame"]["parentId"].as_str() {
             let id = tree["frame"].text("id").to_owned();
-            self.state.send_modify(|state| state.frames.entry(id).or_default().parent = Some(parent.to_owned()));
+            self.state.change(|state| state.frames.entry(id).or_default().parent = Some(parent.to_owned()));
         }
         tree.list("childFrames").iter().for_each(|child| self.adopt_frames(child));
     }
@@ -235,12 +209,12 @@ impl Tab {
             }
             _ => return pass_over(&self.cdp, parent, session),
         };
-        self.state.send_modify(|state| _ = state.children.insert(session.to_owned(), kind));
+        self.state.change(|state| _ = state.children.insert(session.to_owned(), kind));
     }
 
     fn remove_child(&self, session: &str) {
         self.abandon_requests(|request| request.session == session && request.loader != request.id);
-        self.state.send_modify(|state| {
+        self.state.change(|state| {
             state.children.remove(session);
             forget_worlds(state, session);
         });

@@ -7,9 +7,10 @@ use touchline_engine::{
     keys::{Key, Modifier},
     model::Point,
 };
-use touchline_proto::{Reason, Result};
+use touchline_proto::Result;
 
 use super::tab::Tab;
+use crate::script::unless_last;
 
 const SHIFT: u8 = 8;
 const MOUSE: &str = "Input.dispatchMouseEvent";
@@ -111,7 +112,7 @@ impl Hands {
 
 impl Tab {
     pub async fn send_inputs(&self, inputs: &[Input]) -> Result<()> {
-        self.check()?;
+        self.state.check()?;
         let mut unacknowledged = Vec::new();
         for (index, input) in inputs.iter().enumerate() {
             let (method, params) = self.hands.lock().command(input);
@@ -127,16 +128,10 @@ impl Tab {
             if pairs {
                 continue;
             }
-            let only_releases_left = rest.iter().all(|input| matches!(input, Input::KeyUp(_) | Input::Release { .. }));
-            match self.unless_blocked(try_join_all(std::mem::take(&mut unacknowledged))).await {
-                // The input has had its effect, which was to open the dialog or close the tab.
-                Err(error)
-                    if only_releases_left
-                        && matches!(error.reason, Reason::DialogOpen | Reason::TabClosed | Reason::StaleRef) =>
-                {
-                    break;
-                }
-                acknowledged => drop(acknowledged?),
+            let acknowledged = self.state.unless_blocked(try_join_all(std::mem::take(&mut unacknowledged))).await;
+            if acknowledged.is_err() {
+                unless_last(acknowledged.map(drop), rest)?;
+                break;
             }
         }
         if matches!(inputs.last(), Some(Input::KeyUp(_) | Input::Release { .. })) {

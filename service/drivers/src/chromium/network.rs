@@ -6,18 +6,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use touchline_engine::{
     journal::{Exchange, RequestHandle},
-    route,
+    route::{self, Verdict},
 };
-use touchline_proto::v1::{MockResponse, NetworkRequest, route::Answer};
+use touchline_proto::v1::{MockResponse, NetworkRequest};
 
-use super::{
-    cdp::Connection,
-    tab::{Navigation, Tab},
-};
-use crate::json::Fields;
-
-/// It has to fit one gRPC message.
-const MAX_BODY_BYTES: usize = 32 << 20;
+use super::tab::Tab;
+use crate::{MAX_BODY_BYTES, json::Fields, tab::Navigation, wire::Connection};
 
 pub(super) struct Request {
     pub id: String,
@@ -104,7 +98,7 @@ impl Tab {
         if frame == self.target && id == loader {
             let url = [url, sent.text("urlFragment")].concat();
             // The announcement of a popup's first page comes before we listen.
-            self.state.send_modify(|state| {
+            self.state.change(|state| {
                 state.navigation.iter_mut().for_each(|known| *known = Navigation { url: url.clone(), asked: None })
             });
         }
@@ -135,41 +129,24 @@ impl Tab {
 
     fn intercept(&self, session: &str, params: &Value) {
         let routes = self.commons.settings.lock().routes.clone();
-        let (request, asked) = (&params["request"], headers(&params["request"]));
-        let preflighted = asked.get("access-control-request-method");
-        let method = preflighted.map_or(request.text("method"), String::as_str);
-        let (command, mut reply) = match route::answer(&routes, method, request.text("url")) {
-            None => ("Fetch.continueRequest", json!({})),
-            Some(Answer::Block(_)) => ("Fetch.failRequest", json!({ "errorReason": "BlockedByClient" })),
-            Some(Answer::Response(_)) if preflighted.is_some() => {
-                ("Fetch.fulfillRequest", fulfilment(&MockResponse::default(), &asked))
-            }
-            Some(Answer::Response(mock)) => ("Fetch.fulfillRequest", fulfilment(mock, &asked)),
-        };
+        let request = &params["request"];
+        let (command, mut reply) =
+            match route::decide(&routes, request.text("method"), request.text("url"), &headers(request)) {
+                Verdict::Pass => ("Fetch.continueRequest", json!({})),
+                Verdict::Block => ("Fetch.failRequest", json!({ "errorReason": "BlockedByClient" })),
+                Verdict::Mock(mock) => ("Fetch.fulfillRequest", fulfilment(&mock)),
+            };
         reply["requestId"] = params["requestId"].clone();
         self.cdp.post(session, command, reply);
     }
 }
 
-/// A mock of another origin's server lets the page read it, unless it brings its own CORS headers.
-fn fulfilment(mock: &MockResponse, asked: &BTreeMap<String, String>) -> Value {
-    let echoes = [
-        ("origin", "origin"),
-        ("access-control-request-method", "methods"),
-        ("access-control-request-headers", "headers"),
-    ];
-    let allowed = echoes
-        .iter()
-        .filter_map(|(name, allow)| Some((format!("access-control-allow-{allow}"), asked.get(*name)?.clone())));
-    let credentials =
-        asked.contains_key("origin").then(|| ("access-control-allow-credentials".to_owned(), "true".to_owned()));
-    let given = mock.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
-    let headers: BTreeMap<_, _> = allowed.chain(credentials).chain(given).collect();
+fn fulfilment(mock: &MockResponse) -> Value {
     json!({
-        "responseCode": if mock.status == 0 { 200 } else { mock.status },
+        "responseCode": mock.status,
         // The browser refuses a status that it knows no phrase for.
         "responsePhrase": "Mocked",
-        "responseHeaders": headers.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect::<Vec<_>>(),
+        "responseHeaders": mock.headers.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect::<Vec<_>>(),
         "body": BASE64_STANDARD.encode(&mock.body),
     })
 }

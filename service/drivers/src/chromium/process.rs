@@ -9,15 +9,18 @@ use std::{
 };
 
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::{Child, ChildStderr, Command},
+    process::{Child, Command},
     task::JoinHandle,
     time::timeout,
 };
 use touchline_proto::{Error, Reason, Result};
 
-use super::transport::Transport;
-use crate::{Scratch, scratch};
+use crate::{
+    Scratch,
+    process::{has_display, kill_group, last_words},
+    scratch,
+    wire::Transport,
+};
 
 const FLAGS: &[&str] = &[
     // Stay off the network, and out of the user's way.
@@ -61,7 +64,6 @@ const HEADLESS_FLAGS: &[&str] = &[
     "--hide-scrollbars",
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 ];
-const LAST_WORDS: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Launch {
@@ -82,10 +84,8 @@ pub(super) struct Process {
 
 impl Process {
     pub async fn start(launch: Launch, scratch: &Scratch) -> Result<(Self, Transport)> {
-        let has_display = !launch.display.is_empty()
-            || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-        if cfg!(target_os = "linux") && !launch.headless && !has_display {
-            return Err(Error::new(Reason::Unavailable, "a headed browser needs a display; give one, or set DISPLAY"));
+        if !launch.headless {
+            has_display(&launch.display)?;
         }
         let unstarted = |error| {
             Error::new(Reason::Unavailable, format!("{} could not be started: {error}", launch.executable.display()))
@@ -122,27 +122,13 @@ impl Process {
         if !patience.is_zero() {
             let _ = timeout(patience, self.child.wait()).await;
         }
-        #[cfg(unix)]
-        if let Some(group) = group.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            // It fails when the group is empty already.
-            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-        }
+        kill_group(group);
         let _ = self.child.kill().await;
         // The output ends when the last child has gone.
         let words = timeout(Duration::from_secs(2), self.stderr).await.ok().and_then(Result::ok);
         scratch::remove(&self.folder).await;
         words.unwrap_or_default()
     }
-}
-
-async fn last_words(stderr: Option<ChildStderr>) -> String {
-    let mut kept = Vec::new();
-    let Some(mut lines) = stderr.map(|stderr| BufReader::new(stderr).split(b'\n')) else { return String::new() };
-    while let Ok(Some(line)) = lines.next_segment().await {
-        kept.push(String::from_utf8_lossy(&line).into_owned());
-        kept.drain(..kept.len().saturating_sub(LAST_WORDS));
-    }
-    kept.join("\n")
 }
 
 /// Over a pipe, the browser exits when we do, even if we are killed.

@@ -17,8 +17,11 @@ use tokio::{
 };
 use tokio_stream::wrappers::WatchStream;
 
-use super::{cdp::Connection, documents::decode, tab::Tab};
-use crate::json::Fields;
+use super::tab::Tab;
+use crate::{
+    json::{Fields, decode},
+    wire::Connection,
+};
 
 /// A running screencast copies every frame that is drawn, also those that it then drops, and that costs more than the
 /// actions do. So it is stopped after each change. When it starts again it sends the current frame.

@@ -5,20 +5,18 @@
 
 use std::sync::{Arc, Weak};
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use touchline_proto::{
-    Error, Result,
-    v1::{Cookie, OriginStorage},
-};
+use touchline_engine::driver::Storage;
+use touchline_proto::{Error, Result, v1::Cookie};
 
-use super::{
-    cdp::{Connection, Listener, ROOT},
-    console,
-    context::Context,
+use super::{console, context::Context};
+use crate::{
+    json::Fields,
+    wire::{Connection, Listener, ROOT},
 };
-use crate::json::Fields;
 
 /// Tells the unlisted tab from the others as it attaches.
 #[derive(Default)]
@@ -57,29 +55,22 @@ impl Drop for Visitor {
 }
 
 impl Visitor {
-    async fn run(&self, origin: &str, expression: &str) -> Result<Value> {
+    async fn run(&self, origin: &str, expression: &str) -> Result<Result<String, String>> {
         let visit = self.cdp.send(&self.session, "Page.navigate", json!({ "url": origin })).await?;
-        let mut reply = self
+        let reply = self
             .cdp
             .send(&self.session, "Runtime.evaluate", json!({ "expression": expression, "returnByValue": true }))
             .await?;
-        match visit["errorText"]
-            .as_str()
-            .map(str::to_owned)
-            .or_else(|| reply.get("exceptionDetails").map(console::thrown))
-        {
-            Some(cause) => Err(Error::invalid(format!("the local storage of {origin} cannot be used: {cause}"))),
-            None => Ok(reply["result"]["value"].take()),
-        }
+        let cause = visit["errorText"].as_str().map(str::to_owned);
+        let cause = cause.or_else(|| reply.get("exceptionDetails").map(console::thrown));
+        Ok(cause.map_or_else(|| Ok(reply["result"].text("value").to_owned()), Err))
     }
 }
 
-impl Context {
-    /// Runs an expression in each origin.
-    async fn visit(&self, visits: Vec<(String, String)>) -> Result<Vec<Value>> {
-        if visits.is_empty() {
-            return Ok(Vec::new());
-        }
+#[async_trait]
+impl Storage for Context {
+    async fn visit(&self, visits: &[(String, String)]) -> Result<Vec<Result<String, String>>> {
+        self.commons.origins.lock().extend(visits.iter().map(|(origin, _)| origin.clone()));
         let _one_at_a_time = self.errand.opening.lock().await;
         let (waiter, session) = oneshot::channel();
         *self.errand.expecting.lock() = Some(waiter);
@@ -94,46 +85,20 @@ impl Context {
         cdp.send(&session, "Runtime.runIfWaitingForDebugger", json!({})).await?;
         let mut results = Vec::new();
         for (origin, expression) in visits {
-            results.push(visitor.run(&origin, &expression).await?);
+            results.push(visitor.run(origin, expression).await?);
         }
         Ok(results)
     }
 
-    fn in_every_origin(&self, expression: &str) -> Vec<(String, String)> {
-        self.commons.origins.lock().iter().map(|origin| (origin.clone(), expression.to_owned())).collect()
+    fn origins(&self) -> Vec<String> {
+        self.commons.origins.lock().iter().cloned().collect()
     }
 
-    pub async fn read_local_storage(&self) -> Result<Vec<OriginStorage>> {
-        // Not by property, which would miss a key such as "length".
-        let entries = "Array.from({ length: localStorage.length }, (_, at) => localStorage.key(at))\
-            .map(name => ({ name, value: localStorage.getItem(name) }))";
-        let visits = self.in_every_origin(entries);
-        let storage = |((origin, _), entries): ((String, String), Value)| {
-            let entries = entries.as_array().into_iter().flatten();
-            OriginStorage {
-                origin,
-                local_storage: entries.map(|entry| (entry.text("name").into(), entry.text("value").into())).collect(),
-            }
-        };
-        let all = visits.clone().into_iter().zip(self.visit(visits).await?).map(storage);
-        Ok(all.filter(|storage| !storage.local_storage.is_empty()).collect())
+    async fn clear_cookies(&self) -> Result<()> {
+        self.send("Storage.clearCookies", json!({})).await.map(drop)
     }
 
-    pub async fn write_local_storage(&self, origins: &[OriginStorage]) -> Result<()> {
-        let write = |storage: &OriginStorage| {
-            let entries = json!(storage.local_storage.iter().collect::<Vec<_>>());
-            (storage.origin.clone(), format!("{entries}.forEach(([name, value]) => localStorage.setItem(name, value))"))
-        };
-        self.commons.origins.lock().extend(origins.iter().map(|storage| storage.origin.clone()));
-        self.visit(origins.iter().map(write).collect()).await.map(drop)
-    }
-
-    pub async fn erase_storage(&self) -> Result<()> {
-        self.send("Storage.clearCookies", json!({})).await?;
-        self.visit(self.in_every_origin("localStorage.clear()")).await.map(drop)
-    }
-
-    pub async fn read_cookies(&self) -> Result<Vec<Cookie>> {
+    async fn cookies(&self) -> Result<Vec<Cookie>> {
         let cookie = |cookie: &Value| Cookie {
             name: cookie.text("name").into(),
             value: cookie.text("value").into(),
@@ -147,27 +112,14 @@ impl Context {
         Ok(self.send("Storage.getCookies", json!({})).await?.list("cookies").iter().map(cookie).collect())
     }
 
-    pub async fn write_cookies(&self, cookies: &[Cookie]) -> Result<()> {
-        let refused = |cookie: &Cookie| {
-            let rules = "check its domain, its characters, and that SameSite=None goes with secure";
-            Error::invalid(format!("the browser refused the cookie {:?}; {rules}", cookie.name))
-        };
-        for cookie in cookies {
-            let mut wire = json!({
-                "name": cookie.name, "value": cookie.value, "domain": cookie.domain, "path": cookie.path,
-                "httpOnly": cookie.http_only, "secure": cookie.secure, "expires": cookie.expires.unwrap_or(-1.0),
-            });
-            if !cookie.same_site.is_empty() {
-                wire["sameSite"] = cookie.same_site.as_str().into();
-            }
-            self.send("Storage.setCookies", json!({ "cookies": [wire] })).await.map_err(|_| refused(cookie))?;
+    async fn set_cookie(&self, cookie: &Cookie) -> bool {
+        let mut wire = json!({
+            "name": cookie.name, "value": cookie.value, "domain": cookie.domain, "path": cookie.path,
+            "httpOnly": cookie.http_only, "secure": cookie.secure, "expires": cookie.expires.unwrap_or(-1.0),
+        });
+        if !cookie.same_site.is_empty() {
+            wire["sameSite"] = cookie.same_site.as_str().into();
         }
-        // Some cookies are dropped without a word. One that has expired is meant to be.
-        let kept = self.read_cookies().await?;
-        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
-        let is_lost = |cookie: &&Cookie| {
-            cookie.expires.is_none_or(|at| at > now + 1.0) && kept.iter().all(|other| other.name != cookie.name)
-        };
-        cookies.iter().find(is_lost).map_or(Ok(()), |cookie| Err(refused(cookie)))
+        self.send("Storage.setCookies", json!({ "cookies": [wire] })).await.is_ok()
     }
 }

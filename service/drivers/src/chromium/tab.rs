@@ -3,7 +3,6 @@
 use std::{
     collections::{HashMap, VecDeque},
     sync::{Arc, Weak},
-    time::Duration,
 };
 
 use futures::{
@@ -12,28 +11,23 @@ use futures::{
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::{sync::watch, time::Instant};
 use touchline_engine::model::{DocumentId, NodeId};
-use touchline_proto::{
-    Error, Reason, Result,
-    v1::{Dialog, LoadState, PageLoad},
-};
+use touchline_proto::{Error, Reason, Result};
 
 use super::{
-    browser::auto_attach,
-    cdp::{Connection, Listener},
-    context::Commons,
-    emulation::Settings,
-    input::Hands,
-    network::Requests,
+    browser::auto_attach, context::Commons, emulation::Settings, input::Hands, network::Requests,
     screencast::Screencast,
-    transit::Transit,
 };
-use crate::{json::Fields, script};
+use crate::{
+    json::Fields,
+    script,
+    tab::{self, Watched},
+    wire::{Connection, Listener},
+};
 
 pub(super) const WORLD: &str = "touchline";
-/// How long something that was announced, but may never come, is waited for.
-pub(super) const ANNOUNCEMENT_TIME: Duration = Duration::from_secs(1);
+
+pub(super) type State = tab::State<Own>;
 
 pub(super) struct Tab {
     pub id: String,
@@ -43,7 +37,7 @@ pub(super) struct Tab {
     pub opener: Option<String>,
     pub cdp: Connection,
     pub commons: Arc<Commons>,
-    pub state: watch::Sender<State>,
+    pub state: Watched<Own>,
     pub hands: Mutex<Hands>,
     pub requests: Mutex<Requests>,
     pub screencast: Screencast,
@@ -52,33 +46,14 @@ pub(super) struct Tab {
 }
 
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct Own {
     pub frames: HashMap<String, Frame>,
     /// The sessions of frames in other processes and of workers, and which of the two each is.
     pub children: HashMap<String, Child>,
-    pub url: String,
-    pub navigation: Option<Navigation>,
-    /// How far the latest navigation that the page itself asked for has come.
-    pub transit: Option<Transit>,
     /// The loaders of the latest top documents.
     pub committed: VecDeque<String>,
-    /// Rises with each navigation, also within a document.
-    pub arrivals: u64,
-    pub loaded: LoadState,
-    /// When the latest navigation to a new document began, and how far it has come.
-    pub timing: Option<(Instant, PageLoad)>,
-    /// The document is the browser's error page.
-    pub unreachable: bool,
-    pub status: u32,
-    pub awaited_popups: VecDeque<(String, Instant)>,
-    pub download_started: Option<Instant>,
-    pub dialog: Option<Dialog>,
-    pub dialogs_closed: u64,
     /// The frame and the backend id of the input that asked for files.
     pub file_chooser: Option<(String, Value)>,
-    pub crashed: bool,
-    pub closing: bool,
-    pub closed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,28 +82,7 @@ pub(super) struct World {
     pub searched_for_closed_roots: bool,
 }
 
-/// A new top document that is on its way.
-pub(super) struct Navigation {
-    pub url: String,
-    /// `Some` while the page has only asked for it, which the browser may ignore.
-    pub asked: Option<Instant>,
-}
-
-impl State {
-    /// Why the page cannot answer, if it cannot.
-    pub fn blockage(&self) -> Option<Error> {
-        if self.closed {
-            Some(Error::new(Reason::TabClosed, "the tab was closed"))
-        } else if self.crashed {
-            Some(Error::new(Reason::PageCrashed, "the tab's process has died; navigate to revive it"))
-        } else {
-            let open = |dialog: &Dialog| {
-                format!("the {} dialog {:?} is open; accept or dismiss it", dialog.kind, dialog.message)
-            };
-            self.dialog.as_ref().map(|dialog| Error::new(Reason::DialogOpen, open(dialog)))
-        }
-    }
-
+impl Own {
     pub fn world(&self, document: DocumentId) -> Option<(&str, &World)> {
         let worlds = self.frames.iter().filter_map(|(id, frame)| Some((id.as_str(), frame.world.as_ref()?)));
         worlds.into_iter().find(|(_, world)| world.document == document)
@@ -146,13 +100,11 @@ impl Tab {
         opener: Option<&Self>,
         awaited: Option<String>,
     ) -> Arc<Self> {
-        let awaited = awaited.filter(|url| !url.is_empty() && url != "about:blank");
-        let state = State {
-            url: awaited.clone().unwrap_or_else(|| target.text("url").to_owned()),
-            transit: awaited.is_some().then(|| Transit::Asked(Instant::now())),
-            navigation: awaited.map(|url| Navigation { url, asked: Some(Instant::now()) }),
-            ..State::default()
-        };
+        let mut state = State { url: target.text("url").to_owned(), ..State::default() };
+        if let Some(url) = awaited.filter(|url| !url.is_empty() && url != "about:blank") {
+            state.url.clone_from(&url);
+            state.note_request(url);
+        }
         let tab = Arc::new(Self {
             id,
             target: target.text("targetId").to_owned(),
@@ -160,7 +112,7 @@ impl Tab {
             opener: opener.map(|opener| opener.id.clone()),
             cdp: cdp.clone(),
             commons,
-            state: watch::Sender::new(state),
+            state: Watched::new(state),
             hands: Mutex::default(),
             requests: Mutex::default(),
             screencast: Screencast::default(),
@@ -208,6 +160,7 @@ impl Tab {
         let prepared = self.prepared.lock().clone();
         match prepared {
             Some(prepared) => self
+                .state
                 .unless_blocked(prepared)
                 .await
                 .or_else(|error| if error.reason == Reason::DialogOpen { Ok(()) } else { Err(error) }),
@@ -232,7 +185,7 @@ impl Tab {
         }
         let commands = after.commands_since(before, true).into_iter();
         let replies =
-            commands.map(|(method, params)| self.unless_blocked(self.cdp.send(&self.session, method, params)));
+            commands.map(|(method, params)| self.state.unless_blocked(self.cdp.send(&self.session, method, params)));
         for reply in join_all(replies).await {
             match reply {
                 // Tabs that share a process share its locale and time zone, and only the first may set them.
@@ -246,62 +199,26 @@ impl Tab {
         Ok(())
     }
 
-    pub fn check(&self) -> Result<()> {
-        self.state.borrow().blockage().map_or(Ok(()), Err)
-    }
-
-    /// Waits until `look` finds something in the tab's state.
-    pub async fn until<T>(&self, mut look: impl FnMut(&State) -> Option<T>) -> T {
-        let mut changes = self.state.subscribe();
-        loop {
-            if let Some(found) = look(&changes.borrow_and_update()) {
-                return found;
-            }
-            // The sender is in `self`, so it cannot have gone.
-            let _ = changes.changed().await;
-        }
-    }
-
-    /// A page that has crashed or shows a dialog never answers, so its answer is raced against that.
-    pub async fn unless_blocked<T>(&self, answer: impl Future<Output = Result<T>>) -> Result<T> {
-        tokio::select! {
-            biased;
-            answer = answer => answer.map_err(|error| self.check().err().unwrap_or(error)),
-            blockage = self.until(State::blockage) => Err(blockage),
-        }
+    /// The acknowledgement of input can overtake the news of the navigation that it caused. An answer of the page
+    /// cannot, so one is asked for now, and is there by the next call.
+    pub fn fence(&self) {
+        let answer = self.cdp.send(&self.session, "Runtime.getIsolateId", json!({}));
+        *self.fence.lock() = Some(answer.map(drop).boxed().shared());
     }
 
     /// A command that the page's process has to answer.
     pub async fn ask(&self, session: &str, method: &str, params: Value) -> Result<Value> {
-        self.check()?;
-        self.unless_blocked(self.cdp.send(session, method, params)).await
+        self.state.check()?;
+        self.state.unless_blocked(self.cdp.send(session, method, params)).await
     }
 
     pub fn has_frame(&self, frame: &str) -> bool {
         self.target == frame || self.state.borrow().frames.contains_key(frame)
     }
 
-    pub fn take_awaited_popup(&self) -> Option<String> {
-        let mut url = None;
-        self.state.send_modify(|state| {
-            state.awaited_popups.retain(|(_, since)| since.elapsed() < ANNOUNCEMENT_TIME);
-            url = state.awaited_popups.pop_front().map(|(url, _)| url);
-        });
-        url
-    }
-
-    pub fn note_download(&self, running: bool) {
-        self.state.send_modify(|state| {
-            state.download_started = running.then(Instant::now);
-            state.navigation.take_if(|_| running);
-        });
-    }
-
-    /// Returns whether we closed it ourselves.
-    pub fn mark_closed(&self) -> bool {
-        self.state.send_modify(|state| state.closed = true);
+    pub fn mark_closed(&self) {
+        self.state.change(|state| state.closed = true);
         self.abandon_requests(|_| true);
         self.state.borrow().children.keys().for_each(|session| self.cdp.forget(session));
-        self.state.borrow().closing
     }
 }

@@ -237,11 +237,24 @@ impl<H: Host> ScriptSurface<H> {
         Ok(Rect { x: left, y: top, width: right - left, height: bottom - top })
     }
 
-    pub(super) async fn element_at(&self, mut point: Point) -> Result<Option<NodeId>> {
+    /// The innermost document that has the focus, and its element that does.
+    pub(super) async fn focus_in_frames(&self) -> Result<(DocumentId, Option<NodeId>)> {
+        let mut document = self.top()?;
+        loop {
+            let focused: Option<NodeId> = self.call(document, "focused", json!([])).await?;
+            match self.content_of(focused).await? {
+                Some(inner) => document = inner.id,
+                None => return Ok((document, focused)),
+            }
+        }
+    }
+
+    /// The innermost document at a point, that point in its viewport, and the element there.
+    pub(super) async fn hit(&self, mut point: Point) -> Result<(DocumentId, Point, Option<NodeId>)> {
         let mut document = self.top()?;
         loop {
             let hit: Option<NodeId> = self.call(document, "at", json!([point])).await?;
-            let Some(inner) = self.content_of(hit).await? else { return Ok(hit) };
+            let Some(inner) = self.content_of(hit).await? else { return Ok((document, point, hit)) };
             let units = [(0.0, 0.0), (1.0, 0.0), (0.0, 1.0)].map(|(x, y)| Point { x, y });
             let [origin, right, down]: [Point; 3] = self.call(document, "toParent", json!([hit, units])).await?;
             let [to, right, down] =

@@ -56,7 +56,7 @@ impl<H: Host> ScriptSurface<H> {
         match guard {
             Guard::Target(target) if armed == Some(target) => self.perform_on(target.document(), inputs).await,
             Guard::Drop => self.perform_drop(inputs).await,
-            _ => self.host.dispatch(inputs).await.map(|()| Delivery::Landed),
+            _ => self.dispatch(inputs).await.map(|()| Delivery::Landed),
         }
     }
 
@@ -65,7 +65,7 @@ impl<H: Host> ScriptSurface<H> {
         if self.host.documents()?.len() > 1 {
             return Ok((self.perform_guarded(&inputs, Guard::Target(node)).await?, None));
         }
-        self.host.dispatch(&inputs).await?;
+        self.dispatch(&inputs).await?;
         *self.guards.lock() = Guards::default();
         // Only input that landed can open a dialog, or replace the document.
         let (delivery, field): (Option<_>, _) =
@@ -86,7 +86,7 @@ impl<H: Host> ScriptSurface<H> {
 
         let mut verdict =
             pin!(maybe_done(self.call::<Option<Delivery>>(document, "verdict", json!([strokes + releases]))));
-        self.host.dispatch(inputs).await?;
+        self.dispatch(inputs).await?;
         if poll!(&mut verdict).is_ready() && matches!(verdict.as_mut().output_mut(), Some(Ok(Some(Delivery::Landed)))) {
             self.guards.lock().documents.remove(&document);
         }
@@ -112,7 +112,7 @@ impl<H: Host> ScriptSurface<H> {
         let documents = self.arm_all("watchDrop", None).await?;
         let verdict = |document: &DocumentId| self.call::<Option<Delivery>>(*document, "verdict", json!([0]));
         let verdicts: Vec<_> = documents.iter().map(verdict).collect();
-        self.host.dispatch(inputs).await?;
+        self.dispatch(inputs).await?;
         // The drop may be delivered just after the release is acknowledged.
         let _ = self.call::<()>(self.top()?, "drawn", json!([])).await;
         drop(self.disarm());

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use touchline_engine::{
     input::{Button, Finger, Input},
     keys::Key,
     model::Point,
 };
+use touchline_proto::Result;
 
 use super::Ask;
 
+const SHIFT: &str = "\u{e008}";
 const TAP_TIME: Duration = Duration::from_millis(50);
 /// Android takes taps that are closer than 40 ms for one.
 const TAP_GAP: Duration = Duration::from_millis(80);
@@ -93,12 +96,58 @@ fn key_value(key: &Key) -> String {
     code.and_then(char::from_u32).map_or_else(|| key.name.clone(), String::from)
 }
 
-/// For a web page. Each source pauses while another acts, which keeps the order.
-pub(super) fn mouse_and_keys(inputs: &[Input]) -> Ask {
+/// The two commands about input, which both protocols have.
+pub(crate) enum Motion {
+    Perform(Value),
+    Release,
+}
+
+/// A web page's mouse and keyboard, which remember what is held.
+#[derive(Default)]
+pub(crate) struct Hands(Mutex<Held>);
+
+#[derive(Default)]
+struct Held {
+    /// How many keys and buttons.
+    count: usize,
+    shift: bool,
+    /// The last input was cut short, so anything may be.
+    is_unknown: bool,
+}
+
+impl Hands {
+    pub async fn send<F>(&self, inputs: &[Input], send: impl Fn(Motion) -> F) -> Result<()>
+    where
+        F: Future<Output = Result<Value>>,
+    {
+        if self.0.lock().is_unknown {
+            send(Motion::Release).await?;
+            *self.0.lock() = Held::default();
+        }
+        let actions = mouse_and_keys(inputs, &mut self.0.lock());
+        self.0.lock().is_unknown = true;
+        send(Motion::Perform(actions)).await?;
+        self.0.lock().is_unknown = false;
+        Ok(())
+    }
+
+    pub fn let_go(&self) -> Option<Motion> {
+        let held = std::mem::take(&mut *self.0.lock());
+        (held.count > 0 || held.is_unknown).then_some(Motion::Release)
+    }
+}
+
+/// Each source pauses while another acts, which keeps the order.
+fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Value {
     let key = |action: &str, value: String| (1, json!({ "type": action, "value": value }));
     let mut at = Point::default();
     let mut steps = Vec::new();
     for input in inputs {
+        match input {
+            Input::Press { .. } | Input::KeyDown(_) => held.count += 1,
+            Input::Release { .. } | Input::KeyUp(_) => held.count = held.count.saturating_sub(1),
+            _ => {}
+        }
         match input {
             Input::Move(to) => {
                 at = *to;
@@ -106,11 +155,18 @@ pub(super) fn mouse_and_keys(inputs: &[Input]) -> Ask {
             }
             Input::Press { button: which, .. } => steps.push((0, button("pointerDown", *which))),
             Input::Release { button: which, .. } => steps.push((0, button("pointerUp", *which))),
-            Input::KeyDown(which) => steps.push(key("keyDown", key_value(which))),
-            Input::KeyUp(which) => steps.push(key("keyUp", key_value(which))),
-            Input::Text(text) => {
-                steps.extend(text.chars().flat_map(|c| ["keyDown", "keyUp"].map(|it| key(it, c.into()))))
+            Input::KeyDown(which) => {
+                held.shift |= which.name == "Shift";
+                steps.extend((which.shifted && !held.shift).then(|| key("keyDown", SHIFT.into())));
+                steps.push(key("keyDown", key_value(which)));
             }
+            Input::KeyUp(which) => {
+                steps.push(key("keyUp", key_value(which)));
+                steps.extend((which.shifted && !held.shift).then(|| key("keyUp", SHIFT.into())));
+                held.shift &= which.name != "Shift";
+            }
+            // The page script enters it.
+            Input::Text(_) => {}
             Input::Wheel(by) => {
                 let [x, y, across, down] = [at.x, at.y, by.x, by.y].map(|units| units as i64);
                 steps.push((2, json!({ "type": "scroll", "x": x, "y": y, "deltaX": across, "deltaY": down })));
@@ -127,5 +183,5 @@ pub(super) fn mouse_and_keys(inputs: &[Input]) -> Ask {
         of(1).map(|actions| json!({ "type": "key", "id": "keys", "actions": actions })),
         of(2).map(|actions| json!({ "type": "wheel", "id": "wheel", "actions": actions })),
     ];
-    Ask::post("actions", json!({ "actions": sources.into_iter().flatten().collect::<Value>() }))
+    json!({ "actions": sources.into_iter().flatten().collect::<Value>() })
 }

@@ -104,7 +104,7 @@ impl Fault {
             Self::Denied => Reason::Unauthenticated,
             Self::Refusal { code, .. } if !self.is_outage() => match &**code {
                 "invalid session id" => Reason::SessionGone,
-                "stale element reference" | "no such element" | "no such window" => Reason::StaleRef,
+                "stale element reference" | "no such element" | "no such window" | "no such frame" => Reason::StaleRef,
                 "invalid selector" => Reason::InvalidSelector,
                 "invalid argument" | "move target out of bounds" => Reason::InvalidArgument,
                 "unsupported operation" | "unknown method" | "unknown command" => Reason::Unsupported,

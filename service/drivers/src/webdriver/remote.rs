@@ -31,6 +31,8 @@ pub(crate) struct Ask {
     path: String,
     body: Option<Value>,
     context: Option<String>,
+    window: Option<String>,
+    frames: Option<Vec<Value>>,
     extra_time: Duration,
     is_needed_unheard: bool,
     is_chore: bool,
@@ -43,6 +45,8 @@ impl Ask {
             path: path.into(),
             body: None,
             context: None,
+            window: None,
+            frames: None,
             extra_time: Duration::ZERO,
             is_needed_unheard: false,
             is_chore: false,
@@ -51,6 +55,19 @@ impl Ask {
 
     pub fn post(path: impl Into<String>, body: Value) -> Self {
         Self { method: Method::POST, body: Some(body), ..Self::get(path) }
+    }
+
+    pub fn delete(path: impl Into<String>) -> Self {
+        Self { method: Method::DELETE, ..Self::get(path) }
+    }
+
+    pub fn in_window(self, handle: &str) -> Self {
+        Self { window: Some(handle.to_owned()), ..self }
+    }
+
+    /// `path` has the frame elements that lead there from the top.
+    pub fn in_frame(self, path: &[Value]) -> Self {
+        Self { frames: Some(path.into()), ..self }
     }
 
     /// The session switches to that context of Appium's first, if it is in another.
@@ -94,6 +111,10 @@ pub(crate) struct Remote {
 }
 
 struct Shared {
+    /// What messages call the server.
+    name: &'static str,
+    /// The handle of the one that the session was last turned to.
+    window: Mutex<String>,
     server: Server,
     journal: Arc<Journal>,
     answer_time: Duration,
@@ -104,6 +125,7 @@ struct Shared {
 impl Remote {
     /// A command that gets no answer within `answer_time` ends the session in `journal`.
     pub async fn join(
+        name: &'static str,
         server: &Server,
         session: &str,
         context: String,
@@ -118,14 +140,29 @@ impl Remote {
             joined.persist().await.map_err(|error| unjoined(&error))?;
         }
         let (last_used, outage) = (Mutex::new(Instant::now()), Mutex::default());
-        let shared = Arc::new(Shared { server: server.clone(), journal, answer_time, last_used, outage });
+        let shared = Arc::new(Shared {
+            name,
+            window: Mutex::default(),
+            server: server.clone(),
+            journal,
+            answer_time,
+            last_used,
+            outage,
+        });
         let (jobs, queue) = mpsc::unbounded_channel();
-        tokio::spawn(Worker { shared: shared.clone(), client, session: session.to_owned(), context }.run(queue));
+        tokio::spawn(
+            Worker { shared: shared.clone(), client, session: session.to_owned(), context, frames: Some(Vec::new()) }
+                .run(queue),
+        );
         Ok(Self { jobs, shared })
     }
 
     pub fn answer_time(&self) -> Duration {
         self.shared.answer_time
+    }
+
+    pub fn window(&self) -> String {
+        self.shared.window.lock().clone()
     }
 
     pub fn idle_time(&self) -> Duration {
@@ -145,8 +182,8 @@ impl Remote {
     }
 
     pub fn send(&self, ask: Ask) -> impl Future<Output = Result<Value>> + Send + use<> {
-        let answer = self.try_send(ask);
-        async { answer.await.map_err(|fault| fault.into_error("Appium")) }
+        let (answer, name) = (self.try_send(ask), self.shared.name);
+        async move { answer.await.map_err(|fault| fault.into_error(name)) }
     }
 }
 
@@ -155,6 +192,8 @@ struct Worker {
     client: Option<fantoccini::Client>,
     session: String,
     context: String,
+    /// The way to the frame that the session is in. `None` when that may have gone.
+    frames: Option<Vec<Value>>,
 }
 
 impl Worker {
@@ -169,11 +208,17 @@ impl Worker {
             if !is_chore {
                 *shared.last_used.lock() = Instant::now();
             }
-            let cause = |fault: &Fault| format!("Appium at {} {fault}", shared.server);
+            let cause = |fault: &Fault| format!("{} at {} {fault}", shared.name, shared.server);
             match &answer {
                 Err(fault) if fault.has_code("invalid session id") => shared.journal.end(&format!(
-                    "Appium at {} no longer has the session; it was restarted, or another session took the device",
-                    shared.server
+                    "{} at {} no longer has the session; {}",
+                    shared.name,
+                    shared.server,
+                    if self.context.is_empty() {
+                        "the browser has exited"
+                    } else {
+                        "it was restarted, or another session took the device"
+                    }
                 )),
                 Err(fault) if fault.is_outage() => {
                     outages += 1;
@@ -196,8 +241,28 @@ impl Worker {
         if let Some(context) = ask.context.as_ref().filter(|context| **context != self.context) {
             self.issue(Ask::post("context", json!({ "name": context }))).await?;
             self.context.clone_from(context);
+            self.frames.take_if(|path| !path.is_empty());
         }
-        self.issue(ask).await
+        if let Some(handle) = ask.window.as_ref().filter(|handle| **handle != *self.shared.window.lock()) {
+            self.issue(Ask::post("window", json!({ "handle": handle }))).await?;
+            self.shared.window.lock().clone_from(handle);
+            self.frames = Some(Vec::new());
+        }
+        if let Some(path) = &ask.frames {
+            self.enter(path).await?;
+        }
+        let answer = self.issue(ask).await;
+        self.frames.take_if(|path| answer.is_err() && !path.is_empty());
+        answer
+    }
+
+    async fn enter(&mut self, path: &[Value]) -> Result<(), Fault> {
+        let entered = self.frames.take().filter(|known| path.starts_with(known)).map(|known| known.len());
+        for id in entered.is_none().then_some(&Value::Null).into_iter().chain(&path[entered.unwrap_or(0)..]) {
+            self.issue(Ask::post("frame", json!({ "id": id }))).await?;
+        }
+        self.frames = Some(path.into());
+        Ok(())
     }
 
     async fn issue(&self, ask: Ask) -> Result<Value, Fault> {

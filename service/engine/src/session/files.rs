@@ -17,6 +17,7 @@ use super::{
     resolve::blocked,
 };
 use crate::{
+    driver::lacking,
     model::{FieldKind, NodeId, Obstacle},
     selector::Target,
 };
@@ -135,8 +136,8 @@ impl Session {
     /// Waits for a download to complete, and opens it.
     pub async fn read_download(&self, request: ReadDownloadRequest) -> Result<(Download, fs::File)> {
         let browser = self.browser()?;
-        if !self.capabilities().contains(&"downloads") {
-            return Err(Error::new(Reason::Unsupported, "an attached browser keeps its downloads to itself"));
+        if !self.has("downloads") {
+            return Err(lacking("downloads"));
         }
         let look = || {
             let downloads = self.journal().records().downloads.clone();
@@ -163,7 +164,7 @@ impl Session {
             }
         };
         let download = self.poll(wait_time(request.timeout, LONG_WAIT)?, look).await?;
-        let file = fs::File::open(browser.download_path(&download.id)).await;
+        let file = fs::File::open(browser.download_path(&download.id).unwrap_or_default()).await;
         Ok((
             self.masked(download),
             file.map_err(|error| Error::internal(format!("the download cannot be read: {error}")))?,

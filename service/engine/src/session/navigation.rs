@@ -62,10 +62,17 @@ impl Session {
         let page = call.page()?;
         let answered = Mutex::new(None);
         let work = async {
+            if !self.has("dialogs") {
+                page.answer_dialog(request.accept, request.text.as_deref()).await?;
+                let answer = if request.accept { "accepted" } else { "dismissed" };
+                return Ok(format!(
+                    "a dialog cannot be held open here, so the next one will be {answer}; now do what opens it"
+                ));
+            }
             let none = || Setback::Wait(Error::new(Reason::NotFound, "no dialog is open"));
             let dialog = call.retry(|| async { page.dialog().ok_or_else(none) }).await?;
             call.note_input(1);
-            page.answer_dialog(request.accept, request.text.as_ref().unwrap_or(&dialog.default_text)).await?;
+            page.answer_dialog(request.accept, request.text.as_deref()).await?;
             let mask = |text: String| self.journal().secrets.mask(text).into_owned();
             *answered.lock() =
                 Some(Dialog { message: mask(dialog.message), default_text: mask(dialog.default_text), ..dialog });

@@ -33,6 +33,7 @@ impl Session {
     }
 
     pub async fn list_requests(&self, request: ListRequestsRequest) -> Result<ListRequestsResponse> {
+        self.catch_up().await;
         let records = self.journal().records();
         let exchanges = records.exchanges.iter().map(|(_, exchange)| exchange);
         let wanted = exchanges
@@ -82,8 +83,10 @@ impl Session {
         let route = request.route.ok_or_else(|| Error::invalid("route is required"))?;
         route::check(&route)?;
         let mut settings = self.settings.lock().await;
-        settings.routes.push(route);
-        self.bounded(self.browser()?.set_routes(&settings.routes)).await.map(|()| AddRouteResponse {})
+        let routes = [&settings.routes[..], &[route]].concat();
+        self.bounded(self.browser()?.set_routes(&routes)).await?;
+        settings.routes = routes;
+        Ok(AddRouteResponse {})
     }
 
     pub async fn remove_routes(&self, request: RemoveRoutesRequest) -> Result<RemoveRoutesResponse> {

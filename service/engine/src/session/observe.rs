@@ -79,7 +79,7 @@ impl Session {
             Some(Kind::Download(download)) => unreported
                 .range(index + 1..)
                 .any(|later| matches!(&later.kind, Some(Kind::Download(later)) if later.id == download.id)),
-            Some(Kind::Dialog(dialog)) => {
+            Some(Kind::Dialog(dialog)) if dialog.accepted.is_none() => {
                 self.surface(&event.tab_id).ok().and_then(|surface| surface.page()?.dialog()).as_ref() != Some(dialog)
             }
             _ => false,

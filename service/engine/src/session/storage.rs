@@ -1,5 +1,6 @@
 //! What a browser keeps and pretends: cookies, local storage and emulation.
 
+use serde_json::json;
 use touchline_proto::{
     Error, Result,
     v1::{
@@ -10,14 +11,22 @@ use touchline_proto::{
 use url::Url;
 
 use super::{Session, call::LONG_WAIT};
-use crate::emulation;
+use crate::{
+    driver::{Storage, lacking},
+    emulation,
+};
+
+/// Not by property, which would miss a key such as "length".
+const READ_LOCAL_STORAGE: &str = "JSON.stringify(Array.from({ length: localStorage.length }, (_, at) => localStorage.key(at))\
+    .map(name => [name.toWellFormed(), localStorage.getItem(name).toWellFormed()]))";
 
 impl Session {
     pub async fn get_storage_state(&self, request: GetStorageStateRequest) -> Result<GetStorageStateResponse> {
-        let browser = self.browser()?;
         self.bounded(async {
-            let origins = if request.cookies_only { Vec::new() } else { browser.local_storage().await? };
-            Ok(GetStorageStateResponse { state: Some(StorageState { cookies: browser.cookies().await?, origins }) })
+            let origins = if request.cookies_only { Vec::new() } else { self.local_storage().await? };
+            Ok(GetStorageStateResponse {
+                state: Some(StorageState { cookies: self.storage()?.cookies().await?, origins }),
+            })
         })
         .await
     }
@@ -26,7 +35,8 @@ impl Session {
         let state = self.checked_storage(&request.state.unwrap_or_default())?;
         self.bounded(async {
             if request.clear {
-                self.browser()?.clear_storage().await?;
+                self.storage()?.clear_cookies().await?;
+                self.visit(&self.in_every_origin("localStorage.clear(), ''")?).await?;
             }
             self.add_storage(&state).await.map(|()| SetStorageStateResponse {})
         })
@@ -35,8 +45,62 @@ impl Session {
 
     pub(super) async fn add_storage(&self, state: &StorageState) -> Result<()> {
         let state = self.checked_storage(state)?;
-        self.browser()?.set_cookies(&state.cookies).await?;
-        self.browser()?.set_local_storage(&state.origins).await
+        self.add_cookies(&state.cookies).await?;
+        let write = |storage: &OriginStorage| {
+            let entries = json!(storage.local_storage.iter().collect::<Vec<_>>());
+            (
+                storage.origin.clone(),
+                format!("{entries}.forEach(([name, value]) => localStorage.setItem(name, value)), ''"),
+            )
+        };
+        self.visit(&state.origins.iter().map(write).collect::<Vec<_>>()).await.map(drop)
+    }
+
+    fn storage(&self) -> Result<&dyn Storage> {
+        self.browser()?.storage().ok_or_else(|| lacking("storage"))
+    }
+
+    async fn add_cookies(&self, cookies: &[Cookie]) -> Result<()> {
+        let refused = |cookie: &Cookie| {
+            let rules = "check its domain, its characters, and that SameSite=None goes with secure";
+            Error::invalid(format!("the browser refused the cookie {:?}; {rules}", cookie.name))
+        };
+        for cookie in cookies {
+            if !self.storage()?.set_cookie(cookie).await {
+                return Err(refused(cookie));
+            }
+        }
+        // One that has expired is meant to be dropped.
+        let kept = self.storage()?.cookies().await?;
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        let is_lost = |cookie: &&Cookie| {
+            cookie.expires.is_none_or(|at| at > now + 1.0) && kept.iter().all(|other| other.name != cookie.name)
+        };
+        cookies.iter().find(is_lost).map_or(Ok(()), |cookie| Err(refused(cookie)))
+    }
+
+    fn in_every_origin(&self, expression: &str) -> Result<Vec<(String, String)>> {
+        Ok(self.storage()?.origins().into_iter().map(|origin| (origin, expression.to_owned())).collect())
+    }
+
+    async fn visit(&self, visits: &[(String, String)]) -> Result<Vec<String>> {
+        if visits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let explained = |((origin, _), result): (&(String, String), Result<String, String>)| {
+            result.map_err(|cause| Error::invalid(format!("the local storage of {origin} cannot be used: {cause}")))
+        };
+        visits.iter().zip(self.storage()?.visit(visits).await?).map(explained).collect()
+    }
+
+    async fn local_storage(&self) -> Result<Vec<OriginStorage>> {
+        let visits = self.in_every_origin(READ_LOCAL_STORAGE)?;
+        let listings = self.visit(&visits).await?;
+        let storage = |((origin, _), json): ((String, String), String)| {
+            let entries: Vec<(String, String)> = serde_json::from_str(&json).unwrap_or_default();
+            OriginStorage { origin, local_storage: entries.into_iter().collect() }
+        };
+        Ok(visits.into_iter().zip(listings).map(storage).filter(|storage| !storage.local_storage.is_empty()).collect())
     }
 
     /// With the defaults filled in.

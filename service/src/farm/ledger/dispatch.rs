@@ -8,7 +8,7 @@ use touchline_proto::{Error, Reason, Result};
 
 use super::{Device, Holder, Ledger};
 use crate::farm::{
-    locks::{Lock, Locks, Turn},
+    locks::{Key, Lock, Locks, Turn},
     spec::{Criteria, Spec},
 };
 
@@ -16,6 +16,8 @@ use crate::farm::{
 pub enum Want {
     /// Room for a browser.
     Seat,
+    /// Room, and the machine's one browser of that platform.
+    Sole(String),
     /// Room, and a device outside the pools.
     Direct(Arc<Spec>),
     Pooled(Criteria),
@@ -46,7 +48,11 @@ pub struct Allotment {
 
 fn try_lock(locks: &Locks, spec: &Spec, turn: Option<&mut Turn>) -> Result<Option<Lock>> {
     let Some(key) = &spec.key else { return Ok(None) };
-    locks.try_take(key, spec.kin().as_ref(), turn).map_err(|error| Error::new(Reason::Unavailable, error.to_string()))
+    locks.try_take(key, spec.kin().as_ref(), turn).map_err(unlockable)
+}
+
+fn unlockable(error: std::io::Error) -> Error {
+    Error::new(Reason::Unavailable, error.to_string())
 }
 
 /// Such as `2 × a, b`.
@@ -61,6 +67,7 @@ impl Want {
     pub fn in_words(&self) -> String {
         match self {
             Self::Seat => "a browser".into(),
+            Self::Sole(platform) => platform.clone(),
             Self::Direct(spec) => format!("{} at {}", spec.name, spec.server),
             Self::Pooled(criteria) => criteria.to_string(),
         }
@@ -89,8 +96,7 @@ impl Ledger {
             return Err(Error::new(Reason::Unavailable, "the service is shutting down"));
         }
         let criteria = match &waiter.want {
-            Want::Seat => return self.seat(None, &mut waiter.turn),
-            Want::Direct(spec) => return self.seat(Some(spec), &mut waiter.turn),
+            Want::Seat | Want::Sole(_) | Want::Direct(_) => return self.seat(&waiter.want, &mut waiter.turn),
             Want::Pooled(criteria) => criteria,
         };
         let mut suited: Vec<_> =
@@ -129,17 +135,24 @@ impl Ledger {
         }
     }
 
-    fn seat(&mut self, spec: Option<&Arc<Spec>>, turn: &mut Turn) -> Result<Option<Allotment>> {
+    fn seat(&mut self, want: &Want, turn: &mut Turn) -> Result<Option<Allotment>> {
         if self.seats == 0 {
             return Err(Error::new(Reason::NoCapacity, "this service has no room for sessions"));
         }
         if self.taken_seats >= self.seats {
             return Ok(None);
         }
-        let lock = spec.map(|spec| try_lock(&self.locks, spec, Some(turn))).transpose()?.flatten();
-        if lock.is_none() && spec.is_some_and(|spec| spec.key.is_some()) {
-            return Ok(None);
-        }
+        let (spec, lock) = match want {
+            Want::Direct(spec) => (Some(spec), spec.key.as_ref().map(|_| try_lock(&self.locks, spec, Some(turn)))),
+            Want::Sole(platform) => {
+                (None, Some(self.locks.try_take(&Key::of_browser(platform), None, Some(turn)).map_err(unlockable)))
+            }
+            _ => (None, None),
+        };
+        let lock = match lock.transpose()? {
+            Some(None) => return Ok(None),
+            lock => lock.flatten(),
+        };
         self.taken_seats += 1;
         Ok(Some(Allotment { device: None, spec: spec.cloned(), lock }))
     }
@@ -213,6 +226,7 @@ impl Ledger {
             }
             (Want::Pooled(_), _) | (_, Want::Pooled(_)) => false,
             (Want::Direct(ours), Want::Direct(theirs)) if ours.key == theirs.key => true,
+            (Want::Sole(ours), Want::Sole(theirs)) if ours == theirs => true,
             _ => self.taken_seats >= self.seats,
         };
         1 + self.queue.iter().take_while(|other| other.number < waiter.number).filter(is_rival).count()
@@ -229,6 +243,9 @@ impl Ledger {
                 true => format!("another session may have {}; give each a device_id to run both", spec.name),
                 false => format!("another session has {}, or names no device", spec.name),
             },
+            Want::Sole(platform) if self.taken_seats < self.seats => {
+                format!("{platform} takes one session at a time, and has one")
+            }
             _ => format!("all {} sessions are in use", self.seats),
         }
     }

@@ -1,0 +1,185 @@
+//! A page as the host of the page script.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::{FutureExt, future::BoxFuture, stream::BoxStream};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, sleep_until};
+use touchline_engine::{
+    driver::{Capture, lacking},
+    input::{Button, Input},
+    model::{DocumentId, NodeId, Viewport},
+};
+use touchline_proto::Result;
+
+use super::{Frame, Place, WebPage};
+use crate::{
+    json::decode,
+    picture,
+    script::{Document, Host, InputReach, portable, replaced, script_failed},
+    webdriver::{Ask, Motion},
+};
+
+/// How long a call holds the session's queue before it becomes a job.
+const SLICE_MS: u64 = 200;
+/// GTK takes two clicks on one spot within this time for a double click.
+const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(450);
+const DOUBLE_CLICK_DISTANCE: f64 = 6.0;
+
+impl WebPage {
+    fn frame(&self, document: DocumentId) -> Result<Frame> {
+        self.state.check()?;
+        self.state.borrow().frames.iter().find(|frame| frame.document.id == document).cloned().ok_or_else(replaced)
+    }
+
+    /// Starts work in a document at once, and then asks about it until it is done.
+    pub(super) fn work(
+        &self,
+        document: DocumentId,
+        mut request: Value,
+        function: &str,
+        wait: u64,
+    ) -> BoxFuture<'_, Result<String>> {
+        (request["number"], request["wait"]) = (document.into(), wait.into());
+        let started = self.frame(document).map(|frame| (self.poll(&frame.path, request, function), frame.path));
+        async move {
+            let (first, path) = started?;
+            let mut answer = first.await;
+            loop {
+                let report = match answer {
+                    Ok(Some(report)) if report.number == document => report,
+                    Err(error) if error.reason != touchline_proto::Reason::StaleRef => return Err(error),
+                    _ => return self.survey().await.and(Err(replaced())),
+                };
+                let job = match (report.json, report.thrown) {
+                    (Some(json), _) => return Ok(json),
+                    (_, Some(thrown)) => return Err(script_failed(&thrown)),
+                    _ => report.job,
+                };
+                if wait == 0 {
+                    sleep(Duration::from_millis(1)).await;
+                }
+                answer = self.poll(&path, json!({ "number": document, "job": job, "wait": wait }), "undefined").await;
+            }
+        }
+        .boxed()
+    }
+
+    pub(super) fn run(
+        &self,
+        document: DocumentId,
+        element: Option<NodeId>,
+        function: &str,
+    ) -> BoxFuture<'_, Result<String>> {
+        self.work(document, json!({ "element": element }), function, SLICE_MS)
+    }
+
+    fn perform(&self, motion: Motion) -> impl Future<Output = Result<Value>> + Send + use<'_> {
+        self.send(match motion {
+            Motion::Perform(actions) => Ask::post("actions", actions),
+            Motion::Release => Ask::delete("actions").regardless(),
+        })
+    }
+
+    async fn keep_clicks_apart(&self, inputs: &[Input]) {
+        let [.., Input::Move(at), Input::Press { .. }] =
+            *inputs.split_inclusive(|it| matches!(it, Input::Press { .. })).next().unwrap_or_default()
+        else {
+            return;
+        };
+        let last = *self.last_click.lock();
+        if let Some((_, when)) =
+            last.filter(|(spot, _)| (spot.x - at.x).abs().max((spot.y - at.y).abs()) <= DOUBLE_CLICK_DISTANCE)
+        {
+            sleep_until(when + DOUBLE_CLICK_TIME).await;
+        }
+        *self.last_click.lock() = Some((at, Instant::now()));
+    }
+}
+
+#[async_trait]
+impl Host for WebPage {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn answer_time(&self) -> Duration {
+        self.commons.answer_time
+    }
+
+    fn documents(&self) -> Result<Vec<Document>> {
+        self.state.check()?;
+        let state = self.state.borrow();
+        state.refusal.clone().map_or(Ok(()), Err)?;
+        let documents: Vec<_> = state.frames.iter().map(|frame| frame.document).collect();
+        if documents.is_empty() { Err(replaced()) } else { Ok(documents) }
+    }
+
+    fn call(&self, document: DocumentId, method: &str, args: Value) -> BoxFuture<'_, Result<String>> {
+        // The input that a verdict waits for is queued behind it.
+        let wait = if method == "verdict" { 0 } else { SLICE_MS };
+        self.work(document, json!({ "call": [method, args] }), "undefined", wait)
+    }
+
+    async fn owner(&self, document: DocumentId) -> Result<NodeId> {
+        self.frame(document)?.owner.ok_or_else(replaced)
+    }
+
+    async fn reveal_closed_roots(&self, _: DocumentId) -> bool {
+        false
+    }
+
+    fn input_reach(&self) -> InputReach {
+        InputReach::UsKeys
+    }
+
+    async fn dispatch(&self, inputs: &[Input]) -> Result<()> {
+        self.state.check()?;
+        if self.commons.is_webkit_gtk {
+            // Its driver mixes these buttons up, and leaves them pressed.
+            if inputs.iter().any(|input| matches!(input, Input::Press { button: Button::Middle | Button::Right, .. })) {
+                return Err(lacking("mouse_buttons"));
+            }
+            self.keep_clicks_apart(inputs).await;
+        }
+        self.hands.send(inputs, |motion| self.perform(motion)).await
+    }
+
+    fn release(&self) {
+        if self.state.check().is_ok() {
+            drop(self.hands.let_go().map(|motion| self.perform(motion)));
+        }
+    }
+
+    /// Its workers and sockets cannot be seen.
+    fn has_outside_work(&self) -> bool {
+        true
+    }
+
+    async fn viewport(&self) -> Result<Viewport> {
+        Ok(portable::view(self).await?.viewport)
+    }
+
+    async fn capture(&self, capture: Capture) -> Result<Vec<u8>> {
+        let screenshot = || async { decode(self.send(Ask::get("screenshot")).await?.as_str().unwrap_or_default()) };
+        portable::capture(self, capture, screenshot).await
+    }
+
+    fn film(&self) -> BoxStream<'static, Vec<u8>> {
+        if let Some(film) = &self.commons.film {
+            return film();
+        }
+        let (remote, place) = (self.commons.remote.clone(), self.place.clone());
+        picture::film(move || {
+            // Turning to this window would take the focus from the one in use.
+            let is_in_use = place == Place::Window(remote.window());
+            let shot = is_in_use.then(|| remote.send(Ask::get("screenshot").in_frame(&[]).into_chore()));
+            async { decode(shot?.await.ok()?.as_str()?).ok() }
+        })
+    }
+
+    async fn recover(&self) -> Option<&'static str> {
+        None
+    }
+}
