@@ -25,8 +25,10 @@ lint: sdks ## Run the linters and type checkers, and check that generated files 
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	npx biome ci --error-on-warnings
 	node service/page/build.mjs --check
+	node service/extension/build.mjs --check
 	node service/dashboard/build.mjs --check
 	npx tsc -p service/page
+	npx tsc -p service/extension
 	npx tsc -p service/dashboard
 	npx tsc -p .
 	.venv/bin/ruff check
@@ -39,8 +41,9 @@ lint: sdks ## Run the linters and type checkers, and check that generated files 
 generate: build ## Rewrite the SDKs' generated code after a change in the proto or in touchline.aio
 	$(TOUCHLINE_BIN)/touchline-generator
 
-bundles: setup ## Rebuild the page scripts and the dashboard after a change in their sources or in the proto
+bundles: setup ## Rebuild the page scripts, the extension and the dashboard after a change in their sources or in the proto
 	node service/page/build.mjs
+	node service/extension/build.mjs
 	node service/dashboard/build.mjs
 
 bench: setup ## Measure the SDKs and the gateway beside their peers; ARGS="--help" for options

@@ -30,16 +30,17 @@ export const renaming = {
  * From `src/NAME.ts` to `dist/NAME.js`.
  * @param {"page" | "dashboard" | "extension"} part
  * @param {string} name
- * @param {import("esbuild").BuildOptions} options
+ * @param {import("esbuild").BuildOptions & { opening?: string }} options `opening` is code that goes before all else.
  */
-export async function bundle(part, name, options) {
+export async function bundle(part, name, { opening, ...options }) {
+  const notice = `// Generated from service/${part}/src by \`make bundles\`. NOTICE credits the bundled code.`;
   const { outputFiles } = await build({
     absWorkingDir: fileURLToPath(new URL(part, import.meta.url)),
     entryPoints: [`src/${name}.ts`],
     bundle: true,
     minify: true,
     legalComments: "none",
-    banner: { js: `// Generated from service/${part}/src by \`make bundles\`. NOTICE credits the bundled code.` },
+    banner: { js: opening ? `${notice}\n${opening}` : notice },
     plugins: [withoutIvyasEngine],
     ...options,
     write: false,

@@ -24,3 +24,8 @@ export async function raises(kind, text, work) {
   if (!(value instanceof kind && value.message.includes(wanted))) throw value;
   return { value };
 }
+
+/** Node runs the scenarios on Chromium, which has them all. */
+export function needs(page, capability) {
+  assert.ok(page.info.capabilities.includes(capability), capability);
+}

@@ -44,21 +44,12 @@ def environment():
         patch.setenv("TEST_BROWSER", need(re.search("starts from (.*)", report), "Chromium")[1])
         patch.setenv("TOUCHLINE_CHROMIUM", str(ROOT / "scripts/loopback-browser"))
         for name in DRIVERS.values():
-            patch.setenv(f"TOUCHLINE_{name.upper()}", loopback_driver(name, Path(data)))
+            patch.setenv(f"TOUCHLINE_{name.upper()}", str(ROOT / "scripts/loopback" / name))
         yield
 
 
 def driver_program(name):
     return shutil.which(name) or shutil.which(ROOT / ".tools/bin" / name)
-
-
-def loopback_driver(name, folder):
-    """The real driver, whose browser sends all but loopback to a proxy that is not there."""
-    proxies = " ".join(f"{variable}=http://127.0.0.1:1" for variable in ("http_proxy", "https_proxy", "all_proxy"))
-    script = folder / name
-    script.write_text(f'#!/bin/sh\n{proxies} no_proxy=localhost,127.0.0.1 exec "{driver_program(name)}" "$@"\n')
-    script.chmod(0o700)
-    return str(script)
 
 
 def need_browser(platform):

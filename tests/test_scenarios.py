@@ -1,4 +1,4 @@
-"""Runs each scenario in blocking Python, in asyncio Python and in Node."""
+"""Runs each scenario in blocking Python on every engine, and in asyncio Python and in Node on Chromium."""
 
 import ast
 import asyncio
@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from rig import ROOT, TOKEN
+from rig import ENGINES, ROOT, TOKEN, need_browser
 from translate import ToAsyncio, ToJavaScript
 
 import touchline.aio
@@ -25,6 +25,10 @@ SCENARIOS = [
     if inspect.isfunction(function) and function.__module__ == module.__name__
 ]
 each_scenario = pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda function: function.__name__)
+
+
+def takes_a_page(function):
+    return "page" in inspect.signature(function).parameters
 
 
 def tree(function):
@@ -45,9 +49,13 @@ def given(scenario, request, tmp_path):
     return {"folder": str(tmp_path), "farm": url, "token": TOKEN, "apk": str(lab.apk)}
 
 
-@each_scenario
-def test_blocking(scenario, touchline_client, site, given):
-    with touchline_client.browser(base_url=site) as page:
+@pytest.mark.parametrize(
+    ("engine", "scenario"),
+    [(engine, each) for engine in ENGINES for each in SCENARIOS if engine == "chromium" or takes_a_page(each)],
+    ids=lambda value: getattr(value, "__name__", value),
+)
+def test_blocking(scenario, engine, touchline_client, site, given):
+    with touchline_client.browser(need_browser(engine), base_url=site) as page:
         run(scenario, page=page, client=touchline_client, **given)
 
 

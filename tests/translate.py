@@ -6,7 +6,7 @@ import re
 
 # Calls that give their result at once. All others are awaited, which fails in Python unless they are coroutines.
 IMMEDIATE = re.compile(r"get_by_\w+|locator|frame_locator|filter|nth|set_default_timeout|compile")
-PLAIN_FUNCTIONS = {"expect", "html", "len", "raises", "read", "range", "str", "write"}
+PLAIN_FUNCTIONS = {"expect", "html", "len", "needs", "raises", "read", "range", "str", "write"}
 REGEX_FLAGS = {"IGNORECASE": "i", "MULTILINE": "m", "DOTALL": "s"}
 
 

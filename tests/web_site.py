@@ -45,6 +45,8 @@ class Pages(BaseHTTPRequestHandler):
                 headers, body = {"Content-Type": mimetypes.guess_type(file)[0]}, file.read_text()
             case "/todos":
                 body = Path(__file__).with_name("todos.html").read_text()
+            case "/slow":
+                time.sleep(0.6)  # What a performance report calls slow.
             case "/favicon.ico":
                 status = 204
             case _:

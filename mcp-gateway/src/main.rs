@@ -3,6 +3,7 @@
 mod connection;
 mod context;
 mod http;
+mod registration;
 mod report;
 mod schema;
 mod server;
@@ -21,7 +22,10 @@ use crate::{
 
 #[derive(Parser)]
 #[command(name = "touchline-mcp", version, about)]
-#[command(after_help = "It uses the service at TOUCHLINE_URL, or else starts a private one.")]
+#[command(
+    after_help = "It uses the service at TOUCHLINE_URL, or else starts a private one.",
+    args_conflicts_with_subcommands = true
+)]
 struct Arguments {
     /// Serve Streamable HTTP at ADDR/mcp instead of stdio; clients need the token
     #[arg(long, value_name = "ADDR")]
@@ -38,6 +42,26 @@ struct Arguments {
     /// Which tools to list; by default those for phones are added when one opens
     #[arg(long, value_enum, default_value = "default")]
     tools: ToolSet,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Register this program with Claude
+    Setup {
+        #[arg(value_enum, default_value = "code")]
+        client: registration::Client,
+        /// The options that Claude starts it with, such as -- --headed
+        #[arg(last = true)]
+        options: Vec<String>,
+    },
+    /// Take it out of Claude's configuration again
+    Uninstall {
+        /// [default: both]
+        #[arg(value_enum)]
+        client: Option<registration::Client>,
+    },
 }
 
 #[derive(Clone, ValueEnum)]
@@ -65,6 +89,15 @@ fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> Result<()> {
+    match arguments.command {
+        Some(Command::Setup { client, options }) => {
+            Arguments::try_parse_from([String::new()].iter().chain(&options))
+                .context("the options are not ones that it takes")?;
+            return registration::setup(client, options);
+        }
+        Some(Command::Uninstall { client }) => return registration::uninstall(client),
+        None => {}
+    }
     let is_remote = arguments.http.is_some();
     let files = match &arguments.files {
         Some(folder) => Files::Within(folder.canonicalize().with_context(|| format!("--files {}", folder.display()))?),

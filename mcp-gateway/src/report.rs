@@ -90,7 +90,14 @@ fn event(event: &Event) -> Option<String> {
             } else {
                 format!(" offering {}", quote(&dialog.default_text, 200))
             };
-            format!("dialog open: {} {}{offer}; answer it with dialog", dialog.kind, quote(&dialog.message, 1000))
+            let (kind, message) = (&dialog.kind, quote(&dialog.message, 1000));
+            match dialog.accepted {
+                None => format!("dialog open: {kind} {message}{offer}; answer it with dialog"),
+                Some(true) => format!("dialog accepted: {kind} {message}"),
+                Some(false) => {
+                    format!("dialog dismissed: {kind} {message}{offer}; to accept, call dialog first and repeat")
+                }
+            }
         }
         Kind::TabOpened(opened) => format!("tab {} opened: {}; select it with tabs", opened.index, tab(opened)),
         Kind::TabClosed(closed) => format!("tab {} closed: {}", closed.index, tab(closed)),

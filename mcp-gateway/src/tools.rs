@@ -13,6 +13,7 @@ mod pages;
 mod sessions;
 mod touch;
 mod trace;
+mod verify;
 
 use std::sync::Arc;
 
@@ -69,6 +70,7 @@ static TOOLS: &[Entry] = &[
     entry::<gestures::Drag>("drag", Effect::Destructive, WAITS),
     entry::<gestures::Scroll>("scroll", Effect::Harmless, WAITS),
     entry::<fields::Fill>("fill", Effect::Destructive, WAITS),
+    entry::<fields::FillForm>("fill_form", Effect::Destructive, WAITS),
     entry::<gestures::Type>("type", Effect::Destructive, WAITS),
     entry::<gestures::Press>("press", Effect::Destructive, WAITS),
     entry::<fields::Select>("select", Effect::Destructive, WAITS),
@@ -77,6 +79,8 @@ static TOOLS: &[Entry] = &[
     entry::<pages::Dialog>("dialog", Effect::Destructive, WAITS),
     entry::<looking::Wait>("wait", Effect::Harmless, WAITS),
     entry::<pages::Evaluate>("evaluate", Effect::Destructive, WAITS),
+    entry::<verify::Verify>("verify", Effect::Destructive, WAITS),
+    entry::<verify::Performance>("performance", Effect::Harmless, AT_ONCE),
     entry::<batch::Batch>("batch", Effect::Destructive, WAITS),
     entry::<logs::Console>("console", Effect::Reads, AT_ONCE),
     entry::<logs::Network>("network", Effect::Reads, AT_ONCE),
@@ -85,6 +89,7 @@ static TOOLS: &[Entry] = &[
     entry::<browser::Storage>("storage", Effect::Destructive, AT_ONCE),
     entry::<browser::Mock>("mock", Effect::Harmless, AT_ONCE),
     entry::<browser::Emulate>("emulate", Effect::Harmless, AT_ONCE),
+    entry::<browser::ResizeWindow>("resize_window", Effect::Harmless, AT_ONCE),
 ];
 
 /// They can always be called, but are listed only once they are of use.

@@ -1,4 +1,5 @@
 // Each folder of hard-pages/ is a page that trips automation, with the steps to take and the right result.
+// A case that `needs` a capability is skipped where that is lacking.
 // A step with `fails` must be refused for that reason, and "$x" is a ref that a snapshot step remembered.
 
 import assert from "node:assert/strict";
@@ -10,6 +11,9 @@ import { fileURLToPath } from "node:url";
 import { browsers, environment, eventually, gateway, needs, serve } from "./rig.mjs";
 
 const pages = fileURLToPath(new URL("hard-pages", import.meta.url));
+
+// test_browsers.py holds the sessions' own lists to the table in the docs.
+const LACKS = { firefox: ["drop", "folders"], webkit: ["drop", "folders", "mouse_buttons", "preload"] };
 
 function toolCall({ do: tool, fails: _, file, ...args }, page, refs) {
   if (args.target?.startsWith("$")) args.target = refs[args.target.slice(1)];
@@ -31,15 +35,16 @@ function checkSnapshot(snapshot, { contains, lacks, remember }, refs) {
   refs[remember.as] = /\[ref=(\w+)\]/.exec(lines[0])[1];
 }
 
-async function run(agent, page, t) {
-  const { steps, expect, headers } = JSON.parse(await readFile(join(page, "case.json"), "utf8"));
+async function run(agent, platform, page, t) {
+  const { steps, expect, headers, needs: capability } = JSON.parse(await readFile(join(page, "case.json"), "utf8"));
+  if (LACKS[platform]?.includes(capability)) return t.skip(`${platform} lacks the capability ${capability}`);
   const site = await serve(async ({ url }, response) => {
     const body = await readFile(join(page, basename(url))).catch(() => undefined);
     const type = url.endsWith(".js") ? "text/javascript" : "text/html";
     response.writeHead(body ? 200 : 404, { "content-type": type, ...(url === "/index.html" && headers) }).end(body);
   });
   t.after(site.close);
-  await agent.call("open_session", { url: `${site.url}/index.html` });
+  await agent.call("open_session", { platform, url: `${site.url}/index.html` });
   t.after(() => agent.call("close_session"));
 
   const refs = {};
@@ -52,9 +57,11 @@ async function run(agent, page, t) {
 }
 
 // Only the full browser gives a cross-site frame its own process.
-for (const [name, browser] of [
-  ["the headless shell", browsers.shell],
-  ["full Chromium", browsers.full],
+for (const [name, platform, browser] of [
+  ["the headless shell", "chromium", browsers.shell],
+  ["full Chromium", "chromium", browsers.full],
+  ["Firefox", "firefox", browsers.firefox],
+  ["WebKit", "webkit", browsers.webkit],
 ]) {
   describe(`hard pages on ${name}`, needs(browser, name), () => {
     let agent;
@@ -62,6 +69,6 @@ for (const [name, browser] of [
       agent = await gateway(environment(browser));
     });
     after(() => agent.close());
-    for (const page of readdirSync(pages)) test(page, (t) => run(agent, join(pages, page), t));
+    for (const page of readdirSync(pages)) test(page, (t) => run(agent, platform, join(pages, page), t));
   });
 }

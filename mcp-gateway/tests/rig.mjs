@@ -14,6 +14,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 const root = fileURLToPath(new URL("../..", import.meta.url));
 export const program = (name) => join(process.env.TOUCHLINE_BIN ?? join(root, "target/debug"), name);
 
+const PATH = `${process.env.PATH}:${join(root, ".tools/bin")}`;
 const scratch = mkdtempSync("/tmp/mcp-");
 process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -24,13 +25,14 @@ function installedBrowsers() {
   let report;
   try {
     report = execFileSync(program("touchline"), ["doctor"], {
-      env: { ...process.env, TOUCHLINE_DATA_DIR: folder(), TOUCHLINE_URL: "", APPIUM_URL: "127.0.0.1:0" },
+      env: { ...process.env, PATH, TOUCHLINE_DATA_DIR: folder(), TOUCHLINE_URL: "", APPIUM_URL: "127.0.0.1:0" },
     });
   } catch (error) {
     report = error.stdout;
   }
   const [any, full] = [/starts from (.*)/, /ok +full browser: (.*)/].map((line) => line.exec(report)?.[1]);
-  return { any, full, shell: any === full ? undefined : any };
+  const [firefox, webkit] = [/ok +firefox: (.*)/, /ok +webkit: (.*)/].map((line) => line.exec(report)?.[1]);
+  return { any, full, firefox, webkit, shell: any === full ? undefined : any };
 }
 
 export const browsers = installedBrowsers();
@@ -44,11 +46,13 @@ export function needs(rig, name) {
 
 export function environment(browser = browsers.any) {
   return {
-    PATH: process.env.PATH,
+    PATH,
     HOME: folder(),
     TMPDIR: folder(),
     TOUCHLINE_DATA_DIR: folder(),
     TOUCHLINE_CHROMIUM: join(root, "scripts/loopback-browser"),
+    TOUCHLINE_GECKODRIVER: join(root, "scripts/loopback/geckodriver"),
+    TOUCHLINE_WEBKITWEBDRIVER: join(root, "scripts/loopback/WebKitWebDriver"),
     TEST_BROWSER: browser,
   };
 }

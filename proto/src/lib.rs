@@ -6,6 +6,7 @@ pub mod json;
 mod locator;
 pub mod paging;
 mod rpc;
+pub mod verify;
 
 use std::{borrow::Cow, path::Path, sync::LazyLock, time::Duration};
 

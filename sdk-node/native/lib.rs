@@ -119,6 +119,11 @@ impl Connection {
     }
 
     #[napi]
+    pub fn verify(&self, plan: String) -> Job {
+        Job(self.0.verify(plan))
+    }
+
+    #[napi]
     pub fn close(&self) -> Job {
         Job(self.0.close())
     }

@@ -8,20 +8,21 @@ import {
   type FilePath,
   filePath,
   known,
+  oneOrMore,
   type Size,
   size,
   toJson,
   waitTime,
 } from "./arguments.js";
 import { type Abortable, Channel } from "./channel.js";
-import { decode, type Init, isObject, mistyped, string } from "./codec.js";
+import { decode, type Init, isObject, mistyped, string, stringify } from "./codec.js";
 import { Context } from "./context.js";
 import { type Login, readLogin } from "./files.js";
 import { Api } from "./generated/api.js";
 import { MESSAGES } from "./generated/schema.js";
 import type * as v1 from "./generated/v1.js";
 import { addon, type Connection, finish, program } from "./native.js";
-import { Page } from "./page.js";
+import { Page, type VerifyOptions } from "./page.js";
 import { gather } from "./paging.js";
 import { Phone } from "./phone.js";
 import { Session } from "./session.js";
@@ -61,6 +62,19 @@ export interface MobileOptions extends SessionOptions, Omit<Init<v1.MobileOption
   capabilities?: Readonly<Record<string, unknown>>;
 }
 
+type OneOrMore = string | readonly string[];
+
+export interface PlanOptions extends VerifyOptions, Pick<BrowserOptions, "headless" | "storageState"> {
+  /** By default "chromium". */
+  platforms?: OneOrMore;
+  notify?: boolean;
+  parallel?: number;
+  reportsDir?: FilePath;
+  junitPath?: FilePath;
+}
+
+const PLAN =
+  "platforms timeout screenshot htmlDump overlay notify headless storageState parallel reportsDir junitPath signal";
 const SESSION = "timeout queueTimeout trace signal";
 const MOBILE = Object.keys(MESSAGES.MobileOptions ?? {})
   .join(" ")
@@ -163,6 +177,35 @@ export class Client implements AsyncDisposable {
     };
     const info = (await this.api.session.createSession(request, options)).session ?? decode<v1.Session>("Session", {});
     return [new Context(new Channel(this.#connection, info.id), wait, baseUrl), info];
+  }
+
+  /** Checks each URL in each browser, and writes a report unless `reportsDir` is "". See its `passed`. */
+  async verify(urls: OneOrMore, assertions: OneOrMore, options: PlanOptions = {}): Promise<v1.VerificationReport> {
+    const {
+      platforms = [],
+      timeout,
+      headless,
+      storageState,
+      reportsDir,
+      junitPath = "",
+      signal,
+      ...rest
+    } = known(options, PLAN);
+    const login = storageState === undefined ? undefined : await readLogin("storageState", storageState, signal);
+    const plan = {
+      ...rest,
+      urls: oneOrMore(urls),
+      assertions: oneOrMore(assertions),
+      platforms: oneOrMore(platforms),
+      timeout: waitTime(timeout),
+      browser: { headless, storageState: login },
+      reportsDir: reportsDir === undefined ? undefined : filePath("reportsDir", reportsDir),
+      junitPath: filePath("junitPath", junitPath),
+    };
+    return decode(
+      "VerificationReport",
+      await finish(this.#connection.verify(stringify("VerificationPlan", plan)), signal),
+    );
   }
 
   /** All that are open on the service, other clients' too. */

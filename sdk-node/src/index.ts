@@ -13,6 +13,7 @@ export {
   type ConnectOptions,
   connect,
   type MobileOptions,
+  type PlanOptions,
   type SessionOptions,
 } from "./client.js";
 export type { Init } from "./codec.js";
@@ -24,7 +25,7 @@ export type * as v1 from "./generated/v1.js";
 export type { Keyboard, Mouse } from "./input.js";
 export { Locator, Scope } from "./locator.js";
 export { ExpectationError } from "./outcome.js";
-export { Page } from "./page.js";
+export { Page, type VerifyOptions } from "./page.js";
 export { Phone } from "./phone.js";
 export { Session } from "./session.js";
 

@@ -25,6 +25,7 @@ export interface Connection {
   call(method: string, request: string, caller: string): Job;
   stream(method: string): NativeStream;
   save(method: string, request: string, caller: string, path: string): Job;
+  verify(plan: string): Job;
   close(): Job;
 }
 

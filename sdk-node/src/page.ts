@@ -1,5 +1,6 @@
 // What a browser has beyond its elements.
 
+import { AssertionError } from "node:assert";
 import { types } from "node:util";
 import {
   type ActionOptions,
@@ -10,10 +11,12 @@ import {
   filePath,
   known,
   lookup,
+  oneOrMore,
   source,
   type Text,
   toJson,
   type WaitOptions,
+  waitTime,
 } from "./arguments.js";
 import type { Abortable } from "./channel.js";
 import { decode, flag, type Init, integer, list, string, stringify } from "./codec.js";
@@ -35,6 +38,12 @@ export interface RouteOptions extends Abortable {
   body?: string | Uint8Array;
   json?: unknown;
   abort?: boolean;
+}
+
+export interface VerifyOptions extends WaitOptions {
+  screenshot?: boolean;
+  htmlDump?: boolean;
+  overlay?: boolean;
 }
 
 const LOAD_STATES = { commit: "commit", domcontentloaded: "dom_content_loaded", load: "load" } as const;
@@ -192,10 +201,16 @@ export class Page extends Session {
     );
   }
 
-  /** With headers and bodies. */
-  async requestDetails(requestId: number, options: Abortable = {}): Promise<v1.GetRequestResponse> {
-    const id = integer("requestId", requestId, [0, Number.MAX_SAFE_INTEGER]);
-    return await this.api.page.getRequest({ id }, known(options, "signal"));
+  /** With headers and bodies: by its id, or by a URL as in `route` and an `index` among those, by default -1. */
+  async requestDetails(
+    request: number | string = "",
+    options: Abortable & { index?: number } = {},
+  ): Promise<v1.GetRequestResponse> {
+    const which =
+      typeof request === "string"
+        ? { urlPattern: request }
+        : { id: integer("request", request, [0, Number.MAX_SAFE_INTEGER]) };
+    return await this.api.page.getRequest({ ...which, index: known(options, "index signal").index }, options);
   }
 
   /** Answers or aborts requests. With `*` for any characters, the whole URL or path must match; without, a part. */
@@ -231,5 +246,52 @@ export class Page extends Session {
   async emulate(options: Emulation & Abortable): Promise<v1.Outcome> {
     const { signal, ...wanted } = known(options, `${EMULATION} signal`);
     return await outcome(this.api.page.emulate({ emulation: emulation(wanted) }, { signal }));
+  }
+
+  /** The outer size. A browser that nobody sees takes it as its viewport. */
+  async resizeWindow(width: number, height: number, options: Abortable = {}): Promise<v1.Outcome> {
+    return await outcome(this.api.page.resizeWindow({ size: { width, height } }, known(options, "signal")));
+  }
+
+  /** Loads `url`, if there is one, and rejects with `AssertionError` unless all expressions become truthy at once. */
+  async verify(
+    assertions: string | readonly string[],
+    options: VerifyOptions & { url?: string } = {},
+  ): Promise<v1.VerifyResponse> {
+    const {
+      url,
+      screenshot = false,
+      htmlDump,
+      overlay = false,
+      timeout,
+    } = known(options, "url screenshot htmlDump overlay timeout signal");
+    const request = {
+      url: url && this.context.absolute(url),
+      screenshot,
+      htmlDump,
+      overlay,
+      timeout: waitTime(timeout),
+    };
+    const response = await this.api.page.verify({ ...request, assertions: oneOrMore(assertions) }, options);
+    if (!response.passed) throw new AssertionError({ message: response.summary });
+    return response;
+  }
+
+  async startPerformance(options: WaitOptions & { reload?: boolean } = {}): Promise<void> {
+    await this.api.page.startPerformance(
+      { ...this.context.waiting(options, "reload"), reload: options.reload },
+      options,
+    );
+  }
+
+  async stopPerformance(options: Abortable = {}): Promise<v1.PerformanceReport> {
+    return (
+      (await this.api.page.stopPerformance({}, known(options, "signal"))).report ?? decode("PerformanceReport", {})
+    );
+  }
+
+  /** Of the recording, or with none of the page since it began to load. */
+  async performance(options: Abortable = {}): Promise<v1.PerformanceReport> {
+    return (await this.api.page.getPerformance({}, known(options, "signal"))).report ?? decode("PerformanceReport", {});
   }
 }

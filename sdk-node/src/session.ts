@@ -1,9 +1,18 @@
 // What a session can do on every platform.
 
-import { type FilePath, filePath, known, oneOrMore, type WaitOptions, waitTime } from "./arguments.js";
+import {
+  type ActionOptions,
+  type FilePath,
+  filePath,
+  known,
+  oneOrMore,
+  type WaitOptions,
+  waitTime,
+} from "./arguments.js";
 import type { Abortable, Rpc, Stream } from "./channel.js";
-import { decode, flag, notOneOf, string } from "./codec.js";
+import { decode, flag, isObject, mistyped, notOneOf, string } from "./codec.js";
 import type { Context, ScreenshotOptions } from "./context.js";
+import { outcome } from "./context.js";
 import { attachment } from "./files.js";
 import type { Api } from "./generated/api.js";
 import { SessionGoneError } from "./generated/errors.js";
@@ -84,6 +93,16 @@ export class Session extends Scope implements AsyncDisposable {
     options: WaitOptions = {},
   ): Promise<Result> {
     return await this.context.evaluate(undefined, script, argument, options);
+  }
+
+  /** Sets each selector's field in order: text fills it or chooses an option, and a boolean checks or unchecks it. */
+  async fillForm(fields: Readonly<Record<string, string | boolean>>, options: ActionOptions = {}): Promise<v1.Outcome> {
+    if (!isObject(fields)) throw mistyped("fields", "an object", fields);
+    const entries = Object.entries(fields).map(([selector, content]) => ({
+      locator: { selector },
+      ...(typeof content === "boolean" ? { checked: content } : { value: string(selector, content) }),
+    }));
+    return await outcome(this.api.element.fillForm({ ...this.context.acting(options), fields: entries }, options));
   }
 
   /** Waits for an alert, confirm or prompt, and accepts it. `text` answers a prompt. */

@@ -120,6 +120,10 @@ mod _native {
             Job(self.0.save(method, request, caller, path))
         }
 
+        fn verify(&self, plan: String) -> Job {
+            Job(self.0.verify(plan))
+        }
+
         fn close(&self) -> Job {
             Job(self.0.close())
         }

@@ -112,6 +112,12 @@ impl Connection {
         })
     }
 
+    /// Carries out the JSON of a `VerificationPlan`, and gives its report.
+    pub fn verify(&self, plan: String) -> Job {
+        let link = self.link();
+        Job::new(async move { json::write(&json::dynamic(&link.client()?.verify(&json::read(&plan)?).await?)?) })
+    }
+
     pub fn close(&self) -> Job {
         let link = self.link();
         Job::of_nothing(async move {

@@ -24,6 +24,7 @@ mod private;
 pub mod rerun;
 mod session;
 pub mod token;
+pub mod verify;
 
 use std::{env, path::PathBuf};
 

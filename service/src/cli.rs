@@ -3,10 +3,12 @@
 pub mod config;
 pub mod devices;
 pub mod doctor;
+pub mod extension;
 mod output;
 pub mod serve;
 mod service;
 pub mod sessions;
 pub mod trace;
+pub mod verify;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";

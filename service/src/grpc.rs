@@ -1,5 +1,6 @@
 //! The gRPC services. A handler finds the session and hands the request to the engine.
 
+mod form;
 mod trace;
 
 use std::sync::Arc;
@@ -150,6 +151,11 @@ service! {
         upload(UploadRequest),
     }
 
+    async fn fill_form(&self, request: Request<FillFormRequest>) -> Reply<FillFormResponse> {
+        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        Ok(Response::new(form::fill(&lease, request.into_inner(), caller).await?))
+    }
+
     async fn stage_file(&self, request: Request<Streaming<StageFileRequest>>) -> Reply<StageFileResponse> {
         let mut messages = request.into_inner();
         let first = messages.message().await?.ok_or_else(|| Error::invalid("the stream is empty"))?;
@@ -182,6 +188,11 @@ service! {
         add_route(AddRouteRequest),
         remove_routes(RemoveRoutesRequest),
         emulate(EmulateRequest),
+        resize_window(ResizeWindowRequest),
+        verify(VerifyRequest),
+        start_performance(StartPerformanceRequest),
+        stop_performance(StopPerformanceRequest),
+        get_performance(GetPerformanceRequest),
     }
 
     type PrintPdfStream = Replies<PrintPdfResponse>;

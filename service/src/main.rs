@@ -32,6 +32,11 @@ enum Command {
     Devices(cli::devices::Options),
     /// List, show, export or compare traces
     Trace(cli::trace::Options),
+    /// Check pages with JavaScript assertions, in one or more browsers
+    Verify(cli::verify::Options),
+    /// Write or package the browser extension
+    #[command(subcommand)]
+    Extension(cli::extension::Command),
     /// Work with touchline.toml
     #[command(subcommand)]
     Config(cli::config::Command),
@@ -41,6 +46,7 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    let mut failure = ExitCode::FAILURE;
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => cli::serve::run(options).await,
         Command::Sessions(options) => cli::sessions::run(options).await,
@@ -48,7 +54,12 @@ async fn main() -> ExitCode {
             Ok(false) => return ExitCode::FAILURE,
             other => other.map(drop),
         },
+        Command::Verify(options) => match cli::verify::run(options).await {
+            Ok(false) => return ExitCode::FAILURE,
+            other => other.map(drop).inspect_err(|_| failure = ExitCode::from(2)),
+        },
         Command::Devices(options) => cli::devices::run(options).await,
+        Command::Extension(command) => cli::extension::run(command),
         Command::Config(command) => cli::config::run(command),
         Command::Doctor => cli::doctor::run().await,
     };
@@ -56,7 +67,7 @@ async fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("touchline: {error:#}");
-            ExitCode::FAILURE
+            failure
         }
     }
 }

@@ -10,6 +10,7 @@ use tonic::transport::{Server, server::TcpIncoming};
 use touchline_drivers::{
     Scratch,
     chromium::Chromium,
+    extension::Extension,
     webdriver::{Kind, Local},
 };
 use touchline_engine::{Access, driver::Driver};
@@ -39,6 +40,7 @@ pub async fn run(settings: Settings, announce: impl FnOnce(&str), stop_asked: im
     let mut drivers: Vec<Arc<dyn Driver>> =
         vec![Arc::new(Chromium::new(scratch.clone(), data_dir.join("profiles"), warm))];
     drivers.extend(Kind::ALL.map(|kind| Arc::new(Local::new(kind, scratch.clone())) as _));
+    drivers.push(Arc::new(Extension::new(scratch.clone(), data_dir.clone())));
     let farm = Arc::new(Farm::new(config, &data_dir, scratch.clone(), access, max_sessions));
     if listen.is_some() {
         farm.wake();

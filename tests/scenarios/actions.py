@@ -1,4 +1,4 @@
-from helpers import html, raises, write
+from helpers import html, needs, raises, write
 
 from touchline import AmbiguousError, InvalidArgumentError, NoEffectError, NotActionableError, NotFoundError, expect
 
@@ -50,9 +50,8 @@ def the_pointer_goes_where_it_is_sent(page):
     pad = page.locator("#pad")
     assert pad.bounding_box().width == 200
     pad.click(position=(10, 20), modifiers=["Shift"])
-    pad.click(button="right", position={"x": 5, "y": 6})
     page.mouse.click(30, 40)
-    assert page.evaluate("seen.splice(0)") == ["click,10,20,true", "contextmenu,5,6,false", "click,30,40,false"]
+    assert page.evaluate("seen.splice(0)") == ["click,10,20,true", "click,30,40,false"]
     pad.dblclick()
     assert page.evaluate("seen.pop()") == "dblclick,100,50,false"
     pad.hover(position=(7, 8))
@@ -61,14 +60,27 @@ def the_pointer_goes_where_it_is_sent(page):
     page.wait_for_function("at[0] == 9")
 
 
-def things_are_dragged_and_scrolled(page):
+def the_right_button_asks_for_a_menu(page):
+    needs(page, "mouse_buttons")
+    page.goto(html("""<body style="margin:0"><div oncontextmenu="seen = [event.x, event.y]">Pad</div>"""))
+    page.get_by_text("Pad").click(button="right", position={"x": 5, "y": 6})
+    assert page.evaluate("seen") == [5, 6]
+
+
+def a_card_is_dropped(page):
+    needs(page, "drop")
     page.goto(
-        html("""<body style="margin:0"><input type=range value=0 style="display:block;margin:0;width:200px;height:20px">
-        <p id=card draggable=true>Card</p><p id=bin ondragover="return false" ondrop="this.textContent='Dropped'">Bin</p>
-        <div id=box style="height:50px;overflow:auto"><p style="height:500px">Long</div><p style="margin-top:3000px">End""")
+        html("""<p id=card draggable=true>Card<p id=bin ondragover="return false" ondrop="innerText='Dropped'">Bin""")
     )
     page.locator("#card").drag_to(page.locator("#bin"))
     expect(page.locator("#bin")).to_have_text("Dropped")
+
+
+def things_are_dragged_and_scrolled(page):
+    page.goto(
+        html("""<body style="margin:0"><input type=range value=0 style="display:block;margin:0;width:200px;height:20px">
+        <div id=box style="height:50px;overflow:auto"><p style="height:500px">Long</div><p style="margin-top:3000px">End""")
+    )
     page.mouse.drag((8, 10), (199, 10))
     expect(page.get_by_role("slider")).to_have_value("100")
     page.locator("#box").scroll("down", distance=120)

@@ -1,8 +1,10 @@
-from helpers import html, raises, read
+from helpers import html, needs, raises, read
 
 from touchline import (
     DialogOpenError,
     InvalidArgumentError,
+    NavigationFailedError,
+    NoEffectError,
     NotFoundError,
     ScriptError,
     SessionGoneError,
@@ -12,19 +14,37 @@ from touchline import (
 )
 
 
-def history_and_status(page):
-    assert page.goto("/missing").status == 404
+def the_history_is_walked(page):
+    page.goto("/missing")
     assert page.goto("/wizard?step=7", wait_until="domcontentloaded").tab.title == "Step 7"
     assert "/missing" in page.go_back().tab.url
     page.go_forward()
-    assert page.reload().status == 200
+    page.reload()
     assert "<h1>Step 7</h1>" in page.content()
+    with raises(NoEffectError, "no later page"):
+        page.go_forward()
+    with raises(NavigationFailedError, "could not be loaded"):
+        page.goto("http://127.0.0.1:2/")
+    assert page.goto("/wizard?step=8").tab.title == "Step 8"
+    assert "#end" in page.goto("/wizard?step=8#end").tab.url
+
+
+def a_page_has_its_status(page):
+    needs(page, "status")
+    assert page.goto("/missing").status == 404
+    page.goto("/")
+    assert page.reload().status == 200
 
 
 def scripts_take_and_give_json(page):
     assert page.evaluate("1 + 1") == 2
     value = {"list": [1.5, None, True], "text": "');\u2028</script>"}
     assert page.evaluate("async value => ({ value })", value) == {"value": value}
+    assert page.evaluate("const half = await Promise.resolve(2); half * 2") == 4
+    assert page.evaluate("if (true) return [1]") == [1]
+    assert page.evaluate("window.later = () => { throw 1 }; typeof later") == "function"
+    with raises(ScriptError, "SyntaxError"):
+        page.evaluate("1 +")
     with raises(ScriptError, "on purpose"):
         page.evaluate("() => { throw new Error('on purpose') }")
 
@@ -54,6 +74,7 @@ def tabs_and_dialogs(page):
 
 
 def each_download_is_saved_once(page, folder):
+    needs(page, "downloads")
     page.goto(html("<a href=/download?name=one>One</a> <a href=/download?name=two>Two</a>"))
     page.get_by_text("One").click()
     with raises(InvalidArgumentError, "is a folder"):
@@ -81,27 +102,33 @@ def a_trace_is_saved_as_its_ending_says(page, folder):
         page.attach("note.txt", 5)
 
 
-def pictures_and_prints(page, folder):
+def pictures_are_taken(page, folder):
     page.goto(html("<h1>Invoice</h1><p style='height:2000px'>"))
     viewport = page.screenshot(path=folder + "/new/view.png")
     assert viewport[1] == 80 and "PNG" in read(folder + "/new/view.png")
     assert len(page.screenshot(full_page=True)) > len(viewport)
     page.locator("h1").screenshot(path=folder + "/title.jpg")
     assert "JFIF" in read(folder + "/title.jpg")
+
+
+def a_page_is_printed(page, folder):
+    needs(page, "pdf")
+    page.goto(html("<h1>Invoice</h1>"))
     page.pdf(folder + "/page.pdf", paper="A5")
     assert "%PDF" in read(folder + "/page.pdf")
 
 
 def a_login_carries_over(page, client, folder):
+    needs(page, "storage")
     start = page.goto("/wizard?step=1").tab.url
     page.evaluate("document.cookie = 'user=ada'; localStorage.theme = 'dark'")
     state = page.storage_state(path=folder + "/login.json")
     probe = "[document.cookie, localStorage.theme ?? null]"
     for login in [state, folder + "/login.json"]:
-        with client.browser("chromium", storage_state=login) as other:
+        with client.browser(page.info.platform, storage_state=login) as other:
             other.goto(start)
             assert other.evaluate(probe) == ["user=ada", "dark"]
-    with client.browser() as stranger:
+    with client.browser(page.info.platform) as stranger:
         stranger.goto(start)
         assert stranger.evaluate(probe) == ["", None]
         stranger.add_cookies(page.cookies())
@@ -113,6 +140,7 @@ def a_login_carries_over(page, client, folder):
 
 
 def requests_are_mocked_and_listed(page):
+    needs(page, "routes")
     page.goto(html("<p>"))
     fetch = (
         "url => fetch(url).then(async r => [r.status, r.headers.get('content-type'), await r.text()], () => 'failed')"
@@ -130,7 +158,24 @@ def requests_are_mocked_and_listed(page):
     assert page.request_details(failed[0].id).request.method == "GET"
 
 
+def what_a_page_logs_and_fetches_is_listed(page):
+    page.goto(html("<p>"))
+    page.evaluate("console.warn('%s left', 3); setTimeout(() => { throw new Error('late') }); 0")
+    page.evaluate("fetch('/shop/api/notes', { method: 'POST', body: 'note=water' }).then(r => r.text())")
+    xhr = (
+        "new Promise(done => { const r = new XMLHttpRequest(); r.open('GET', '/none'); r.onloadend = done; r.send() })"
+    )
+    page.evaluate(xhr)
+    assert [message.text for message in page.console_messages(contains="left")] == ["3 left"]
+    assert [message.uncaught for message in page.console_messages(contains="late")] == [True]
+    assert [[request.resource_type, request.status] for request in page.requests("/none")] == [["xhr", 404]]
+    posted = page.request_details(page.requests("/api/notes")[0].id)
+    assert [posted.request_body, posted.response_body] == [b"note=water", b'{"sent": "water"}']
+    assert posted.response_headers["content-type"] == "application/json"
+
+
 def events_come_as_a_stream(page):
+    needs(page, "preload")
     with page.events("console", timeout=300) as events:
         page.goto(html("<script>console.log('first'); console.error('second')</script>"))
         assert next(events).console.text == "first"
@@ -147,8 +192,27 @@ def streams_that_nobody_reads_hold_nothing_up(page):
     with page.events(), page.events(), page.events(), page.events(), page.events("dialog") as dialogs:
         for _ in range(15):
             page.evaluate("for (let i = 0; i < 200; i++) console.log('x'.repeat(1900))")
-        page.evaluate("void setTimeout(() => alert('still here'))")
+        page.evaluate("void setTimeout(() => alert('still here'), 300)")
         assert next(dialogs).dialog.message == "still here"
+
+
+def the_viewport_has_the_size_that_was_asked_for(page, client):
+    assert page.evaluate("[innerWidth, innerHeight]") == [1280, 720]
+    with client.browser(page.info.platform, viewport=(700, 500)) as small:
+        assert small.evaluate("[innerWidth, innerHeight]") == [700, 500]
+
+
+def a_place_and_a_language_are_emulated(page):
+    needs(page, "emulation")
+    page.emulate(
+        locale="de-DE", time_zone="Asia/Tokyo", user_agent="Probe", geolocation={"latitude": 1, "longitude": 2}
+    )
+    page.goto(html("<p>"))
+    place = "new Promise(done => navigator.geolocation.getCurrentPosition(at => done(at.coords.longitude)))"
+    assert page.evaluate("[navigator.language, new Date(0).getHours(), navigator.userAgent]") == ["de-DE", 9, "Probe"]
+    assert page.evaluate(place) == 2
+    page.emulate(offline=True)
+    assert page.evaluate("fetch('/').then(() => 'online', () => 'offline')") == "offline"
 
 
 def options_and_emulation(client):

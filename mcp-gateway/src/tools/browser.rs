@@ -164,3 +164,19 @@ impl Tool for Emulate {
         Ok(context.reply(context.call(request).await?.outcome))
     }
 }
+
+/// Resize the window, or a headless browser's viewport.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResizeWindow {
+    width: u32,
+    height: u32,
+}
+
+impl Tool for ResizeWindow {
+    async fn run(self, context: &Context) -> Result<Reply> {
+        let size = Some(v1::Size { width: self.width, height: self.height });
+        let request = v1::ResizeWindowRequest { size, observe: context.observe(), ..Default::default() };
+        Ok(context.reply(context.call(request).await?.outcome))
+    }
+}

@@ -1,8 +1,13 @@
 //! Setting controls.
 
+use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use touchline_sdk::{Result, v1};
+use serde_json::Value;
+use touchline_sdk::{
+    Error, Result,
+    v1::{self, form_field::Content},
+};
 
 use super::{Text, Tool};
 use crate::{context::Context, report::Reply};
@@ -34,6 +39,36 @@ impl Tool for Fill {
     }
 }
 
+/// Set several fields in order, such as {"e3":"Ada","label=Size":"Large","e7":true}.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FillForm {
+    fields: JsonObject,
+}
+
+impl Tool for FillForm {
+    async fn run(self, context: &Context) -> Result<Reply> {
+        let field = |(target, value): (String, Value)| {
+            let content = match value {
+                Value::Bool(checked) => Content::Checked(checked),
+                value => Content::Value(
+                    Text::deserialize(value)
+                        .map_err(|_| Error::invalid(format!("fill_form: {target} takes a string or a boolean")))?
+                        .0,
+                ),
+            };
+            Ok(v1::FormField { locator: Some(target.as_str().into()), content: Some(content), secret: false })
+        };
+        let request = v1::FillFormRequest {
+            fields: self.fields.into_iter().map(field).collect::<Result<_>>()?,
+            timeout: context.timeout(),
+            observe: context.observe(),
+            ..Default::default()
+        };
+        Ok(context.reply(context.call(request).await?.outcome))
+    }
+}
+
 /// Choose an option of a select, combobox or listbox, by its label or value; several with values.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,7 +84,7 @@ impl Tool for Select {
         let options = match (self.value, self.values) {
             (Some(value), None) => vec![value],
             (None, Some(values)) => values,
-            _ => return Err(touchline_sdk::Error::invalid("select takes either value or values")),
+            _ => return Err(Error::invalid("select takes either value or values")),
         };
         let request = v1::SelectRequest {
             locator: Some(self.target.as_str().into()),

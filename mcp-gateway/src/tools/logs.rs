@@ -77,11 +77,12 @@ impl Tool for Console {
     }
 }
 
-/// The newest requests (all adds scripts and images), or with id one request's headers and bodies.
+/// The newest requests (all adds scripts and images), or one's headers and bodies: by id, or by index among url's (-1: newest).
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Network {
     id: Option<u64>,
+    index: Option<i32>,
     /// A part, or a pattern with *
     url: Option<String>,
     #[serde(default)]
@@ -95,9 +96,16 @@ pub struct Network {
 
 impl Tool for Network {
     async fn run(self, context: &Context) -> Result<Reply> {
-        if let Some(id) = self.id {
+        if self.id.is_some() || self.index.is_some() {
+            let (id, url_pattern) = (self.id.unwrap_or_default(), self.url.unwrap_or_default());
             let budget = self.max_chars.map_or(BODY_CHARS, |chars| if chars == 0 { usize::MAX } else { chars });
-            return Ok(detail(context.call(v1::GetRequestRequest { id, ..Default::default() }).await?, budget).into());
+            return Ok(detail(
+                context
+                    .call(v1::GetRequestRequest { id, url_pattern, index: self.index, ..Default::default() })
+                    .await?,
+                budget,
+            )
+            .into());
         }
         let any_type = self.all || self.failed || self.url.is_some();
         let request = v1::ListRequestsRequest {

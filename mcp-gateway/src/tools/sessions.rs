@@ -19,7 +19,7 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OpenSession {
-    /// chromium, android or ios
+    /// chromium, firefox, webkit, safari, extension (the user's own browser), android or ios
     #[serde(default)]
     platform: String,
     url: Option<String>,
@@ -145,7 +145,11 @@ impl Tool for OpenSession {
             None => Ok(String::new()),
         };
         let start = start.map_err(|error| Error { message: format!("{} ({name} is open)", error.message), ..error })?;
-        let heading = if open.is_phone { format!("{name} on {} ({})", info.backend, info.device_id) } else { name };
+        let heading = match &*info.platform {
+            _ if open.is_phone => format!("{name} on {} ({})", info.backend, info.device_id),
+            "chromium" => name,
+            _ => format!("{name} on {}", info.backend),
+        };
         Ok(report::lines([heading, start]).into())
     }
 }

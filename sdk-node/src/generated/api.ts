@@ -153,6 +153,11 @@ export class ElementService {
     return this.channel.call(["touchline.v1.ElementService.Fill", "FillRequest", "FillResponse"], request, options);
   }
 
+  /** Fills or checks several fields in order, and stops at the first that fails. A trace has each as its own step. */
+  fillForm(request: Init<v1.FillFormRequest> = {}, options?: Abortable): Promise<v1.FillFormResponse> {
+    return this.channel.call(["touchline.v1.ElementService.FillForm", "FillFormRequest", "FillFormResponse"], request, options);
+  }
+
   /** Chooses options of a select, or of an ARIA combobox or listbox. */
   select(request: Init<v1.SelectRequest> = {}, options?: Abortable): Promise<v1.SelectResponse> {
     return this.channel.call(["touchline.v1.ElementService.Select", "SelectRequest", "SelectResponse"], request, options);
@@ -346,6 +351,31 @@ export class PageService {
   /** Changes the device, place or network that pages see. */
   emulate(request: Init<v1.EmulateRequest> = {}, options?: Abortable): Promise<v1.EmulateResponse> {
     return this.channel.call(["touchline.v1.PageService.Emulate", "EmulateRequest", "EmulateResponse"], request, options);
+  }
+
+  /** Resizes a tab's window. Without the capability "window", the size becomes the viewport of all tabs. */
+  resizeWindow(request: Init<v1.ResizeWindowRequest> = {}, options?: Abortable): Promise<v1.ResizeWindowResponse> {
+    return this.channel.call(["touchline.v1.PageService.ResizeWindow", "ResizeWindowRequest", "ResizeWindowResponse"], request, options);
+  }
+
+  /** Loads a page, and tries assertions until all hold at once or the time is up. That they fail is no error. */
+  verify(request: Init<v1.VerifyRequest> = {}, options?: Abortable): Promise<v1.VerifyResponse> {
+    return this.channel.call(["touchline.v1.PageService.Verify", "VerifyRequest", "VerifyResponse"], request, options);
+  }
+
+  /** Starts a tab's performance recording, or starts it anew. */
+  startPerformance(request: Init<v1.StartPerformanceRequest> = {}, options?: Abortable): Promise<v1.StartPerformanceResponse> {
+    return this.channel.call(["touchline.v1.PageService.StartPerformance", "StartPerformanceRequest", "StartPerformanceResponse"], request, options);
+  }
+
+  /** Ends it. Of the documents that the tab has shown since the start, the report is about the last. */
+  stopPerformance(request: Init<v1.StopPerformanceRequest> = {}, options?: Abortable): Promise<v1.StopPerformanceResponse> {
+    return this.channel.call(["touchline.v1.PageService.StopPerformance", "StopPerformanceRequest", "StopPerformanceResponse"], request, options);
+  }
+
+  /** Gives the recording so far, or the one that was stopped on this page, or else all since the page began to load. */
+  getPerformance(request: Init<v1.GetPerformanceRequest> = {}, options?: Abortable): Promise<v1.GetPerformanceResponse> {
+    return this.channel.call(["touchline.v1.PageService.GetPerformance", "GetPerformanceRequest", "GetPerformanceResponse"], request, options);
   }
 }
 

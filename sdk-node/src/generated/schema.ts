@@ -451,6 +451,19 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     secret: ["bool", "plain", ""] },
   FillResponse: {
     outcome: ["Outcome", "optional", ""] },
+  FillFormRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    fields: ["FormField", "list", ""] },
+  FormField: {
+    locator: ["Locator", "optional", ""],
+    value: ["string", "optional", "content"],
+    checked: ["bool", "optional", "content"],
+    secret: ["bool", "plain", ""] },
+  FillFormResponse: {
+    outcome: ["Outcome", "optional", ""] },
   SelectRequest: {
     sessionId: ["string", "plain", ""],
     tabId: ["string", "plain", ""],
@@ -643,6 +656,42 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     name: ["string", "plain", ""],
     startMs: ["double", "plain", ""],
     durationMs: ["double", "plain", ""] },
+  AssertionResult: {
+    expression: ["string", "plain", ""],
+    passed: ["bool", "plain", ""],
+    error: ["string", "plain", ""] },
+  VerificationPlan: {
+    urls: ["string", "list", ""],
+    assertions: ["string", "list", ""],
+    timeout: ["duration", "optional", ""],
+    screenshot: ["bool", "optional", ""],
+    htmlDump: ["bool", "plain", ""],
+    overlay: ["bool", "optional", ""],
+    platforms: ["string", "list", ""],
+    browser: ["BrowserOptions", "optional", ""],
+    parallel: ["uint32", "plain", ""],
+    reportsDir: ["string", "optional", ""],
+    junitPath: ["string", "plain", ""],
+    notify: ["bool", "plain", ""] },
+  VerificationReport: {
+    passed: ["bool", "plain", ""],
+    summary: ["string", "plain", ""],
+    markdown: ["string", "plain", ""],
+    folder: ["string", "plain", ""],
+    runId: ["string", "plain", ""],
+    checks: ["PageCheck", "list", ""] },
+  PageCheck: {
+    url: ["string", "plain", ""],
+    platform: ["string", "plain", ""],
+    backend: ["string", "plain", ""],
+    passed: ["bool", "plain", ""],
+    error: ["string", "plain", ""],
+    assertions: ["AssertionResult", "list", ""],
+    remarks: ["string", "list", ""],
+    duration: ["duration", "optional", ""],
+    screenshotPath: ["string", "plain", ""],
+    htmlPath: ["string", "plain", ""],
+    traceId: ["string", "plain", ""] },
   NavigateRequest: {
     sessionId: ["string", "plain", ""],
     tabId: ["string", "plain", ""],
@@ -772,7 +821,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     nextPageToken: ["string", "plain", ""] },
   GetRequestRequest: {
     sessionId: ["string", "plain", ""],
-    id: ["uint64", "plain", ""] },
+    id: ["uint64", "plain", ""],
+    urlPattern: ["string", "plain", ""],
+    index: ["int32", "optional", ""] },
   GetRequestResponse: {
     request: ["NetworkRequest", "optional", ""],
     requestHeaders: ["string", "map", ""],
@@ -803,6 +854,48 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     observe: ["Observe", "optional", ""] },
   EmulateResponse: {
     outcome: ["Outcome", "optional", ""] },
+  ResizeWindowRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    observe: ["Observe", "optional", ""],
+    size: ["Size", "optional", ""] },
+  ResizeWindowResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  VerifyRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    url: ["string", "plain", ""],
+    assertions: ["string", "list", ""],
+    screenshot: ["bool", "optional", ""],
+    htmlDump: ["bool", "plain", ""],
+    overlay: ["bool", "optional", ""] },
+  VerifyResponse: {
+    passed: ["bool", "plain", ""],
+    summary: ["string", "plain", ""],
+    assertions: ["AssertionResult", "list", ""],
+    url: ["string", "plain", ""],
+    status: ["uint32", "plain", ""],
+    remarks: ["string", "list", ""],
+    image: ["bytes", "plain", ""],
+    mimeType: ["string", "plain", ""],
+    html: ["string", "plain", ""] },
+  StartPerformanceRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    reload: ["bool", "plain", ""] },
+  StartPerformanceResponse: { },
+  StopPerformanceRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""] },
+  StopPerformanceResponse: {
+    report: ["PerformanceReport", "optional", ""] },
+  GetPerformanceRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""] },
+  GetPerformanceResponse: {
+    report: ["PerformanceReport", "optional", ""] },
   Session: {
     id: ["string", "plain", ""],
     platform: ["string", "plain", ""],

@@ -10,6 +10,7 @@ export type * from "./v1/element.js";
 export type * from "./v1/farm.js";
 export type * from "./v1/gesture.js";
 export type * from "./v1/performance.js";
+export type * from "./v1/verify.js";
 export type * from "./v1/page.js";
 export type * from "./v1/session.js";
 export type * from "./v1/recording.js";

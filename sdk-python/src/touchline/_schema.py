@@ -452,6 +452,19 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("secret", "secret", "bool", "plain", "")],
     "FillResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
+    "FillFormRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("fields", "fields", "FormField", "list", "")],
+    "FormField": [
+        ("locator", "locator", "Locator", "optional", ""),
+        ("value", "value", "string", "optional", "content"),
+        ("checked", "checked", "bool", "optional", "content"),
+        ("secret", "secret", "bool", "plain", "")],
+    "FillFormResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
     "SelectRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),
@@ -644,6 +657,42 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("name", "name", "string", "plain", ""),
         ("start_ms", "startMs", "double", "plain", ""),
         ("duration_ms", "durationMs", "double", "plain", "")],
+    "AssertionResult": [
+        ("expression", "expression", "string", "plain", ""),
+        ("passed", "passed", "bool", "plain", ""),
+        ("error", "error", "string", "plain", "")],
+    "VerificationPlan": [
+        ("urls", "urls", "string", "list", ""),
+        ("assertions", "assertions", "string", "list", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("screenshot", "screenshot", "bool", "optional", ""),
+        ("html_dump", "htmlDump", "bool", "plain", ""),
+        ("overlay", "overlay", "bool", "optional", ""),
+        ("platforms", "platforms", "string", "list", ""),
+        ("browser", "browser", "BrowserOptions", "optional", ""),
+        ("parallel", "parallel", "uint32", "plain", ""),
+        ("reports_dir", "reportsDir", "string", "optional", ""),
+        ("junit_path", "junitPath", "string", "plain", ""),
+        ("notify", "notify", "bool", "plain", "")],
+    "VerificationReport": [
+        ("passed", "passed", "bool", "plain", ""),
+        ("summary", "summary", "string", "plain", ""),
+        ("markdown", "markdown", "string", "plain", ""),
+        ("folder", "folder", "string", "plain", ""),
+        ("run_id", "runId", "string", "plain", ""),
+        ("checks", "checks", "PageCheck", "list", "")],
+    "PageCheck": [
+        ("url", "url", "string", "plain", ""),
+        ("platform", "platform", "string", "plain", ""),
+        ("backend", "backend", "string", "plain", ""),
+        ("passed", "passed", "bool", "plain", ""),
+        ("error", "error", "string", "plain", ""),
+        ("assertions", "assertions", "AssertionResult", "list", ""),
+        ("remarks", "remarks", "string", "list", ""),
+        ("duration", "duration", "duration", "optional", ""),
+        ("screenshot_path", "screenshotPath", "string", "plain", ""),
+        ("html_path", "htmlPath", "string", "plain", ""),
+        ("trace_id", "traceId", "string", "plain", "")],
     "NavigateRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),
@@ -773,7 +822,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("next_page_token", "nextPageToken", "string", "plain", "")],
     "GetRequestRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
-        ("id", "id", "uint64", "plain", "")],
+        ("id", "id", "uint64", "plain", ""),
+        ("url_pattern", "urlPattern", "string", "plain", ""),
+        ("index", "index", "int32", "optional", "")],
     "GetRequestResponse": [
         ("request", "request", "NetworkRequest", "optional", ""),
         ("request_headers", "requestHeaders", "string", "map", ""),
@@ -804,6 +855,48 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("observe", "observe", "Observe", "optional", "")],
     "EmulateResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
+    "ResizeWindowRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("size", "size", "Size", "optional", "")],
+    "ResizeWindowResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "VerifyRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("url", "url", "string", "plain", ""),
+        ("assertions", "assertions", "string", "list", ""),
+        ("screenshot", "screenshot", "bool", "optional", ""),
+        ("html_dump", "htmlDump", "bool", "plain", ""),
+        ("overlay", "overlay", "bool", "optional", "")],
+    "VerifyResponse": [
+        ("passed", "passed", "bool", "plain", ""),
+        ("summary", "summary", "string", "plain", ""),
+        ("assertions", "assertions", "AssertionResult", "list", ""),
+        ("url", "url", "string", "plain", ""),
+        ("status", "status", "uint32", "plain", ""),
+        ("remarks", "remarks", "string", "list", ""),
+        ("image", "image", "bytes", "plain", ""),
+        ("mime_type", "mimeType", "string", "plain", ""),
+        ("html", "html", "string", "plain", "")],
+    "StartPerformanceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("reload", "reload", "bool", "plain", "")],
+    "StartPerformanceResponse": [],
+    "StopPerformanceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", "")],
+    "StopPerformanceResponse": [
+        ("report", "report", "PerformanceReport", "optional", "")],
+    "GetPerformanceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", "")],
+    "GetPerformanceResponse": [
+        ("report", "report", "PerformanceReport", "optional", "")],
     "Session": [
         ("id", "id", "string", "plain", ""),
         ("platform", "platform", "string", "plain", ""),

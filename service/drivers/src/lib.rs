@@ -4,6 +4,7 @@ pub mod appium;
 mod bidi;
 pub mod chromium;
 mod console;
+pub mod extension;
 mod json;
 mod news;
 mod picture;
@@ -15,6 +16,7 @@ mod tabs;
 mod tree;
 pub mod webdriver;
 mod wire;
+mod xvfb;
 
 use touchline_proto::{
     Error, Reason, Result,

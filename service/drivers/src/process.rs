@@ -1,10 +1,10 @@
 //! Programs that must not outlive the service.
 
-use std::{env, ffi::OsStr, io, path::Path, process::Stdio, time::Duration};
+use std::{env, ffi::OsStr, io, process::Stdio, time::Duration};
 
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
-    process::{Child, ChildStderr, Command},
+    process::{Child, ChildStderr, ChildStdout, Command},
     task::JoinHandle,
     time::timeout,
 };
@@ -37,6 +37,10 @@ impl Leashed {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let mut child = command.spawn()?;
         Ok(Self { stderr: tokio::spawn(last_words(child.stderr.take())), child })
+    }
+
+    pub fn take_stdout(&mut self) -> Option<ChildStdout> {
+        self.child.stdout.take()
     }
 
     pub fn has_exited(&self) -> bool {
@@ -83,21 +87,4 @@ pub(crate) fn has_display(named: &str) -> Result<()> {
         return Err(Error::new(Reason::Unavailable, "a headed browser needs a display; give one, or set DISPLAY"));
     }
     Ok(())
-}
-
-/// Starts an X server that only readers of the file `authority` can use. Gives its display, such as ":1".
-pub(crate) async fn start_xvfb(program: &Path, authority: &Path) -> io::Result<(Leashed, String)> {
-    // Any address and any display; then the scheme and the secret, each after its length.
-    let secret = uuid::Uuid::new_v4().into_bytes();
-    tokio::fs::write(authority, [b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x10", &secret[..]].concat()).await?;
-    let mut command = Leashed::command(program);
-    command
-        .args(["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "2560x1600x24", "-auth"])
-        .arg(authority);
-    let mut server = Leashed::spawn(command.stdout(Stdio::piped()))?;
-    let stdout = server.child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    match BufReader::new(stdout).lines().next_line().await? {
-        Some(number) => Ok((server, format!(":{}", number.trim()))),
-        None => Err(io::Error::other(server.end().await)),
-    }
 }

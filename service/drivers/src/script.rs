@@ -54,7 +54,7 @@ pub(crate) struct Document {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum InputReach {
     All,
-    /// The mouse and any key, but no text that arrives whole.
+    /// The mouse and any key, but no text that arrives whole, and a cross-origin frame only if it is named.
     Keys,
     /// The mouse, and the keys of a US keyboard.
     UsKeys,
@@ -94,11 +94,16 @@ pub(crate) trait Host: Page {
     async fn owner(&self, document: DocumentId) -> Result<NodeId>;
     /// Tells the script of the closed shadow roots that the hook could not see. Returns whether there were any.
     async fn reveal_closed_roots(&self, document: DocumentId) -> bool;
+    /// For a browser in which the way from the top to the focus may be broken.
+    fn keyboard_document(&self) -> Option<DocumentId> {
+        None
+    }
     fn input_reach(&self) -> InputReach {
         InputReach::All
     }
-    /// Gets only what is within its reach.
-    async fn dispatch(&self, inputs: &[Input]) -> Result<()>;
+    /// Gets only what is within its reach. `frame` is the document that it is for, where that is known and not the top
+    /// one. Points count from that.
+    async fn dispatch(&self, inputs: &[Input], frame: Option<DocumentId>) -> Result<()>;
     fn release(&self);
     /// Whether a worker or a socket could change the page at any time.
     fn has_outside_work(&self) -> bool;
@@ -111,7 +116,7 @@ pub(crate) trait Host: Page {
 pub(crate) struct ScriptSurface<H> {
     pub host: Arc<H>,
     guards: Mutex<guarded::Guards>,
-    /// Where synthetic input has put the pointer.
+    /// The document under the pointer, where we have had to find that out.
     pointer: Mutex<Option<DocumentId>>,
     known_nodes: Mutex<portrait::KnownNodes>,
 }

@@ -67,6 +67,8 @@ pub trait Backend: Send + Sync {
     }
     /// Brings the journal up to date, where the back end has to be asked for what has happened.
     async fn catch_up(&self) {}
+    /// For a back end that has a place to show how a verification ended.
+    fn show_verdict(&self, _passed: bool, _summary: &str) {}
     async fn close(&self);
 }
 

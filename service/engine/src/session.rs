@@ -6,6 +6,7 @@ mod check;
 mod choose;
 mod device;
 mod drag;
+mod emulate;
 mod events;
 mod expect;
 mod explain;
@@ -16,6 +17,7 @@ mod keyboard;
 mod navigation;
 mod network;
 mod observe;
+mod performance;
 mod pointer;
 mod reading;
 mod recording;
@@ -27,6 +29,7 @@ mod step;
 mod storage;
 mod tabs;
 mod touch;
+mod verify;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -46,7 +49,7 @@ pub use self::{
     step::{Notes, Secrecy, Step},
 };
 use crate::{
-    driver::{Backend, Browser, Device, Driver, Surface},
+    driver::{Backend, Browser, Device, Driver, Surface, lacking},
     emulation,
     journal::Journal,
     model::DocumentId,
@@ -97,6 +100,7 @@ struct View {
     baseline: Option<Baseline>,
     url: String,
     screenshot: Option<screenshot::Frame>,
+    measuring: performance::Measuring,
 }
 
 impl Session {
@@ -165,6 +169,10 @@ impl Session {
         let mut all = self.backend.capabilities();
         all.sort_unstable();
         all
+    }
+
+    fn need(&self, capability: &str) -> Result<()> {
+        self.has(capability).then_some(()).ok_or_else(|| lacking(capability))
     }
 
     fn has(&self, capability: &str) -> bool {

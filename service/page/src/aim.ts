@@ -2,6 +2,7 @@
 
 import { enclosingControl, isDisabled } from "./aria.ts";
 import { closest, contains, elementAt, labelsOf, lineage } from "./dom.ts";
+import { isGecko, isWebKit } from "./engine.ts";
 import { isAtRest } from "./motion.ts";
 import { mention } from "./node.ts";
 import { type Point, type Readiness, Refusal } from "./protocol.ts";
@@ -94,8 +95,8 @@ function whileScrolling(
   for (const block of [undefined, "center", "end", "start"] as const) {
     if (block) scroll(block);
     let onInnerControl: Point | undefined;
-    for (const point of points()) {
-      const hit = elementAt(point);
+    for (const point of points().map(reachable)) {
+      const hit = hitOn(target, point);
       if (hit && reaches(hit, target)) {
         // A card's centre may be a button that does something else.
         const control = enclosingControl(hit);
@@ -108,6 +109,16 @@ function whileScrolling(
   }
   scroll("center");
   return { Err: blocker ? { covered: describeBlocker(blocker, target) } : "outOfView" };
+}
+
+/** WebDriver's pointer goes to whole pixels. */
+const reachable = ({ x, y }: Point): Point => (isGecko || isWebKit ? { x: Math.floor(x), y: Math.floor(y) } : { x, y });
+
+/** Firefox's hit test stops at an image with a map, though its events go on to the area. */
+function hitOn(target: Element, point: Point): Element | null {
+  const hit = elementAt(point);
+  const map = isGecko && target instanceof HTMLAreaElement && target.closest("map");
+  return map && hit instanceof HTMLImageElement && hit.useMap === `#${map.name}` ? target : hit;
 }
 
 function describeBlocker(hit: Element, target: Element): string {

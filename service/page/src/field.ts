@@ -3,7 +3,7 @@
 import * as aria from "./aria.ts";
 import { closest, descendants } from "./dom.ts";
 import { idOf } from "./ids.ts";
-import { listensFor } from "./listeners.ts";
+import { listensFor, missedSome } from "./listeners.ts";
 import { mutations } from "./mutations.ts";
 import { heldValue } from "./node.ts";
 import { Refusal } from "./protocol.ts";
@@ -106,7 +106,7 @@ export function fieldOf(named: Element): Field {
     takesFolder: webkitdirectory,
     hasOptions: kind === "list" || aria.roleOf(element) === "combobox",
     wantsKeys: listensFor("keys", element) && !listensFor("input", element),
-    hearsKeys: !!closest(element, (ancestor) => listensFor("keys", ancestor)),
+    hearsKeys: missedSome || !!closest(element, (ancestor) => listensFor("keys", ancestor)),
     revision: mutations.ofContent,
     concealed: element.clientWidth <= 2 || getComputedStyle(element).opacity === "0",
     maxLength: maxLength >= 0 && kind !== "number" ? maxLength : null,

@@ -3,6 +3,7 @@
 import { isDisabled } from "./aria.ts";
 import { nextTask } from "./clock.ts";
 import { closest, contains, focusedElement } from "./dom.ts";
+import { isGecko } from "./engine.ts";
 import { mention } from "./node.ts";
 import type { Readiness } from "./protocol.ts";
 import { activeModal, isInFront, isShown } from "./reach.ts";
@@ -53,8 +54,15 @@ function placeCaret(target: Element, caret: Caret): void {
   } else if (target instanceof HTMLElement && target.isContentEditable) {
     getSelection()?.selectAllChildren(target);
   } else return;
-  // Unlike `setSelectionRange`, this also works in email and number fields.
-  if (caret === "end" && valueLength(target) > 0) getSelection()?.modify("move", "forward", "character");
+  if (caret !== "end" || valueLength(target) === 0) return;
+  // `setSelectionRange` does not work in email and number fields. Firefox keeps a field's selection to the field.
+  if (isGecko && (target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement)) {
+    const { value } = target;
+    target.value = "";
+    target.value = value;
+  } else {
+    getSelection()?.modify("move", "forward", "character");
+  }
 }
 
 function valueLength(target: HTMLElement): number {

@@ -6,6 +6,7 @@ import { runsScripts } from "./clock.ts";
 import { closest, contains, elementAt, focusedElement } from "./dom.ts";
 import { holdsFocus } from "./focus.ts";
 import { idOf } from "./ids.ts";
+import { missedSome } from "./listeners.ts";
 import type { Delivery, Gesture } from "./protocol.ts";
 import { boxesOf } from "./reach.ts";
 import { textNear } from "./surroundings.ts";
@@ -120,6 +121,12 @@ class PointerGuard extends Guard {
     } else if (event.type === "pointerup" && this.#gesture !== "drag") {
       this.#handleRelease(event);
     }
+  }
+
+  override finish(): void {
+    // A listener that came before ours may have hidden the events, and a click must not be sent twice.
+    if (missedSome && (this.#target.matches(":hover") || !this.#target.isConnected)) this.delivery ??= "landed";
+    super.finish();
   }
 
   #welcomesPress(event: MouseEvent): boolean {

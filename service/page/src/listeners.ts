@@ -8,6 +8,17 @@ const listening: Record<Listener, WeakSet<Element>> = {
   input: new WeakSet(),
 };
 
+/** Set where the script has come after the page's own, whose listeners it cannot know. */
+export let missedSome = false;
+
+/** For a script that shares the page's world, and so can still see handlers that are properties. */
+export function catchUpOnListeners(elements: Element[]): void {
+  missedSome = true;
+  for (const [type, kind] of Object.entries(LISTENED_EVENTS)) {
+    for (const element of elements) if (Reflect.get(element, `on${type}`)) noteListener(kind, element);
+  }
+}
+
 export function noteListener(kind: Listener, element: Element): void {
   listening[kind].add(element);
 }

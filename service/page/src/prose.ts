@@ -76,7 +76,13 @@ export class Prose {
 /** What a style sheet writes into an empty element, such as a badge's count. */
 export function generatedText(element: Element): string {
   if (!element.hasAttributes()) return "";
-  const written = (pseudo: string) => /^"([^"\\]*)"$/.exec(getComputedStyle(element, pseudo).content)?.[1] ?? "";
+  // Only Chromium has already filled the attributes in, and joined the parts.
+  const written = (pseudo: string) => {
+    const { content } = getComputedStyle(element, pseudo);
+    const parts = /"([^"\\]*)" ?|attr\(([\w-]+)\) ?/g;
+    if (content.replace(parts, "")) return "";
+    return content.replace(parts, (_, text, name) => text ?? element.getAttribute(name) ?? "");
+  };
   const text = written("::before") + written("::after");
   return /[\p{L}\p{N}]/u.test(text) ? text : "";
 }

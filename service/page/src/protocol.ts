@@ -89,7 +89,7 @@ export type Delivery =
 
 /** A failure that the service turns into the typed error of that reason. */
 export class Refusal extends Error {
-  readonly reason: "STALE_REF" | "INVALID_SELECTOR" | "INVALID_ARGUMENT" | "UNSUPPORTED";
+  readonly reason: "STALE_REF" | "INVALID_SELECTOR" | "INVALID_ARGUMENT" | "UNSUPPORTED" | "SCRIPT_ERROR";
 
   constructor(reason: Refusal["reason"], message: string) {
     super(message);

@@ -17,6 +17,14 @@ export type News =
   | { chooser: { multiple: boolean } }
   | { dialog: { kind: string; message: string; offered: string; accepted: boolean } };
 
+const { FocusEvent, HTMLElement, SubmitEvent } = window;
+
+/** Only fields that hold nodes cross worlds. Unlike `relatedTarget`, `submitter` may be inside a shadow root. */
+export const carrying = (type: string, element: Element): Event =>
+  element instanceof HTMLElement
+    ? new SubmitEvent(type, { submitter: element })
+    : new FocusEvent(type, { relatedTarget: element });
+
 /** The element that a signal carries. */
 export const elementIn = (event: Event): Element =>
   ((event as SubmitEvent).submitter ?? (event as FocusEvent).relatedTarget) as Element;

@@ -1,18 +1,18 @@
 // The tools of the code in the page's own world. Each wrapper is a Proxy, and everything that it needs is captured
 // before the page can replace it.
 
-import { HANDSHAKE, type News, type Signal } from "./signals.ts";
+import { carrying, HANDSHAKE, type News, type Signal } from "./signals.ts";
 
 export type Native = (...args: never[]) => unknown;
 
 export const { apply } = Reflect;
-const { CustomEvent, Element, FocusEvent, HTMLElement, SubmitEvent } = window;
+const { CustomEvent, Element } = window;
 const { dispatchEvent } = EventTarget.prototype;
 const { stringify } = JSON;
 export const newSpan = (): HTMLElement => document.createElementNS("http://www.w3.org/1999/xhtml", "span");
 export const channel = newSpan();
 
-window.dispatchEvent(new SubmitEvent(HANDSHAKE, { submitter: channel }));
+window.dispatchEvent(carrying(HANDSHAKE, channel));
 
 export function signal(type: Signal, detail: string): void {
   apply(dispatchEvent, channel, [new CustomEvent(type, { detail })]);
@@ -20,13 +20,8 @@ export function signal(type: Signal, detail: string): void {
 
 export const tell = (news: News): void => signal("news", stringify(news));
 
-/** Only fields that hold nodes cross worlds. Unlike `relatedTarget`, `submitter` may be inside a shadow root. */
 export function signalElement(type: Signal, element: unknown): void {
-  if (element instanceof HTMLElement) {
-    apply(dispatchEvent, channel, [new SubmitEvent(type, { submitter: element })]);
-  } else if (element instanceof Element) {
-    apply(dispatchEvent, channel, [new FocusEvent(type, { relatedTarget: element })]);
-  }
+  if (element instanceof Element) apply(dispatchEvent, channel, [carrying(type, element)]);
 }
 
 export function wrap(

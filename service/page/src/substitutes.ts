@@ -1,20 +1,19 @@
 // What the script does itself where the browser's protocol cannot.
 
-import { nextTask } from "./clock.ts";
+import { nextTask, sleep } from "./clock.ts";
 import { closest, focusedElement } from "./dom.ts";
+import { isWebKit } from "./engine.ts";
 import { announce } from "./field.ts";
 import { emit } from "./guard.ts";
 import { elementOf, idOf, remembered } from "./ids.ts";
 import { Refusal } from "./protocol.ts";
 import { methods, onElement } from "./script.ts";
 
-// Only WebKit's editing commands fire `beforeinput`.
-const commandsAnnounce = navigator.vendor.startsWith("Apple");
-
 export function edit(command: string, inputType: string, data: string | null = null): void {
   const target = focusedElement() ?? document.documentElement;
   const notice = new InputEvent("beforeinput", { inputType, data, bubbles: true, cancelable: true, composed: true });
-  if (commandsAnnounce || emit(target, notice)) document.execCommand(command, false, data ?? undefined);
+  // Only WebKit's editing commands fire `beforeinput` themselves.
+  if (isWebKit || emit(target, notice)) document.execCommand(command, false, data ?? undefined);
 }
 
 export const insertText = (text: string): void => edit("insertText", "insertText", text);
@@ -28,6 +27,7 @@ export const portableMethods = {
   ...methods,
   insertText,
   turn: nextTask,
+  pause: () => sleep(10),
   stop: () => stop(),
   aim(...[id, aim, gesture]: Parameters<typeof methods.aim>) {
     if (gesture === "drag" && closest(elementOf(id), (element) => element.getAttribute("draggable") === "true")) {

@@ -7,7 +7,8 @@ use futures::future::join_all;
 use touchline_drivers::{
     Scratch,
     chromium::{Chromium, INSTALL_COMMAND, find_executable},
-    webdriver::Server,
+    extension::Pairing,
+    webdriver::{Kind, Server},
 };
 use touchline_engine::{Access, Session, driver::Driver};
 use touchline_sdk::{
@@ -32,12 +33,12 @@ enum Finding {
 }
 
 pub async fn run() -> Result<()> {
-    let mut findings = vec![
-        ("browser", browser().await),
-        ("full browser", full_browser()),
-        ("display", display()),
-        ("data folder", data_folder()),
-    ];
+    let mut findings = vec![("browser", browser().await), ("full browser", full_browser())];
+    let kinds = Kind::ALL
+        .into_iter()
+        .filter(|kind| (*kind == Kind::Safari) == cfg!(target_os = "macos") || *kind == Kind::Firefox);
+    findings.extend(kinds.map(|kind| (kind.platform(), webdriver_browser(kind))));
+    findings.extend([("extension", extension()), ("display", display()), ("data folder", data_folder())]);
     findings.extend(appium_servers().await.into_iter().map(|finding| ("Appium", finding)));
     if let Some(url) = Options::from_env().url {
         findings.push(("service", service(&url).await));
@@ -79,6 +80,30 @@ fn full_browser() -> Finding {
     match find_executable("", false) {
         Ok(executable) => Finding::Fine(executable.display().to_string()),
         Err(_) => Finding::Optional("none; windows and profiles need one".into(), INSTALL_COMMAND.into()),
+    }
+}
+
+/// Starting one takes seconds, and Safari's would open a window, so its programs are only looked for.
+fn webdriver_browser(kind: Kind) -> Finding {
+    let xvfb = if kind == Kind::WebKit { kind.find_xvfb().map(drop) } else { Ok(()) };
+    match kind.find_driver().and_then(|driver| xvfb.and(kind.find_browser("")).map(|browser| (driver, browser))) {
+        Ok((driver, Some(browser))) => Finding::Fine(format!("{} through {}", browser.display(), driver.display())),
+        Ok((driver, None)) => Finding::Fine(format!("through {}", driver.display())),
+        Err(error) => {
+            let (what, fix) =
+                error.message.split_once("; ").unwrap_or((&error.message, "mend that variable, or unset it"));
+            Finding::Optional(what.into(), fix.into())
+        }
+    }
+}
+
+fn extension() -> Finding {
+    match (Pairing::configured_port(), touchline_sdk::data_dir().and_then(|folder| Pairing::load(&folder))) {
+        (Ok(port), Ok(Some(_))) => Finding::Fine(format!("paired, on port {port}")),
+        (Ok(port), _) => {
+            Finding::Optional(format!("not paired; its port is {port}"), "touchline extension write FOLDER".into())
+        }
+        (Err(error), _) => Finding::Broken(error.message, "mend that variable, or unset it".into()),
     }
 }
 

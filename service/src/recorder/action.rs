@@ -75,10 +75,6 @@ impl<'r, R: Rpc> Ongoing<'r, R> {
     }
 
     pub fn end(mut self, result: &Result<R::Response>) {
-        let failure = |error: &touchline_proto::Error| Failure {
-            reason: error.reason.name().into(),
-            message: error.message.clone(),
-        };
         self.conclude(result.as_ref().map_err(failure));
     }
 
@@ -93,7 +89,7 @@ impl<'r, R: Rpc> Ongoing<'r, R> {
             finished: true,
             duration_ms: millis(Instant::now()),
             response_json: response.unwrap_or_default(),
-            failure: result.err(),
+            failure: result.err().or(notes.failure.as_ref().map(failure)),
             log: notes.log.iter().map(|(at, text)| LogLine { time_ms: millis(*at), text: text.clone() }).collect(),
             point: notes.point.map(|point| Point { x: point.x, y: point.y }),
             ..self.describe(&notes)
@@ -134,8 +130,12 @@ impl<R: Rpc> Drop for Ongoing<'_, R> {
     }
 }
 
+fn failure(error: &touchline_proto::Error) -> Failure {
+    Failure { reason: error.reason.name().into(), message: error.message.clone() }
+}
+
 fn take_image(response: &mut DynamicMessage) -> Option<Blob> {
-    let content = response.take_field_by_name("image")?.as_bytes()?.to_vec();
+    let content = response.take_field_by_name("image")?.as_bytes().filter(|bytes| !bytes.is_empty())?.to_vec();
     Some(blob(response.get_field_by_name("mime_type")?.as_str()?, content))
 }
 

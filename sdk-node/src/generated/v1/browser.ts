@@ -2,6 +2,7 @@
 
 import type { Size } from "./locator.js";
 
+/** Only chromium takes profile and attach_url. Safari and the extension always have a window. */
 export interface BrowserOptions {
   /** Unset: headless, unless `display` is given. */
   headless?: boolean;
@@ -13,7 +14,10 @@ export interface BrowserOptions {
   profile: string;
   /** Private service only: drive the running browser at this DevTools address (http: or ws:). Closing leaves it open. */
   attachUrl: string;
-  /** Private service only: the browser to start. Unset: TOUCHLINE_CHROMIUM, or the first one installed. */
+  /**
+   * Private service only: the browser to start. Unset: TOUCHLINE_CHROMIUM, TOUCHLINE_FIREFOX or TOUCHLINE_WEBKIT, or
+   * the first one installed.
+   */
   executable: string;
   /** Private service only: more command-line flags. */
   args: string[];

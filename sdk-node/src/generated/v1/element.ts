@@ -214,6 +214,31 @@ export interface FillResponse {
   outcome?: Outcome;
 }
 
+export interface FillFormRequest {
+  sessionId: string;
+  /** Unset: the selected tab. */
+  tabId: string;
+  /** How long to wait for each field. Unset: 5 s, or less once the page has nothing under way. In milliseconds. */
+  timeout?: number;
+  observe?: Observe;
+  /** 1 to 100. */
+  fields: FormField[];
+}
+
+export interface FormField {
+  locator?: Locator;
+  /** As in FillRequest. It also chooses an option of a list. */
+  value?: string;
+  /** For a checkbox, radio button or switch. */
+  checked?: boolean;
+  /** As in FillRequest. */
+  secret: boolean;
+}
+
+export interface FillFormResponse {
+  outcome?: Outcome;
+}
+
 export interface SelectRequest {
   sessionId: string;
   /** Unset: the selected tab. */

@@ -42,7 +42,10 @@ export interface GetServiceInfoResponse {
 }
 
 export interface CreateSessionRequest {
-  /** "chromium", "android" or "ios", in any case. Unset: "chromium". */
+  /**
+   * "chromium", "firefox", "webkit", "safari", "extension", "android", "ios", or a browser that the configuration
+   * names, in any case. Unset: "chromium".
+   */
   platform: string;
   /** Makes a retry safe: while the session lives, the same id returns it again. */
   requestId: string;

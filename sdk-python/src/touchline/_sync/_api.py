@@ -136,6 +136,10 @@ class ElementService:
         """Replaces the value of a text field, rich editor, date or colour field, slider or select."""
         return self._channel.call("touchline.v1.ElementService.Fill", v1.FillRequest, v1.FillResponse, request)
 
+    def fill_form(self, request: v1.FillFormRequest) -> v1.FillFormResponse:
+        """Fills or checks several fields in order, and stops at the first that fails. A trace has each as its own step."""
+        return self._channel.call("touchline.v1.ElementService.FillForm", v1.FillFormRequest, v1.FillFormResponse, request)
+
     def select(self, request: v1.SelectRequest) -> v1.SelectResponse:
         """Chooses options of a select, or of an ARIA combobox or listbox."""
         return self._channel.call("touchline.v1.ElementService.Select", v1.SelectRequest, v1.SelectResponse, request)
@@ -302,6 +306,26 @@ class PageService:
     def emulate(self, request: v1.EmulateRequest) -> v1.EmulateResponse:
         """Changes the device, place or network that pages see."""
         return self._channel.call("touchline.v1.PageService.Emulate", v1.EmulateRequest, v1.EmulateResponse, request)
+
+    def resize_window(self, request: v1.ResizeWindowRequest) -> v1.ResizeWindowResponse:
+        """Resizes a tab's window. Without the capability "window", the size becomes the viewport of all tabs."""
+        return self._channel.call("touchline.v1.PageService.ResizeWindow", v1.ResizeWindowRequest, v1.ResizeWindowResponse, request)
+
+    def verify(self, request: v1.VerifyRequest) -> v1.VerifyResponse:
+        """Loads a page, and tries assertions until all hold at once or the time is up. That they fail is no error."""
+        return self._channel.call("touchline.v1.PageService.Verify", v1.VerifyRequest, v1.VerifyResponse, request)
+
+    def start_performance(self, request: v1.StartPerformanceRequest) -> v1.StartPerformanceResponse:
+        """Starts a tab's performance recording, or starts it anew."""
+        return self._channel.call("touchline.v1.PageService.StartPerformance", v1.StartPerformanceRequest, v1.StartPerformanceResponse, request)
+
+    def stop_performance(self, request: v1.StopPerformanceRequest) -> v1.StopPerformanceResponse:
+        """Ends it. Of the documents that the tab has shown since the start, the report is about the last."""
+        return self._channel.call("touchline.v1.PageService.StopPerformance", v1.StopPerformanceRequest, v1.StopPerformanceResponse, request)
+
+    def get_performance(self, request: v1.GetPerformanceRequest) -> v1.GetPerformanceResponse:
+        """Gives the recording so far, or the one that was stopped on this page, or else all since the page began to load."""
+        return self._channel.call("touchline.v1.PageService.GetPerformance", v1.GetPerformanceRequest, v1.GetPerformanceResponse, request)
 
 
 class SessionService:

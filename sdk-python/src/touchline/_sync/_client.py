@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from .. import _arguments as arguments
 from .. import _connection, _native, v1
 from .._arguments import Emulation, FilePath, Pair, Timeout
-from .._codec import listed, require
+from .._codec import decode, dumps, listed, require
 from ._api import Api
 from ._channel import Channel
 from ._context import Context
@@ -144,6 +144,41 @@ class Client:
         wait = arguments.wait_time(timeout)
         info = (self.api.session.create_session(request)).session or v1.Session()
         return Context(Channel(self._connection, info.id), wait, base_url), info
+
+    def verify(
+        self,
+        urls: str | Sequence[str],
+        assertions: str | Sequence[str],
+        *,
+        platforms: str | Sequence[str] = "chromium",
+        timeout: Timeout = None,
+        screenshot: bool = True,
+        html_dump: bool = False,
+        overlay: bool = True,
+        notify: bool = False,
+        headless: bool | None = None,
+        storage_state: FilePath | v1.StorageState | None = None,
+        parallel: int = 0,
+        reports_dir: FilePath | None = None,
+        junit_path: FilePath = "",
+    ) -> v1.VerificationReport:
+        """Checks each URL in each browser, and writes a report unless `reports_dir` is "". See its `passed`."""
+        login = None if storage_state is None else read_login("storage_state", storage_state)
+        plan = v1.VerificationPlan(
+            urls=list(arguments.one_or_more(urls)),
+            assertions=list(arguments.one_or_more(assertions)),
+            platforms=list(arguments.one_or_more(platforms)),
+            timeout=arguments.wait_time(timeout),
+            screenshot=screenshot,
+            html_dump=html_dump,
+            overlay=overlay,
+            notify=notify,
+            browser=v1.BrowserOptions(headless=headless, storage_state=login),
+            parallel=parallel,
+            reports_dir=None if reports_dir is None else arguments.file_path("reports_dir", reports_dir),
+            junit_path=arguments.file_path("junit_path", junit_path),
+        )
+        return decode(v1.VerificationReport, finish(self._connection.verify(dumps(v1.VerificationPlan, plan))))
 
     def sessions(self) -> list[v1.Session]:
         """All that are open on the service, other clients' too."""

@@ -149,9 +149,13 @@ class Page(Session):
         request = v1.ListRequestsRequest(url_pattern=string("url", url), failed_only=failed_only)
         return gather(self.api.page.list_requests, request, lambda page: page.requests)
 
-    def request_details(self, request_id: int) -> v1.GetRequestResponse:
-        """With headers and bodies."""
-        return self.api.page.get_request(v1.GetRequestRequest(id=encode("uint64", request_id, "request_id")))
+    def request_details(self, request: int | str = "", *, index: int | None = None) -> v1.GetRequestResponse:
+        """With headers and bodies: by its id, or by a URL as in `route` and an `index` among those, by default -1."""
+        if isinstance(request, str):
+            return self.api.page.get_request(v1.GetRequestRequest(url_pattern=request, index=index))
+        return self.api.page.get_request(
+            v1.GetRequestRequest(id=encode("uint64", request, "request"), index=index)
+        )
 
     def route(
         self,
@@ -187,3 +191,45 @@ class Page(Session):
         return outcome(
             self.api.page.emulate(v1.EmulateRequest(emulation=arguments.emulation("emulate", emulation)))
         )
+
+    def resize_window(self, width: int, height: int) -> v1.Outcome:
+        """The outer size. A browser that nobody sees takes it as its viewport."""
+        return outcome(
+            self.api.page.resize_window(v1.ResizeWindowRequest(size=v1.Size(width=width, height=height)))
+        )
+
+    def verify(
+        self,
+        assertions: str | Sequence[str],
+        *,
+        url: str = "",
+        screenshot: bool = False,
+        html_dump: bool = False,
+        overlay: bool = False,
+        timeout: Timeout = None,
+    ) -> v1.VerifyResponse:
+        """Loads `url`, if there is one, and raises `AssertionError` unless all expressions become truthy at once."""
+        request = v1.VerifyRequest(
+            url=url and self._context.absolute(url),
+            assertions=list(arguments.one_or_more(assertions)),
+            screenshot=screenshot,
+            html_dump=html_dump,
+            overlay=overlay,
+            timeout=arguments.wait_time(timeout),
+        )
+        response = self.api.page.verify(request)
+        if not response.passed:
+            raise AssertionError(response.summary)
+        return response
+
+    def start_performance(self, *, reload: bool = False, timeout: Timeout = None) -> None:
+        self.api.page.start_performance(
+            v1.StartPerformanceRequest(reload=reload, timeout=self._context.wait(timeout))
+        )
+
+    def stop_performance(self) -> v1.PerformanceReport:
+        return (self.api.page.stop_performance(v1.StopPerformanceRequest())).report or v1.PerformanceReport()
+
+    def performance(self) -> v1.PerformanceReport:
+        """Of the recording, or with none of the page since it began to load."""
+        return (self.api.page.get_performance(v1.GetPerformanceRequest())).report or v1.PerformanceReport()

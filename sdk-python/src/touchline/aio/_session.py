@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from .. import _files, v1
-from .._arguments import FilePath, Timeout, file_path, flag, wait_time
+from .._arguments import FilePath, Timeout, file_path, flag, string, wait_time
+from .._codec import require
 from ..errors import SessionGoneError
 from ._channel import Stream
-from ._context import Context
+from ._context import Context, outcome
 from ._input import Keyboard, Mouse
 from ._locator import Scope
 from ._paging import gather
@@ -86,6 +88,16 @@ class Session(Scope):
         Values go as JSON.
         """
         return await self._context.evaluate(None, script, argument, timeout)
+
+    async def fill_form(
+        self, fields: Mapping[str, str | bool], *, timeout: Timeout = None, observe: bool = False
+    ) -> v1.Outcome:
+        """Sets each selector's field in order: text fills it or chooses an option, and a bool checks or unchecks it."""
+        request = v1.FillFormRequest(**self._context.acting(timeout, observe))
+        for selector, content in require("fields", fields, Mapping, "a dict").items():
+            value, checked = (None, content) if isinstance(content, bool) else (string(selector, content), None)
+            request.fields.append(v1.FormField(locator=v1.Locator(selector=selector), value=value, checked=checked))
+        return outcome(await self.api.element.fill_form(request))
 
     async def accept_dialog(self, text: str | None = None, *, timeout: Timeout = None) -> v1.Dialog:
         """Waits for an alert, confirm or prompt, and accepts it. `text` answers a prompt."""

@@ -9,6 +9,8 @@ from .locator import Size
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class BrowserOptions:
+    """Only chromium takes profile and attach_url. Safari and the extension always have a window."""
+
     headless: bool | None = None
     """Unset: headless, unless `display` is given."""
     display: str = ""
@@ -20,7 +22,9 @@ class BrowserOptions:
     attach_url: str = ""
     """Private service only: drive the running browser at this DevTools address (http: or ws:). Closing leaves it open."""
     executable: str = ""
-    """Private service only: the browser to start. Unset: TOUCHLINE_CHROMIUM, or the first one installed."""
+    """Private service only: the browser to start. Unset: TOUCHLINE_CHROMIUM, TOUCHLINE_FIREFOX or TOUCHLINE_WEBKIT, or
+    the first one installed.
+    """
     args: list[str] = dataclasses.field(default_factory=list)
     """Private service only: more command-line flags."""
     emulation: Emulation | None = None

@@ -239,6 +239,34 @@ class FillResponse:
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
+class FillFormRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected tab."""
+    timeout: datetime.timedelta | None = None
+    """How long to wait for each field. Unset: 5 s, or less once the page has nothing under way."""
+    observe: Observe | None = None
+    fields: list[FormField] = dataclasses.field(default_factory=list)
+    """1 to 100."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class FormField:
+    locator: Locator | None = None
+    value: str | None = dataclasses.field(default=None, repr=False)
+    """As in FillRequest. It also chooses an option of a list."""
+    checked: bool | None = None
+    """For a checkbox, radio button or switch."""
+    secret: bool = False
+    """As in FillRequest."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class FillFormResponse:
+    outcome: Outcome | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
 class SelectRequest:
     session_id: str = ""
     tab_id: str = ""

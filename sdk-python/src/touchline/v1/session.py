@@ -55,7 +55,9 @@ class GetServiceInfoResponse:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class CreateSessionRequest:
     platform: str = ""
-    """"chromium", "android" or "ios", in any case. Unset: "chromium"."""
+    """"chromium", "firefox", "webkit", "safari", "extension", "android", "ios", or a browser that the configuration
+    names, in any case. Unset: "chromium".
+    """
     request_id: str = ""
     """Makes a retry safe: while the session lives, the same id returns it again."""
     lifetime: datetime.timedelta | None = None

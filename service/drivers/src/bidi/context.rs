@@ -352,6 +352,12 @@ impl Backend for Context {
         Some(self)
     }
 
+    fn show_verdict(&self, passed: bool, summary: &str) {
+        if self.commons.peer == Peer::Extension {
+            drop(self.commons.link.send("touchline:badge.verdict", json!({ "passed": passed, "summary": summary })));
+        }
+    }
+
     async fn close(&self) {
         self.dispose().await;
     }

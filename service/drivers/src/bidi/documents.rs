@@ -86,7 +86,7 @@ impl Tab {
 
     /// A new tab's blank page may have run no preload script.
     pub(super) async fn equip(&self) -> Result<()> {
-        if self.documents().is_ok() {
+        if !self.commons.peer.is_browser() || self.documents().is_ok() {
             return Ok(());
         }
         let (mut script, _) = scripts();
@@ -133,10 +133,13 @@ impl Tab {
         decode(self.ask("browsingContext.captureScreenshot", params).await?.text("data"))
     }
 
-    fn perform(&self, motion: Motion) -> impl Future<Output = Result<Value>> + Send + use<> {
+    fn perform(&self, motion: Motion, frame: &str) -> impl Future<Output = Result<Value>> + Send + use<> {
         match motion {
-            Motion::Perform(actions) => self.send("input.performActions", actions),
-            Motion::Release => self.send("input.releaseActions", json!({})),
+            Motion::Perform(mut actions) => {
+                actions["context"] = frame.into();
+                self.commons.link.send("input.performActions", actions)
+            }
+            Motion::Release => self.commons.link.send("input.releaseActions", json!({ "context": frame })),
         }
     }
 }
@@ -154,6 +157,12 @@ impl Host for Tab {
     fn documents(&self) -> Result<Vec<Document>> {
         self.state.check()?;
         let state = self.state.borrow();
+        if self.commons.peer == Peer::Extension && !state.url.starts_with("http") && state.navigation.is_none() {
+            return Err(Error::new(
+                Reason::Unsupported,
+                "the extension reaches only http and https pages; navigate to one",
+            ));
+        }
         let framed = state.frames.iter().filter_map(|(id, frame)| {
             Some((frame.world.as_ref()?.document, id.as_str(), frame.parent.as_deref(), frame.origin.as_str()))
         });
@@ -195,9 +204,11 @@ impl Host for Tab {
         if self.commons.peer.is_browser() { InputReach::Keys } else { InputReach::Nothing }
     }
 
-    async fn dispatch(&self, inputs: &[Input]) -> Result<()> {
+    async fn dispatch(&self, inputs: &[Input], frame: Option<DocumentId>) -> Result<()> {
         self.state.check()?;
-        self.hands.send(inputs, |motion| self.state.unless_blocked(self.perform(motion))).await?;
+        let frame =
+            frame.map_or_else(|| Ok(self.context.clone()), |document| self.world(document).map(|(frame, _)| frame))?;
+        self.hands.send(inputs, |motion| self.state.unless_blocked(self.perform(motion, &frame))).await?;
         // The page asks for another in a task of its own, whose news comes before the answer to a later one.
         if let Ok(&[Document { id, .. }, ..]) = self.documents().as_deref() {
             let (_, world) = self.world(id)?;
@@ -212,7 +223,7 @@ impl Host for Tab {
 
     fn release(&self) {
         if self.state.check().is_ok() {
-            drop(self.hands.let_go().map(|motion| self.perform(motion)));
+            drop(self.hands.let_go().map(|motion| self.perform(motion, &self.context)));
         }
     }
 

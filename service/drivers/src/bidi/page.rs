@@ -77,15 +77,17 @@ impl Tab {
         if self.commons.peer == Peer::Extension {
             return ask(self, document, "evaluate", json!([function, element])).await;
         }
-        let arguments = match element {
-            Some(node) => vec![self.reference(node).await?],
-            None => Vec::new(),
+        // Firefox calls a function through the page's `Function.prototype.apply`, which an expression does not need.
+        let (method, mut call) = match element {
+            Some(node) => (
+                "script.callFunction",
+                json!({ "functionDeclaration": function, "arguments": [self.reference(node).await?] }),
+            ),
+            None => ("script.evaluate", json!({ "expression": format!("({function})()") })),
         };
-        let call = json!({
-            "functionDeclaration": function, "arguments": arguments, "target": { "context": self.world(document)?.0 },
-            "awaitPromise": true, "userActivation": true,
-        });
-        let reply = self.unless_replaced(document, self.commons.link.send("script.callFunction", call)).await?;
+        (call["target"], call["awaitPromise"]) = (json!({ "context": self.world(document)?.0 }), true.into());
+        call["userActivation"] = true.into();
+        let reply = self.unless_replaced(document, self.commons.link.send(method, call)).await?;
         Ok(result_of(reply)?.text("value").to_owned())
     }
 }
@@ -137,14 +139,16 @@ impl Page for Tab {
 
     async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<()> {
         let mut answer = json!({ "accept": accept });
-        let is_for_prompt = self.dialog().is_none_or(|dialog| dialog.kind == "prompt");
-        if let Some(text) = text.filter(|_| is_for_prompt) {
-            answer["userText"] = text.into();
+        match self.dialog() {
+            Some(dialog) if dialog.kind == "prompt" => answer["userText"] = text.unwrap_or(&dialog.default_text).into(),
+            Some(_) => {}
+            None => answer["userText"] = text.into(),
         }
         self.state.close_dialog(|| self.send("browsingContext.handleUserPrompt", answer)).await
     }
 
     async fn evaluate(&self, script: Script<'_>) -> Result<Value> {
+        top_of(self).map(drop).or_else(|error| if error.reason == Reason::StaleRef { Ok(()) } else { Err(error) })?;
         let has_document =
             async { Ok(self.state.until(|state| state.frames.get(&self.context)?.world.as_ref().map(drop)).await) };
         self.state.unless_blocked(has_document).await?;

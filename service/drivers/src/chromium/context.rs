@@ -239,6 +239,7 @@ impl Backend for Context {
             "drop",
             "emulation",
             "evaluate",
+            "folders",
             "mouse_buttons",
             "navigation",
             "network",

@@ -183,7 +183,7 @@ impl Host for Tab {
         }
     }
 
-    async fn dispatch(&self, inputs: &[Input]) -> Result<()> {
+    async fn dispatch(&self, inputs: &[Input], _: Option<DocumentId>) -> Result<()> {
         self.send_inputs(inputs).await
     }
 

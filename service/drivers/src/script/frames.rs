@@ -239,7 +239,7 @@ impl<H: Host> ScriptSurface<H> {
 
     /// The innermost document that has the focus, and its element that does.
     pub(super) async fn focus_in_frames(&self) -> Result<(DocumentId, Option<NodeId>)> {
-        let mut document = self.top()?;
+        let mut document = self.host.keyboard_document().map_or_else(|| self.top(), Ok)?;
         loop {
             let focused: Option<NodeId> = self.call(document, "focused", json!([])).await?;
             match self.content_of(focused).await? {

@@ -42,7 +42,7 @@ impl<H: Host> ScriptSurface<H> {
     pub(super) async fn dispatch(&self, inputs: &[Input]) -> Result<()> {
         let reach = self.host.input_reach();
         if reach == InputReach::All {
-            return self.host.dispatch(inputs).await;
+            return self.host.dispatch(inputs, None).await;
         }
         let inputs = within(reach, inputs);
         // Each stroke goes by itself, so that it is known which of them a dialog has come between.
@@ -57,11 +57,35 @@ impl<H: Host> ScriptSurface<H> {
             let sent = match piece {
                 [Input::Text(text)] => self.call(self.keyboard_document().await?, "insertText", json!([text])).await,
                 [input] if reach == InputReach::Nothing => self.synthesize(input).await,
-                _ => self.host.dispatch(piece).await,
+                _ if piece.iter().all(|input| matches!(input, Input::KeyDown(_) | Input::KeyUp(_))) => {
+                    let document = self.keyboard_document().await?;
+                    self.host.dispatch(piece, self.top().is_ok_and(|top| top != document).then_some(document)).await
+                }
+                _ if reach == InputReach::Keys => self.point_into_frames(piece).await,
+                _ => self.host.dispatch(piece, None).await,
             };
             if sent.is_err() {
                 return unless_last(sent, rest);
             }
+        }
+        Ok(())
+    }
+
+    async fn point_into_frames(&self, inputs: &[Input]) -> Result<()> {
+        let documents = self.host.documents()?;
+        if !documents.iter().any(|document| document.foreign) {
+            return self.host.dispatch(inputs, None).await;
+        }
+        let mut routed = Vec::new();
+        for mut input in inputs.iter().cloned() {
+            if let Input::Move(point) = &mut input {
+                let (document, inner, _) = self.hit(*point).await?;
+                (*self.pointer.lock(), *point) = (Some(document), inner);
+            }
+            routed.push((self.pointer.lock().filter(|id| documents.iter().any(|it| it.id == *id)), input));
+        }
+        for run in routed.chunk_by(|a, b| a.0 == b.0) {
+            self.host.dispatch(&run.iter().map(|(_, input)| input.clone()).collect::<Vec<_>>(), run[0].0).await?;
         }
         Ok(())
     }

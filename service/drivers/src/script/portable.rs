@@ -52,11 +52,8 @@ pub(crate) async fn set_files(host: &impl Host, input: NodeId, paths: &[PathBuf]
     let unreadable = |error| Error::internal(format!("a staged file cannot be read: {error}"));
     let (mut files, mut total) = (Vec::new(), 0);
     for path in paths {
-        let about = tokio::fs::metadata(path).await.map_err(unreadable)?;
-        total += about.len();
-        if about.is_dir() {
-            return Err(Error::new(Reason::Unsupported, "only chromium and firefox can be given a folder"));
-        } else if total > MAX_UPLOAD_BYTES {
+        total += tokio::fs::metadata(path).await.map_err(unreadable)?.len();
+        if total > MAX_UPLOAD_BYTES {
             return Err(Error::new(Reason::LimitExceeded, "this browser is given at most 32 MiB of files at once"));
         }
         let content = BASE64_STANDARD.encode(tokio::fs::read(path).await.map_err(unreadable)?);

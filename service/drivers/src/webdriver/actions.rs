@@ -111,6 +111,7 @@ struct Held {
     /// How many keys and buttons.
     count: usize,
     shift: bool,
+    pointer: Point,
     /// The last input was cut short, so anything may be.
     is_unknown: bool,
 }
@@ -140,7 +141,6 @@ impl Hands {
 /// Each source pauses while another acts, which keeps the order.
 fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Value {
     let key = |action: &str, value: String| (1, json!({ "type": action, "value": value }));
-    let mut at = Point::default();
     let mut steps = Vec::new();
     for input in inputs {
         match input {
@@ -150,8 +150,8 @@ fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Value {
         }
         match input {
             Input::Move(to) => {
-                at = *to;
-                steps.push((0, go(at, Duration::ZERO)));
+                held.pointer = *to;
+                steps.push((0, go(*to, Duration::ZERO)));
             }
             Input::Press { button: which, .. } => steps.push((0, button("pointerDown", *which))),
             Input::Release { button: which, .. } => steps.push((0, button("pointerUp", *which))),
@@ -168,7 +168,7 @@ fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Value {
             // The page script enters it.
             Input::Text(_) => {}
             Input::Wheel(by) => {
-                let [x, y, across, down] = [at.x, at.y, by.x, by.y].map(|units| units as i64);
+                let [x, y, across, down] = [held.pointer.x, held.pointer.y, by.x, by.y].map(|units| units as i64);
                 steps.push((2, json!({ "type": "scroll", "x": x, "y": y, "deltaX": across, "deltaY": down })));
             }
         }

@@ -25,6 +25,27 @@ const FIREFOX_PLACES: [&str; 4] = [
 const SAFARI_ADVICE: &str =
     "run `sudo safaridriver --enable` once, and turn on Allow Remote Automation in Safari's Developer settings";
 
+/// What the engine needs of any Firefox, also one elsewhere. The user's own settings win.
+pub(super) fn tune_firefox(capabilities: &mut Map<String, Value>) {
+    let needed = json!({
+        // Every tab runs at full speed.
+        "dom.min_background_timeout_value": 4,
+        "dom.timeout.enable_budget_timer_throttling": false,
+        "general.smoothScroll": false,
+        "layout.throttled_frame_rate": 60,
+        // A restored page would come back without loading.
+        "browser.sessionhistory.max_total_viewers": 0,
+        "fission.bfcacheInParent": false,
+    });
+    let options = capabilities.entry("moz:firefoxOptions").or_insert_with(|| json!({})).as_object_mut();
+    if let Some(given) = options.and_then(|options| options.entry("prefs").or_insert_with(|| json!({})).as_object_mut())
+    {
+        for (name, value) in needed.as_object().into_iter().flatten() {
+            given.entry(name).or_insert_with(|| value.clone());
+        }
+    }
+}
+
 fn firefox_preferences() -> Value {
     json!({
         // Stay off the network.
@@ -41,14 +62,6 @@ fn firefox_preferences() -> Value {
         "network.connectivity-service.enabled": false,
         "services.settings.server": "data:,#remote-settings-dummy/v1",
         "toolkit.telemetry.enabled": false,
-        // Every tab runs at full speed.
-        "dom.min_background_timeout_value": 4,
-        "dom.timeout.enable_budget_timer_throttling": false,
-        "general.smoothScroll": false,
-        "layout.throttled_frame_rate": 60,
-        // A restored page would come back without loading.
-        "browser.sessionhistory.max_total_viewers": 0,
-        "fission.bfcacheInParent": false,
         // Only an emulated place is ever given.
         "geo.provider.network.url": "",
         "geo.provider.use_corelocation": false,
@@ -138,8 +151,6 @@ impl Kind {
             Self::WebKit => {
                 driver.arg(format!("--port={port}")).env("GDK_BACKEND", "x11").env("GSETTINGS_BACKEND", "memory");
                 driver.env("XDG_CACHE_HOME", folder).env("XDG_DATA_HOME", folder);
-                // Drawing without a graphics card is much faster this way.
-                driver.env("WEBKIT_DISABLE_COMPOSITING_MODE", "1");
             }
             Self::Safari => {
                 driver.args(["--port", &port.to_string()]);
@@ -159,7 +170,7 @@ impl Kind {
             (Self::Firefox, _) => {
                 let args = with((!is_headed).then_some("-headless"));
                 let options = json!({ "binary": browser, "args": args, "prefs": firefox_preferences() });
-                json!({ "webSocketUrl": true, "moz:firefoxOptions": options })
+                json!({ "browserName": "firefox", "webSocketUrl": true, "moz:firefoxOptions": options })
             }
             (Self::WebKit, Some(browser)) => {
                 json!({ "webkitgtk:browserOptions": { "binary": browser, "args": with(Some("--automation")) } })

@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 use touchline_engine::{
     journal::Journal,
-    model::{NodeId, Point},
+    model::{DocumentId, NodeId, Point},
 };
 
 pub(super) use self::browser::Browser;
@@ -64,6 +64,10 @@ pub(crate) struct WebPage {
 struct Own {
     /// In the order of `Host::documents`.
     frames: Vec<Frame>,
+    /// When a document was last given the focus, and which.
+    keyboard: (u64, DocumentId),
+    /// Input has been sent since the page was last caught up with.
+    has_acted: bool,
     /// Why the top document cannot run the page script.
     refusal: Option<touchline_proto::Error>,
 }

@@ -34,6 +34,7 @@ pub(crate) struct Ask {
     window: Option<String>,
     frames: Option<Vec<Value>>,
     extra_time: Duration,
+    patience: Option<Duration>,
     is_needed_unheard: bool,
     is_chore: bool,
 }
@@ -48,6 +49,7 @@ impl Ask {
             window: None,
             frames: None,
             extra_time: Duration::ZERO,
+            patience: None,
             is_needed_unheard: false,
             is_chore: false,
         }
@@ -78,6 +80,11 @@ impl Ask {
     /// For a command that is meant to take this long.
     pub fn taking(self, extra_time: Duration) -> Self {
         Self { extra_time, ..self }
+    }
+
+    /// For a command that a healthy server may never answer. The queue goes on without it.
+    pub fn giving_up_after(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     /// It is sent even if nobody waits for its answer.
@@ -267,12 +274,14 @@ impl Worker {
 
     async fn issue(&self, ask: Ask) -> Result<Value, Fault> {
         tracing::debug!(path = ask.path, "sending a WebDriver command");
-        match &self.client {
-            Some(client) => Ok(client.issue_cmd(ask).await?),
-            None => {
-                let path = format!("{}/{}", session_path(&self.session), ask.path);
-                self.shared.server.request(ask.method, &path, ask.body.as_ref()).await
-            }
+        if let (Some(client), None) = (&self.client, ask.patience) {
+            return Ok(client.issue_cmd(ask).await?);
         }
+        let path = format!("{}/{}", session_path(&self.session), ask.path);
+        let answer = timeout(
+            ask.patience.unwrap_or(Duration::MAX),
+            self.shared.server.request(ask.method, &path, ask.body.as_ref()),
+        );
+        answer.await.unwrap_or_else(|_| Err(Fault::refusal("timeout", &format!("no {} came", ask.path))))
     }
 }

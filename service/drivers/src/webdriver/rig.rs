@@ -10,12 +10,15 @@ use serde_json::{Map, Value, json};
 use tokio::time::sleep;
 use touchline_proto::{Error, Reason, Result, v1::BrowserOptions};
 
-use super::{Server, browsers::Kind};
+use super::{
+    Server,
+    browsers::{Kind, tune_firefox},
+};
 use crate::{
     Scratch,
     json::Fields,
-    process::{Leashed, has_display, start_xvfb},
-    scratch,
+    process::{Leashed, has_display},
+    scratch, xvfb,
 };
 
 const STATUS_TIME: Duration = Duration::from_secs(2);
@@ -66,9 +69,11 @@ impl Drop for Remains {
     }
 }
 
-/// What the engine needs of any session. It follows loads and dialogs itself.
-fn common(options: &BrowserOptions) -> Map<String, Value> {
-    let mut wanted = Map::new();
+/// Adds what the engine needs of any session. It follows loads and dialogs itself.
+fn completed(mut wanted: Map<String, Value>, options: &BrowserOptions) -> Map<String, Value> {
+    if wanted.get("browserName").is_some_and(|name| name == "firefox") {
+        tune_firefox(&mut wanted);
+    }
     wanted.insert("pageLoadStrategy".into(), "none".into());
     wanted.insert("unhandledPromptBehavior".into(), "ignore".into());
     wanted.insert("timeouts".into(), json!({ "script": SCRIPT_TIME_MS }));
@@ -97,7 +102,7 @@ impl Rig {
         kind.prepare(&mut command, port, &folder);
         if kind == Kind::WebKit && !is_headed {
             let (xvfb, authority) = (kind.find_xvfb()?, folder.join("Xauthority"));
-            let (server, display) = start_xvfb(&xvfb, &authority).await.map_err(|error| unstarted(&xvfb, error))?;
+            let (server, display) = xvfb::start(&xvfb, &authority).await.map_err(|error| unstarted(&xvfb, error))?;
             remains.programs.push(server);
             command.env("DISPLAY", display).env("XAUTHORITY", authority).env_remove("WAYLAND_DISPLAY");
         } else if !options.display.is_empty() {
@@ -112,8 +117,7 @@ impl Rig {
             sleep(Duration::from_millis(10)).await;
         }
         remains.programs.push(driver);
-        let mut wanted = common(options);
-        wanted.extend(kind.capabilities(browser.as_deref(), &options.args, is_headed));
+        let wanted = completed(kind.capabilities(browser.as_deref(), &options.args, is_headed), options);
         let (session, capabilities) = server.new_session(&wanted).await.map_err(|fault| {
             Error::new(Reason::Unavailable, kind.with_advice(&format!("{} {fault}", kind.driver_name())))
         })?;
@@ -124,7 +128,7 @@ impl Rig {
 
     /// Asks a server elsewhere for a browser.
     pub async fn rent(server: Server, given: Map<String, Value>, options: &BrowserOptions) -> Result<Self> {
-        let wanted = given.into_iter().chain(common(options)).collect();
+        let wanted = completed(given, options);
         // In a task of its own, so that a session which comes too late is deleted.
         let rented = tokio::spawn(async move {
             let (session, capabilities) =

@@ -157,6 +157,10 @@ impl Server {
         tokio::time::timeout(time, self.request(method, path, body)).await.unwrap_or(Err(Fault::Silent(time)))
     }
 
+    pub(crate) async fn post(&self, path: &str) -> Result<Value, Fault> {
+        self.request(Method::POST, path, None).await
+    }
+
     pub async fn status(&self, time: Duration) -> Result<Value, Fault> {
         self.ask(Method::GET, "status", None, time).await
     }

@@ -14,7 +14,7 @@ use touchline_proto::{
 
 use super::{Session, observe::Settled, step};
 use crate::{
-    driver::{Native, Page, Surface},
+    driver::{Instruments, Native, Page, Surface},
     input::{Delivery, Guard, Input},
     journal::Journal,
     view,
@@ -185,6 +185,10 @@ impl Session {
 impl Call<'_> {
     pub fn page(&self) -> Result<&dyn Page> {
         self.surface.page().ok_or_else(|| Error::new(Reason::Unsupported, NO_PAGE))
+    }
+
+    pub fn instruments(&self) -> Result<&dyn Instruments> {
+        self.surface.instruments().ok_or_else(|| Error::new(Reason::Unsupported, NO_PAGE))
     }
 
     pub fn native(&self) -> Result<&dyn Native> {

@@ -242,7 +242,7 @@ impl Call<'_> {
 }
 
 /// `JSON.parse` throws the same type for data that has not come yet.
-fn is_bad_syntax(thrown: &str) -> bool {
+pub(super) fn is_bad_syntax(thrown: &str) -> bool {
     thrown.starts_with("SyntaxError") && !thrown.contains("JSON")
 }
 

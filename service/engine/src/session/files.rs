@@ -17,7 +17,6 @@ use super::{
     resolve::blocked,
 };
 use crate::{
-    driver::lacking,
     model::{FieldKind, NodeId, Obstacle},
     selector::Target,
 };
@@ -101,6 +100,7 @@ impl Session {
             let input = call.file_input(target.as_ref()).await?;
             let field = call.surface.field(input).await?;
             if field.takes_folder && !files.is_empty() {
+                self.need("folders")?;
                 files = vec![self.gather(&files).await.map_err(unstored)?];
             } else if files.len() > 1 && !field.multiple {
                 return Err(Error::invalid(format!("this input takes one file, not {}", files.len())));
@@ -136,9 +136,7 @@ impl Session {
     /// Waits for a download to complete, and opens it.
     pub async fn read_download(&self, request: ReadDownloadRequest) -> Result<(Download, fs::File)> {
         let browser = self.browser()?;
-        if !self.has("downloads") {
-            return Err(lacking("downloads"));
-        }
+        self.need("downloads")?;
         let look = || {
             let downloads = self.journal().records().downloads.clone();
             let read = &mut self.state.lock().read_downloads;

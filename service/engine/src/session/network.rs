@@ -10,7 +10,7 @@ use touchline_proto::{
 };
 
 use super::Session;
-use crate::route;
+use crate::{journal::Exchange, route};
 
 impl Session {
     pub async fn list_console_messages(
@@ -51,12 +51,33 @@ impl Session {
         NetworkRequest { url: self.journal().secrets.mask_payload(&request.url), ..request.clone() }
     }
 
-    pub async fn get_request(&self, request: GetRequestRequest) -> Result<GetRequestResponse> {
-        let exchange = self.journal().records().exchange(request.id).map(|(_, exchange)| exchange.clone());
+    fn look_up(&self, request: &GetRequestRequest) -> Result<Exchange> {
+        let mut records = self.journal().records();
         let unknown =
-            || Error::new(Reason::NotFound, format!("there is no request {} among the latest 1,000", request.id));
-        let exchange = exchange.ok_or_else(unknown)?;
-        let body = self.bounded(async { Ok(self.response_body(request.id).await) }).await?;
+            |what: String| Error::new(Reason::NotFound, format!("there is no request {what} among the latest 1,000"));
+        match (request.id, &*request.url_pattern, request.index) {
+            (0, "", None) => Err(Error::invalid("a request's id, url_pattern or index is required")),
+            (id, "", None) => {
+                records.exchange(id).map(|(_, exchange)| exchange.clone()).ok_or_else(|| unknown(id.to_string()))
+            }
+            (0, pattern, index) => {
+                let is_match = |it: &&Exchange| route::url_matches(pattern, &self.masked_request(&it.request).url);
+                let found: Vec<_> = records.exchanges.iter().map(|(_, exchange)| exchange).filter(is_match).collect();
+                let index = index.unwrap_or(-1) as isize;
+                let place = usize::try_from(index).ok().or(found.len().checked_add_signed(index));
+                place.and_then(|place| found.get(place)).map(|it| (*it).clone()).ok_or_else(|| match found.len() {
+                    0 => unknown(format!("that matches {pattern:?}")),
+                    count => unknown(format!("at index {index}: {count} match")),
+                })
+            }
+            _ => Err(Error::invalid("id names a request by itself, without url_pattern and index")),
+        }
+    }
+
+    pub async fn get_request(&self, request: GetRequestRequest) -> Result<GetRequestResponse> {
+        self.catch_up().await;
+        let exchange = self.look_up(&request)?;
+        let body = self.bounded(async { Ok(self.response_body(exchange.request.id).await) }).await?;
         let secrets = &self.journal().secrets;
         Ok(GetRequestResponse {
             request: Some(self.masked_request(&exchange.request)),

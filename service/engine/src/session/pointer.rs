@@ -93,6 +93,9 @@ impl Session {
         if button != Button::Left || !click.modifiers.is_empty() {
             call.need_mouse("a finger has no buttons and no modifiers; use a long press")?;
         }
+        if button != Button::Left && self.backend.browser().is_some() {
+            self.need("mouse_buttons")?;
+        }
         let attempt = || async {
             let delivery = match &spot {
                 Spot::Element { target, offset } => {

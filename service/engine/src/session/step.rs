@@ -44,6 +44,8 @@ pub struct Notes {
     /// An assertion's condition, in words.
     pub detail: String,
     pub secrecy: Secrecy,
+    /// For a call that answers with a failure, and so has no error.
+    pub failure: Option<touchline_proto::Error>,
     pub before: Option<(Instant, Vec<DocumentSnapshot>)>,
 }
 

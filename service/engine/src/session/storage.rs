@@ -1,20 +1,17 @@
-//! What a browser keeps and pretends: cookies, local storage and emulation.
+//! What a browser keeps: cookies and local storage.
 
 use serde_json::json;
 use touchline_proto::{
     Error, Result,
     v1::{
-        Cookie, EmulateRequest, EmulateResponse, Emulation, GetStorageStateRequest, GetStorageStateResponse,
-        OriginStorage, SetStorageStateRequest, SetStorageStateResponse, StorageState,
+        Cookie, GetStorageStateRequest, GetStorageStateResponse, OriginStorage, SetStorageStateRequest,
+        SetStorageStateResponse, StorageState,
     },
 };
 use url::Url;
 
-use super::{Session, call::LONG_WAIT};
-use crate::{
-    driver::{Storage, lacking},
-    emulation,
-};
+use super::Session;
+use crate::driver::{Storage, lacking};
 
 /// Not by property, which would miss a key such as "length".
 const READ_LOCAL_STORAGE: &str = "JSON.stringify(Array.from({ length: localStorage.length }, (_, at) => localStorage.key(at))\
@@ -129,24 +126,5 @@ impl Session {
             cookies: state.cookies.iter().map(cookie).collect::<Result<_>>()?,
             origins: state.origins.iter().map(origin).collect::<Result<_>>()?,
         })
-    }
-
-    pub async fn emulate(&self, request: EmulateRequest) -> Result<EmulateResponse> {
-        let change = request.emulation.ok_or_else(|| Error::invalid("emulation is required"))?;
-        let call = self.patient_call("", None, LONG_WAIT)?;
-        let work = async { self.change_emulation(&change).await.map(|()| String::new()) };
-        Ok(EmulateResponse { outcome: call.act(request.observe, work).await? })
-    }
-
-    pub(super) async fn change_emulation(&self, change: &Emulation) -> Result<()> {
-        let (browser, mut settings) = (self.browser()?, self.settings.lock().await);
-        let state = emulation::apply(&settings.emulation, change)?;
-        if let Err(error) = browser.emulate(&state).await {
-            // A part may have been taken before the rest was refused.
-            browser.emulate(&settings.emulation).await?;
-            return Err(error);
-        }
-        settings.emulation = state;
-        Ok(())
     }
 }

@@ -22,7 +22,7 @@ pub(super) enum Statement {
 }
 
 /// These change nothing and assert nothing, or are the head of the test.
-const LOOKS: [&str; 12] = [
+const LOOKS: [&str; 15] = [
     "CreateSession",
     "GetAppState",
     "GetDeviceInfo",
@@ -35,6 +35,9 @@ const LOOKS: [&str; 12] = [
     "PrintPdf",
     "GetStorageState",
     "ReadDownload",
+    "StartPerformance",
+    "StopPerformance",
+    "GetPerformance",
 ];
 
 #[derive(Default)]
@@ -325,7 +328,7 @@ impl Steps {
     }
 }
 
-/// Tabs, dialogs, mocks and emulation.
+/// Tabs, dialogs, mocks, emulation and verifications.
 fn browser(action: &Action) -> Option<Expr> {
     Some(match &*action.method {
         "OpenTab" => Expr::Page.call("open_tab", []),
@@ -346,6 +349,14 @@ fn browser(action: &Action) -> Option<Expr> {
             call.with("status", (mock.status > 0).then(|| number(mock.status)))
                 .with("headers", (!headers.is_empty()).then_some(Expr::Map(headers)))
                 .with("body", given(std::str::from_utf8(&mock.body).ok()?))
+        }
+        "ResizeWindow" => {
+            let Size { width, height } = request::<ResizeWindowRequest>(action)?.size?;
+            Expr::Page.call("resize_window", [number(width), number(height)])
+        }
+        "Verify" => {
+            let VerifyRequest { url, assertions, timeout, .. } = request(action)?;
+            waiting(Expr::Page.call("verify", [texts(&assertions)]).with("url", given(&url)), timeout)
         }
         "RemoveRoutes" => Expr::Page.call("unroute", given(&request::<RemoveRoutesRequest>(action)?.url_pattern)),
         "SetStorageState" => Expr::Page.call("set_storage_state", [Expr::Variable("SAVED_LOGIN".into())]),

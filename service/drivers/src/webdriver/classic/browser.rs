@@ -30,6 +30,8 @@ use crate::{
 };
 
 const HEARTBEAT: Duration = Duration::from_millis(100);
+/// Only this often does it enter every frame.
+const BEATS_PER_SURVEY: u32 = 5;
 /// How long the server may take to answer a command, before the session ends.
 const SILENCE_TIME: Duration = Duration::from_secs(40);
 const ANSWER_TIME: Duration = Duration::from_secs(3);
@@ -125,6 +127,14 @@ impl Browser {
         Ok(tab)
     }
 
+    async fn look_around(&self, is_thorough: bool) {
+        // A fault that lasts ends the session.
+        let _ = self.compare_windows().await;
+        if let Some(tab) = self.in_use() {
+            let _ = tab.survey_to_depth(is_thorough).await;
+        }
+    }
+
     /// Closes the windows that are to be closed, and learns of those that pages have opened or closed.
     async fn compare_windows(&self) -> Result<()> {
         let (remote, mut spare) = (&self.commons.remote, self.spare.lock().await);
@@ -164,10 +174,10 @@ impl Browser {
 }
 
 async fn beat(browser: Weak<Browser>) {
-    loop {
+    for beat in (0..BEATS_PER_SURVEY).cycle() {
         sleep(HEARTBEAT).await;
         let Some(browser) = browser.upgrade().filter(|browser| browser.journal().ending().is_none()) else { return };
-        browser.catch_up().await;
+        browser.look_around(beat == 0).await;
     }
 }
 
@@ -180,6 +190,7 @@ impl Backend for Browser {
     fn capabilities(&self) -> Vec<&'static str> {
         let mut all =
             vec!["console", "dialogs", "evaluate", "navigation", "network", "tabs", "trusted_input", "upload"];
+        // Its driver mixes the other buttons up, and leaves them pressed.
         all.extend((!self.commons.is_webkit_gtk).then_some("mouse_buttons"));
         all.extend(self.default_viewport.is_none().then_some("window"));
         all
@@ -202,11 +213,7 @@ impl Backend for Browser {
     }
 
     async fn catch_up(&self) {
-        // A fault that lasts ends the session.
-        let _ = self.compare_windows().await;
-        if let Some(tab) = self.in_use() {
-            let _ = tab.survey().await;
-        }
+        self.look_around(true).await;
     }
 
     async fn close(&self) {

@@ -7,11 +7,11 @@ use futures::{FutureExt, future::BoxFuture, stream::BoxStream};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 use touchline_engine::{
-    driver::{Capture, lacking},
-    input::{Button, Input},
+    driver::Capture,
+    input::Input,
     model::{DocumentId, NodeId, Viewport},
 };
-use touchline_proto::Result;
+use touchline_proto::{Error, Reason, Result};
 
 use super::{Frame, Place, WebPage};
 use crate::{
@@ -26,6 +26,13 @@ const SLICE_MS: u64 = 200;
 /// GTK takes two clicks on one spot within this time for a double click.
 const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(450);
 const DOUBLE_CLICK_DISTANCE: f64 = 6.0;
+const SCREENSHOT_TIME: Duration = Duration::from_secs(20);
+const FRAME_TIME: Duration = Duration::from_secs(1);
+
+/// WebKit waits for the page to be drawn, which one that is being replaced may never be.
+fn screenshot_within(time: Duration) -> Ask {
+    Ask::get("screenshot").giving_up_after(time)
+}
 
 impl WebPage {
     fn frame(&self, document: DocumentId) -> Result<Frame> {
@@ -49,7 +56,8 @@ impl WebPage {
             loop {
                 let report = match answer {
                     Ok(Some(report)) if report.number == document => report,
-                    Err(error) if error.reason != touchline_proto::Reason::StaleRef => return Err(error),
+                    Err(error) if error.reason == Reason::Internal => return self.survey().await.and(Err(error)),
+                    Err(error) if error.reason != Reason::StaleRef => return Err(error),
                     _ => return self.survey().await.and(Err(replaced())),
                 };
                 let job = match (report.json, report.thrown) {
@@ -75,11 +83,14 @@ impl WebPage {
         self.work(document, json!({ "element": element }), function, SLICE_MS)
     }
 
-    fn perform(&self, motion: Motion) -> impl Future<Output = Result<Value>> + Send + use<'_> {
-        self.send(match motion {
-            Motion::Perform(actions) => Ask::post("actions", actions),
-            Motion::Release => Ask::delete("actions").regardless(),
-        })
+    fn perform(&self, motion: Motion, path: &[Value]) -> impl Future<Output = Result<Value>> + Send + use<'_> {
+        self.send_to(
+            path,
+            match motion {
+                Motion::Perform(actions) => Ask::post("actions", actions),
+                Motion::Release => Ask::delete("actions").regardless(),
+            },
+        )
     }
 
     async fn keep_clicks_apart(&self, inputs: &[Input]) {
@@ -130,25 +141,44 @@ impl Host for WebPage {
         false
     }
 
+    fn keyboard_document(&self) -> Option<DocumentId> {
+        let (touched, document) = self.state.borrow().keyboard;
+        Some(document).filter(|document| touched > 0 && self.frame(*document).is_ok())
+    }
+
     fn input_reach(&self) -> InputReach {
         InputReach::UsKeys
     }
 
-    async fn dispatch(&self, inputs: &[Input]) -> Result<()> {
+    async fn dispatch(&self, inputs: &[Input], frame: Option<DocumentId>) -> Result<()> {
         self.state.check()?;
         if self.commons.is_webkit_gtk {
-            // Its driver mixes these buttons up, and leaves them pressed.
-            if inputs.iter().any(|input| matches!(input, Input::Press { button: Button::Middle | Button::Right, .. })) {
-                return Err(lacking("mouse_buttons"));
-            }
             self.keep_clicks_apart(inputs).await;
         }
-        self.hands.send(inputs, |motion| self.perform(motion)).await
+        // In WebKit keys go to the frame that the session is in.
+        let path = frame.map(|document| self.frame(document)).transpose()?.map(|frame| frame.path).unwrap_or_default();
+        let _no_survey = self.surveying.lock().await;
+        if path.is_empty() && self.state.borrow().frames.len() > 1 {
+            self.visit(&[]).await?;
+        }
+        self.state.change(|state| state.has_acted = true);
+        // Its driver never answers if a dialog opens before the last step.
+        for steps in inputs.chunks(if self.commons.is_webkit_gtk { 1 } else { inputs.len().max(1) }) {
+            let would_act =
+                steps.iter().any(|step| step.is_stroke() || matches!(step, Input::Press { .. } | Input::Move(_)));
+            self.hands.send(steps, |motion| self.perform(motion, &path)).await.map_err(|error| match error.reason {
+                Reason::DialogOpen if would_act => {
+                    Error::new(Reason::NoEffect, format!("the input was held back: {}", error.message))
+                }
+                _ => error,
+            })?;
+        }
+        Ok(())
     }
 
     fn release(&self) {
         if self.state.check().is_ok() {
-            drop(self.hands.let_go().map(|motion| self.perform(motion)));
+            drop(self.hands.let_go().map(|motion| self.perform(motion, &[])));
         }
     }
 
@@ -162,7 +192,8 @@ impl Host for WebPage {
     }
 
     async fn capture(&self, capture: Capture) -> Result<Vec<u8>> {
-        let screenshot = || async { decode(self.send(Ask::get("screenshot")).await?.as_str().unwrap_or_default()) };
+        let screenshot =
+            || async { decode(self.send(screenshot_within(SCREENSHOT_TIME)).await?.as_str().unwrap_or_default()) };
         portable::capture(self, capture, screenshot).await
     }
 
@@ -174,7 +205,7 @@ impl Host for WebPage {
         picture::film(move || {
             // Turning to this window would take the focus from the one in use.
             let is_in_use = place == Place::Window(remote.window());
-            let shot = is_in_use.then(|| remote.send(Ask::get("screenshot").in_frame(&[]).into_chore()));
+            let shot = is_in_use.then(|| remote.send(screenshot_within(FRAME_TIME).in_frame(&[]).into_chore()));
             async { decode(shot?.await.ok()?.as_str()?).ok() }
         })
     }

@@ -120,7 +120,10 @@ impl Page for WebPage {
     }
 
     async fn catch_up(&self) {
-        // The call that follows meets the same fault.
+        // The call that follows meets the same faults. A script's navigation shows only after the browser has agreed to it.
+        if let (true, Ok(top)) = (self.state.change(|state| std::mem::take(&mut state.has_acted)), top_of(self)) {
+            let _ = self.call(top, "pause", json!([])).await;
+        }
         let _ = self.survey().await;
         self.watching(self.state.complete_transit(None::<std::future::Ready<()>>)).await;
     }

@@ -13,7 +13,7 @@ use touchline_proto::{
 use super::{Frame, Place, WebPage};
 use crate::{
     news::Witness,
-    script::{Document, replaced},
+    script::{Document, Host, replaced},
     tab::{RESPONSE_TIME, Transit},
     webdriver::Ask,
 };
@@ -34,6 +34,8 @@ pub(super) struct Report {
     origin: String,
     ready: String,
     status: u32,
+    /// When the document was last given the focus, or 0.
+    touched: u64,
     news: Vec<String>,
     #[serde(default)]
     frames: Vec<NodeId>,
@@ -44,6 +46,12 @@ pub(super) struct Report {
     pub thrown: Option<String>,
     /// The work goes on under this number.
     pub job: Option<u64>,
+}
+
+fn sabotaged(sign: &str) -> Error {
+    let message =
+        format!("the page has replaced built-ins that WebDriver needs ({sign}), so it takes the capability preload");
+    Error::new(Reason::Unsupported, message)
 }
 
 /// Undoes what `guest.ts` adds to a dialog's message.
@@ -99,9 +107,12 @@ impl WebPage {
     pub(super) fn poll(
         &self,
         path: &[Value],
-        request: Value,
+        mut request: Value,
         function: &str,
     ) -> impl Future<Output = Result<Option<Report>>> + Send + use<'_> {
+        let is_in_frame =
+            |document| self.state.borrow().frames.iter().skip(1).any(|frame| frame.document.id == document);
+        request["hasKeyboard"] = (path.is_empty() && !self.keyboard_document().is_some_and(is_in_frame)).into();
         let script = format!(
             "if (!window.touchline) return arguments[1](false); touchline.poll(arguments[0], arguments[1], {function});"
         );
@@ -148,6 +159,7 @@ impl WebPage {
             });
             load.into_iter().for_each(|load| journal.record(&self.id, Kind::PageLoaded(load)));
         }
+        self.state.change(|state| state.keyboard = state.keyboard.max((report.touched, report.number)));
         let witness = Witness { tab_id: &self.id, state: &self.state, document: report.number, is_top };
         report.news.iter().for_each(|json| self.commons.newsdesk.hear(journal, &witness, json));
     }
@@ -159,7 +171,7 @@ impl WebPage {
     }
 
     /// Sees to it that one document has the page script, and a number.
-    async fn visit(&self, path: &[Value]) -> Result<Report> {
+    pub(super) async fn visit(&self, path: &[Value]) -> Result<Report> {
         let number = self.commons.documents_made.fetch_add(1, Relaxed) + 1;
         let survey = || self.poll(path, json!({ "number": number, "survey": true }), "undefined");
         if let Some(report) = survey().await? {
@@ -168,38 +180,51 @@ impl WebPage {
         let script =
             format!("if (window.touchline) return; {REPLACED_BUILT_IN} const sharesWorld = true; {POLLED}\n{GUEST}\n");
         match self.send_to(path, Ask::post("execute/sync", json!({ "script": script, "args": [] }))).await? {
-            Value::String(name) => Err(Error::new(
-                Reason::Unsupported,
-                format!(
-                    "the page has replaced {name}, which needs the capability preload; chromium and firefox have it"
-                ),
-            )),
+            Value::String(name) => Err(sabotaged(&name)),
             _ => survey().await?.ok_or_else(replaced),
         }
     }
 
     /// Such a document reports nothing, so it counts as loaded.
     async fn note_refusal(&self, refusal: Option<&Error>) {
-        if self.state.change(|state| std::mem::replace(&mut state.refusal, refusal.cloned())).is_none()
-            && refusal.is_some()
+        let was_refused = self.state.change(|state| std::mem::replace(&mut state.refusal, refusal.cloned())).is_some();
+        if refusal.is_some()
+            && let Ok(Value::String(url)) = self.send(Ask::get("url")).await
+            && !(was_refused && url == self.state.borrow().url)
         {
-            let url = self.send(Ask::get("url")).await.unwrap_or_default();
             self.state.change(|state| {
-                state.note_commit(url.as_str().unwrap_or_default().to_owned());
+                state.note_commit(url);
                 state.loaded = LoadState::Load;
             });
         }
     }
 
     pub(super) async fn survey(&self) -> Result<()> {
+        self.survey_to_depth(true).await
+    }
+
+    /// Unless `is_thorough`, the frames are entered only if the top document has others than before.
+    pub(super) async fn survey_to_depth(&self, is_thorough: bool) -> Result<()> {
         let _one_at_a_time = self.surveying.lock().await;
         if self.state.borrow().dialog.is_some() {
             self.look_for_dialog().await;
         }
         self.state.check()?;
-        let top = self.visit(&[]).await;
+        let is_broken = |error: &Error| matches!(error.reason, Reason::Internal | Reason::ScriptError);
+        let mut top = self.visit(&[]).await;
+        if top.as_ref().is_err_and(is_broken) {
+            top = self
+                .visit(&[])
+                .await
+                .map_err(|error| if is_broken(&error) { sabotaged(&error.message) } else { error });
+        }
         self.note_refusal(top.as_ref().err().filter(|error| error.reason == Reason::Unsupported)).await;
         let top = top?;
+        let known: Vec<_> =
+            self.state.borrow().frames.iter().filter(|it| it.path.len() == 1).filter_map(|it| it.owner).collect();
+        if !is_thorough && known == top.frames {
+            return Ok(());
+        }
         let (origin, document) = (top.origin.clone(), Document { id: top.number, parent: None, foreign: false });
         let mut found = vec![(Frame { document, path: Vec::new(), owner: None }, top)];
         let mut next = 0;
@@ -214,6 +239,10 @@ impl WebPage {
                 found.push((Frame { document, path, owner: Some(owner) }, report));
             }
             next += 1;
+        }
+        // That gives the focus back.
+        if found.len() > 1 {
+            self.visit(&[]).await?;
         }
         self.state.check()?;
         self.state.change(|state| {
