@@ -148,7 +148,7 @@ def test_it_has_the_users_login_and_tabs_and_leaves_them_open(user, site):
         page.select_tab(2)
         expect(page).to_have_title("Step 1")
         assert page.select_tab(1).title == "Mine"
-        assert 'button "Go"' in page.snapshot()
+        assert 'button "Go"' in page.snapshot().text
         page.get_by_text("Go").click()
     assert (user.do("title"), len(user.do("window/handles"))) == ("false", 1)
     user.do("execute/sync", {"script": "setTimeout(() => alert('mine again'))", "args": []})
@@ -219,7 +219,7 @@ def test_it_obeys_no_program_that_lacks_the_secret(tmp_path):
             asked.append(self.path.split("?")[0])
             web_site.Pages.answer(self, 200, {}, json.dumps({"value": {"proof": "0" * 64, "challenge": "1"}}))
 
-        do_GET, log_message = do_POST, web_site.Pages.log_message
+        do_GET, log_message = do_POST, web_site.Pages.log_message  # noqa: N815
 
     with web_site.serve(Impostor) as url:
         env = {

@@ -155,4 +155,38 @@ describe("the tools", needs(browsers.any, "Chromium"), () => {
       await refused("upload", { paths: [path] }, /^PERMISSION_DENIED/);
     }
   });
+
+  test("fill a form, resize, find a request and measure the page", async () => {
+    await agent.call("navigate", { url: `${site.url}/measured` });
+    await agent.evaluate("document.body.innerHTML = '<input id=a><input id=b type=checkbox>'");
+    assert.match(await agent.call("fill_form", { fields: { "#a": 12, "#b": true } }), /"12"[\s\S]*checked/);
+    await refused("fill_form", { fields: { "#a": null } }, /#a takes a string or a boolean/);
+    await agent.call("resize_window", { width: 640, height: 480 });
+    assert.deepEqual(await agent.evaluate("[innerWidth, innerHeight]"), [640, 480]);
+    assert.match(await agent.call("network", { url: "/measured", index: -1 }), /response body: "<p>\/measured/);
+    await agent.call("performance", { action: "start", reload: true });
+    await agent.evaluate("void performance.mark('ready')");
+    assert.match(
+      await agent.call("performance", { action: "stop" }),
+      /^first byte \d+ ms.*load \d+ ms[\s\S]*mark "ready" at/,
+    );
+    await agent.call("close_session");
+  });
+
+  test("verify a page in a browser of its own, or in a session with its login", async () => {
+    const check = {
+      url: `${site.url}/account`,
+      assertions: ["document.body.innerText.includes('sid=')"],
+      timeout_ms: 2000,
+    };
+    await agent.call("navigate", { url: `${site.url}/login` });
+    const alone = await agent.call("verify", check);
+    assert.match(alone, /^# FAIL: The assertion failed[\s\S]*it is false/);
+    const report = /Report: `(.*)`/.exec(alone)[1];
+    assert.ok(report.startsWith(files) && readFileSync(join(report, "screenshot.png")).includes("PNG"));
+    const session = /(s\d+) .*\(default\)/.exec(await agent.call("list_sessions"))[1];
+    assert.match(await agent.call("verify", { ...check, session }), /^# PASS/);
+    await refused("verify", { ...check, url: "ftp://a" }, /^INVALID_ARGUMENT: url starts with http/);
+    await agent.call("close_session");
+  });
 });

@@ -46,7 +46,10 @@ async function pair({ port, secret }: Pairing): Promise<string> {
 
 function openSocket(url: string, hear: (message: string) => void): Promise<Line> {
   const socket = new WebSocket(url);
-  const closed = new Promise<void>((resolve) => socket.addEventListener("close", () => resolve()));
+  const closed = new Promise<void>((resolve) => {
+    // One that a policy forbids is never closed.
+    for (const type of ["close", "error"]) socket.addEventListener(type, () => resolve());
+  });
   const giveUp = setTimeout(() => socket.close(), SOCKET_TIME);
   socket.onmessage = ({ data }) => hear(data);
   return new Promise((resolve, reject) => {

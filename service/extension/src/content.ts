@@ -1,8 +1,8 @@
 // The page script in each document's isolated world, with what it takes to do without a browser's protocol.
 
 import { watchDepartures } from "../../page/src/departure.ts";
-import { descendants, isFrame } from "../../page/src/dom.ts";
-import { idOf, remembered } from "../../page/src/ids.ts";
+import { greetParent, senderOf } from "../../page/src/greetings.ts";
+import { remembered } from "../../page/src/ids.ts";
 import { catchUpOnListeners } from "../../page/src/listeners.ts";
 import { Refusal } from "../../page/src/protocol.ts";
 import { channel, onText, start } from "../../page/src/script.ts";
@@ -11,7 +11,6 @@ import { portableMethods } from "../../page/src/substitutes.ts";
 import { api, type FromDocument, type Order, type Reply, type ToDocument } from "./api.ts";
 import { synthesize } from "./synthetic.ts";
 
-const GREETING_TIME = 800;
 const BLOCKED =
   "the page's content security policy forbids scripts from an extension; use a platform that is driven by WebDriver " +
   "or DevTools, such as safari, firefox or chromium";
@@ -19,7 +18,6 @@ const BLOCKED =
 let port: chrome.runtime.Port | undefined;
 let lastRun = 0;
 const runs = new Map<number, (reply: Reply) => void>();
-const greetings = new Map<string, (source: unknown) => void>();
 
 const send = (message: FromDocument) => port?.postMessage(message);
 const order = (what: Order) => channel?.dispatchEvent(new CustomEvent("order", { detail: JSON.stringify(what) }));
@@ -38,26 +36,6 @@ async function evaluate(source: string, id: number | null): Promise<string> {
   return reply.json;
 }
 
-/** The frame element from which a greeting comes. No API names the element that shows a frame. */
-async function senderOf(token: string): Promise<number> {
-  const source = await new Promise((resolve) => {
-    greetings.set(token, resolve);
-    setTimeout(resolve, GREETING_TIME);
-  });
-  greetings.delete(token);
-  const frame = descendants(document).find((it) => isFrame(it) && (it as HTMLIFrameElement).contentWindow === source);
-  if (!frame) throw new Refusal("STALE_REF", "the frame has gone");
-  return idOf(frame);
-}
-
-function hearGreeting(event: MessageEvent): void {
-  const waiter = typeof event.data === "string" && greetings.get(event.data);
-  if (!waiter) return;
-  event.stopImmediatePropagation();
-  waiter(event.source);
-}
-
-const greetParent = (token: string) => parent.postMessage(token, "*");
 const call = start({ ...portableMethods, evaluate, greetParent, senderOf, synthesize });
 
 function hear(message: ToDocument): void {
@@ -92,7 +70,6 @@ onText("reply", (json) => {
   runs.get(reply.run)?.(reply);
 });
 watchDepartures((departure) => send({ news: JSON.stringify({ departure }) }));
-addEventListener("message", hearGreeting, { capture: true });
 // The page's own handlers come first.
 addEventListener("DOMContentLoaded", () => setTimeout(() => send({ ready: document.readyState })));
 addEventListener("load", () => setTimeout(() => send({ ready: document.readyState })));

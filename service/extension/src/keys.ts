@@ -14,6 +14,7 @@ export interface Key {
 
 const PRESSED = "button, summary, input:is([type=button], [type=submit], [type=reset], [type=image], [type=file])";
 const TOGGLED = "input:is([type=checkbox], [type=radio])";
+const TYPED = `input:not(${PRESSED}, ${TOGGLED}, [type=hidden], [type=range], [type=color])`;
 const MOVES: Record<string, [direction: string, granularity: string]> = {
   ArrowLeft: ["left", "character"],
   ArrowRight: ["right", "character"],
@@ -31,8 +32,10 @@ function enter(target: Element): void {
     const button = [...document.querySelectorAll<HTMLButtonElement>("button, input")].find(
       (control) => control.form === form && ["submit", "image"].includes(control.type),
     );
+    const isOnlyField = () =>
+      [...document.querySelectorAll<HTMLInputElement>(TYPED)].filter((it) => it.form === form).length < 2;
     if (form && button) button.click();
-    else if (form) HTMLFormElement.prototype.requestSubmit.call(form);
+    else if (form && isOnlyField()) HTMLFormElement.prototype.requestSubmit.call(form);
   } else if (target instanceof HTMLTextAreaElement) {
     insertText("\n");
   } else {

@@ -15,6 +15,8 @@ interface Request {
   /** The document that is meant. A survey gives it to one that has no number yet. */
   number: number;
   survey?: true;
+  /** A document's number, and how much of its news the service has. It does not read every answer. */
+  heard?: [number, number];
   /** It is the top document, and no frame has been given the focus since it was. */
   hasKeyboard?: boolean;
   call?: [method: string, args: never[]];
@@ -32,7 +34,9 @@ const later = setTimeout.bind(window);
 const call = start(portableMethods);
 const jobs = new Map<number, Promise<Outcome>>();
 let lastJob = 0;
-let news: string[] = [];
+const news: string[] = [];
+/** How many came before those. */
+let newsBefore = 0;
 let numbered: [document: Document, number: number] | undefined;
 let frames: [batches: number, elements: Element[]] | undefined;
 
@@ -53,6 +57,7 @@ addEventListener("beforeunload", () => news.push(stringify({ unloading: {} })));
 // A page that comes back from the history is a new document to the service.
 addEventListener("pagehide", () => {
   numbered = undefined;
+  news.length = 0;
 });
 
 function liveFrames(): Element[] {
@@ -70,14 +75,15 @@ function poll(request: Request, done: (answer: unknown[]) => void, script?: (ele
   // WebKit gives each frame the focus as WebDriver turns to it, but never gives it back to the top.
   if (request.hasKeyboard && isWebKit && window.length > 0) window.focus();
   const number = numbered?.[0] === document ? numbered[1] : 0;
+  const [heardOf, heard = 0] = request.heard ?? [];
+  if (heardOf === number) newsBefore += news.splice(0, heard - newsBefore).length;
   let isDone = false;
   const finish = (outcome: object, elements: Element[] = []) => {
     if (isDone) return;
     isDone = true;
     const [timing] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
     const state = { url: location.href, origin: location.origin, ready: document.readyState, touched };
-    const report = { number, ...state, status: timing?.responseStatus ?? 0, news, ...outcome };
-    news = [];
+    const report = { number, ...state, status: timing?.responseStatus ?? 0, news, newsBefore, ...outcome };
     done([stringify(report), ...elements]);
   };
   if (request.survey) return finish({ frames: liveFrames().map(idOf) }, liveFrames());

@@ -116,7 +116,8 @@ impl Tab {
     }
 
     async fn find_owner(&self, document: DocumentId, frame: &str, parent_frame: &str, parent: World) -> Result<NodeId> {
-        if self.commons.peer == Peer::Extension {
+        // Only Firefox is known to take the protocol's own way. Chromium loses the page over it.
+        if self.commons.peer != Peer::LocalBrowser {
             let token = uuid::Uuid::new_v4().to_string();
             let owner = ask(self, parent.document, "senderOf", json!([token]));
             ask::<()>(self, document, "greetParent", json!([token])).await?;

@@ -6,7 +6,7 @@ mod documents;
 mod page;
 mod survey;
 
-use std::{
+use std::{collections::HashMap, 
     sync::{Arc, atomic::AtomicU32},
     time::Duration,
 };
@@ -68,6 +68,8 @@ struct Own {
     keyboard: (u64, DocumentId),
     /// Input has been sent since the page was last caught up with.
     has_acted: bool,
+    /// How much of each document's news has been heard.
+    heard: HashMap<DocumentId, usize>,
     /// Why the top document cannot run the page script.
     refusal: Option<touchline_proto::Error>,
 }

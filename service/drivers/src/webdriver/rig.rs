@@ -89,10 +89,10 @@ impl Rig {
     /// Starts a browser on this machine.
     pub async fn start(kind: Kind, options: &BrowserOptions, scratch: &Scratch) -> Result<Self> {
         let is_headed = kind == Kind::Safari || !options.headless.unwrap_or(options.display.is_empty());
+        let (program, browser) = (kind.find_driver()?, kind.find_browser(&options.executable)?);
         if is_headed {
             has_display(&options.display)?;
         }
-        let (program, browser) = (kind.find_driver()?, kind.find_browser(&options.executable)?);
         let folder = scratch.session_folder()?;
         let mut remains = Remains::default();
         remains.folder = Some(folder.clone());

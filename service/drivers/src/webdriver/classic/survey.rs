@@ -10,7 +10,7 @@ use touchline_proto::{
     v1::{Dialog, LoadState, event::Kind},
 };
 
-use super::{Frame, Place, WebPage};
+use super::{Frame, Own, Place, WebPage};
 use crate::{
     news::Witness,
     script::{Document, Host, replaced},
@@ -28,6 +28,7 @@ const MAX_FRAMES: usize = 50;
 
 /// What comes with each answer of the page script.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Report {
     pub number: DocumentId,
     url: String,
@@ -37,6 +38,7 @@ pub(super) struct Report {
     /// When the document was last given the focus, or 0.
     touched: u64,
     news: Vec<String>,
+    news_before: usize,
     #[serde(default)]
     frames: Vec<NodeId>,
     /// WebDriver's references to those.
@@ -112,6 +114,11 @@ impl WebPage {
     ) -> impl Future<Output = Result<Option<Report>>> + Send + use<'_> {
         let is_in_frame =
             |document| self.state.borrow().frames.iter().skip(1).any(|frame| frame.document.id == document);
+        request["heard"] = {
+            let state = self.state.borrow();
+            let known = state.frames.iter().find(|frame| frame.path == path).map_or(0, |frame| frame.document.id);
+            json!([known, state.heard.get(&known).unwrap_or(&0)])
+        };
         request["hasKeyboard"] = (path.is_empty() && !self.keyboard_document().is_some_and(is_in_frame)).into();
         let script = format!(
             "if (!window.touchline) return arguments[1](false); touchline.poll(arguments[0], arguments[1], {function});"
@@ -139,7 +146,7 @@ impl WebPage {
                 let known = state.frames.first().map(|top| top.document.id);
                 if known < Some(report.number) {
                     let document = Document { id: report.number, parent: None, foreign: false };
-                    self.replace_frames(&mut state.frames, vec![Frame { document, path: Vec::new(), owner: None }]);
+                    self.replace_frames(state, vec![Frame { document, path: Vec::new(), owner: None }]);
                     // A popup is found while it is still blank.
                     let awaited = state.navigation.take().filter(|_| known.is_none() && report.url == "about:blank");
                     state.note_commit(report.url.clone());
@@ -161,13 +168,21 @@ impl WebPage {
         }
         self.state.change(|state| state.keyboard = state.keyboard.max((report.touched, report.number)));
         let witness = Witness { tab_id: &self.id, state: &self.state, document: report.number, is_top };
-        report.news.iter().for_each(|json| self.commons.newsdesk.hear(journal, &witness, json));
+        let top = self.state.borrow().frames.first().map(|top| top.document.id);
+        let is_current = report.number != 0 && (!is_top || top == Some(report.number));
+        let heard = self.state.change(|state| {
+            let heard = state.heard.entry(report.number).or_default();
+            std::mem::replace(heard, (*heard).max(report.news_before + report.news.len()))
+        });
+        let fresh = report.news.iter().skip(heard.saturating_sub(report.news_before)).filter(|_| is_current);
+        fresh.for_each(|json| self.commons.newsdesk.hear(journal, &witness, json));
     }
 
-    fn replace_frames(&self, known: &mut Vec<Frame>, found: Vec<Frame>) {
-        let gone = known.iter().filter(|old| found.iter().all(|new| new.document.id != old.document.id));
+    fn replace_frames(&self, own: &mut Own, found: Vec<Frame>) {
+        let gone = own.frames.iter().filter(|old| found.iter().all(|new| new.document.id != old.document.id));
         gone.for_each(|old| self.commons.newsdesk.forget(&self.commons.journal, old.document.id));
-        *known = found;
+        own.heard.retain(|id, _| found.iter().any(|frame| frame.document.id == *id));
+        own.frames = found;
     }
 
     /// Sees to it that one document has the page script, and a number.
@@ -246,7 +261,7 @@ impl WebPage {
         }
         self.state.check()?;
         self.state.change(|state| {
-            self.replace_frames(&mut state.frames, found.into_iter().map(|(frame, _)| frame).collect())
+            self.replace_frames(state, found.into_iter().map(|(frame, _)| frame).collect())
         });
         Ok(())
     }
