@@ -6,7 +6,7 @@ import { inspect } from "node:util";
 import touchline from "touchline";
 import * as helpers from "./helpers.mjs";
 
-const names = { ...touchline, ...helpers, assert, AssertionError: assert.AssertionError };
+const names = { ...touchline, ...helpers, assert };
 const client = await touchline.connect();
 
 for await (const line of createInterface({ input: process.stdin })) {

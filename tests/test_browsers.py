@@ -169,6 +169,7 @@ def test_a_remote_browser_comes_from_the_configuration(bidi, site, tmp_path):
                 page.get_by_role("link", name="On", exact=True).click()
                 expect(page).to_have_title("Step 5")
                 assert "/html" in page.go_back().tab.url
+                expect(page.get_by_text("Save")).to_be_visible()
             assert ask(port, "GET", "/sessions") == []
             with pytest.raises(touchline.UnavailableError, match="cannot be reached") as failure:
                 client.browser("gone")

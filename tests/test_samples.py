@@ -25,7 +25,6 @@ GREETING = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "param
 # Other targets would run this test again, or write outside the checkout.
 STAND_INS = f"""
 make() {{ if [ "$1" = demo ]; then {shutil.which("make")} -C "$ROOT" demo; else {shutil.which("make")} -C "$ROOT" -n "$@"; fi; }}
-claude() {{ while [ "$1" != -- ]; do shift; done; shift; echo {shlex.quote(GREETING)} | "$@" | grep serverInfo; }}
 """
 
 
@@ -102,6 +101,8 @@ def sh(sample, project, request):
         shutil.copy(ROOT / "tests/formats/1/trace.zip", project.folder / "order.zip")
         (project.folder / "touchline.toml").touch()
         variables = {"TOUCHLINE_URL": url, "TOUCHLINE_TOKEN": TOKEN, "APP_URL": request.getfixturevalue("site")}
+        # `setup` must not reach this user's own configuration, nor `verify` their desktop.
+        variables |= {"CLAUDE_CONFIG_DIR": str(project.folder), "CI": "true"}
         return project.run("sh", "-ec", script, path=[ROOT / "node_modules/.bin"], ROOT=str(ROOT), **variables)
 
 

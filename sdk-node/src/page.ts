@@ -1,6 +1,5 @@
 // What a browser has beyond its elements.
 
-import { AssertionError } from "node:assert";
 import { types } from "node:util";
 import {
   type ActionOptions,
@@ -24,6 +23,7 @@ import { outcome } from "./context.js";
 import { type File, type Login, readLogin } from "./files.js";
 import type * as v1 from "./generated/v1.js";
 import { addon, finish } from "./native.js";
+import { ExpectationError } from "./outcome.js";
 import { gather } from "./paging.js";
 import { Session } from "./session.js";
 
@@ -253,7 +253,7 @@ export class Page extends Session {
     return await outcome(this.api.page.resizeWindow({ size: { width, height } }, known(options, "signal")));
   }
 
-  /** Loads `url`, if there is one, and rejects with `AssertionError` unless all expressions become truthy at once. */
+  /** Loads `url`, if there is one, and rejects with `ExpectationError` unless all expressions become truthy at once. */
   async verify(
     assertions: string | readonly string[],
     options: VerifyOptions & { url?: string } = {},
@@ -273,8 +273,9 @@ export class Page extends Session {
       timeout: waitTime(timeout),
     };
     const response = await this.api.page.verify({ ...request, assertions: oneOrMore(assertions) }, options);
-    if (!response.passed) throw new AssertionError({ message: response.summary });
-    return response;
+    if (response.passed) return response;
+    const actual = response.assertions.flatMap(({ passed, error }) => (passed ? [] : error)).join("; ");
+    throw new ExpectationError(response.summary, { metadata: { expected: "truthy values", actual } });
   }
 
   async startPerformance(options: WaitOptions & { reload?: boolean } = {}): Promise<void> {

@@ -1,6 +1,6 @@
 from helpers import html, raises, read
 
-from touchline import InvalidArgumentError, NotFoundError
+from touchline import ExpectationError, InvalidArgumentError, NotFoundError
 
 
 def a_form_is_filled_in_one_call(page):
@@ -64,9 +64,9 @@ def assertions_are_retried_until_all_hold(page):
     late = html("<script>setTimeout(() => document.body.innerHTML = '<h1>Ready</h1>', 300)</script><p>")
     done = page.verify(["document.querySelector('h1').innerText == 'Ready'", "async () => 1"], url=late, html_dump=True)
     assert done.summary == "All 2 assertions passed" and "<h1>Ready</h1>" in done.html
-    with raises(AssertionError, "() => false: it is false"):
+    with raises(ExpectationError, "() => false: it is false"):
         page.verify("() => false", timeout=1000)
-    with raises(AssertionError, "1 of 2 assertions failed"):
+    with raises(ExpectationError, "1 of 2 assertions failed"):
         page.verify(["!document.querySelector('h1')", "document.querySelector('h1')"], url=late, timeout=1500)
 
 

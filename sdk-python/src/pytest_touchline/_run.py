@@ -95,6 +95,9 @@ class Run:
 
         with contextlib.suppress(TouchlineError):
             if any(message.stop for message in membership) and self._membership:
+                # A shell's background job ignores the interrupt, and then stops after the test that is running.
+                if session := self._config.pluginmanager.get_plugin("session"):
+                    session.shouldstop = "stopped from the dashboard"
                 _thread.interrupt_main()
 
     def _register_reruns(self, items: list[pytest.Item]) -> None:

@@ -2,6 +2,7 @@
 
 mod context;
 mod documents;
+mod downloads;
 mod emulation;
 mod events;
 mod network;

@@ -30,7 +30,7 @@ pub(crate) fn format(args: &[String]) -> String {
     for piece in pieces {
         match (piece.strip_prefix(['s', 'd', 'i', 'f', 'o', 'O', 'c']), rest.split_first()) {
             (Some(after), Some((argument, others))) => {
-                text.extend((!piece.starts_with('c')).then(|| argument.as_str()));
+                text.extend((!piece.starts_with('c')).then_some(argument.as_str()));
                 text += after;
                 rest = others;
             }

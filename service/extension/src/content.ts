@@ -1,7 +1,6 @@
 // The page script in each document's isolated world, with what it takes to do without a browser's protocol.
 
 import { watchDepartures } from "../../page/src/departure.ts";
-import { greetParent, senderOf } from "../../page/src/greetings.ts";
 import { remembered } from "../../page/src/ids.ts";
 import { catchUpOnListeners } from "../../page/src/listeners.ts";
 import { Refusal } from "../../page/src/protocol.ts";
@@ -9,6 +8,7 @@ import { channel, onText, start } from "../../page/src/script.ts";
 import { carrying } from "../../page/src/signals.ts";
 import { portableMethods } from "../../page/src/substitutes.ts";
 import { api, type FromDocument, type Order, type Reply, type ToDocument } from "./api.ts";
+import { greetParent, senderOf } from "./greetings.ts";
 import { synthesize } from "./synthetic.ts";
 
 const BLOCKED =

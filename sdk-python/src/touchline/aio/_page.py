@@ -9,6 +9,7 @@ from .. import _arguments as arguments
 from .. import _native, v1
 from .._arguments import Emulation, FilePath, Text, Timeout, file_path, flag, lookup, string
 from .._codec import decode, dumps, encode, listed, require
+from .._outcome import ExpectationError
 from ._context import Files, outcome
 from ._paging import gather
 from ._session import Session
@@ -206,7 +207,7 @@ class Page(Session):
         overlay: bool = False,
         timeout: Timeout = None,
     ) -> v1.VerifyResponse:
-        """Loads `url`, if there is one, and raises `AssertionError` unless all expressions become truthy at once."""
+        """Loads `url`, if there is one, and raises `ExpectationError` unless all expressions become truthy at once."""
         request = v1.VerifyRequest(
             url=url and self._context.absolute(url),
             assertions=list(arguments.one_or_more(assertions)),
@@ -217,7 +218,8 @@ class Page(Session):
         )
         response = await self.api.page.verify(request)
         if not response.passed:
-            raise AssertionError(response.summary)
+            actual = "; ".join(result.error for result in response.assertions if not result.passed)
+            raise ExpectationError(response.summary, metadata={"expected": "truthy values", "actual": actual})
         return response
 
     async def start_performance(self, *, reload: bool = False, timeout: Timeout = None) -> None:

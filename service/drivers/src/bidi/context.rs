@@ -19,11 +19,13 @@ use touchline_engine::{
 };
 use touchline_proto::{
     Result,
-    v1::{BrowserOptions, Download, DownloadState, Emulation, MockResponse, Route, Size, event::Kind},
+    v1::{BrowserOptions, Emulation, MockResponse, Route, Size},
 };
 
 use super::{
-    Link, emulation,
+    Link,
+    downloads::Saving,
+    emulation,
     network::Request,
     storage::Errand,
     tab::{State, Tab},
@@ -54,6 +56,9 @@ impl Peer {
     }
 }
 
+/// Gives the browser back. It is told whether the session has left nothing in it.
+type Ending = Box<dyn FnOnce(bool) -> BoxFuture<'static, ()> + Send>;
+
 /// A session's sole use of a link.
 pub(crate) struct Tenancy {
     pub link: Link,
@@ -61,8 +66,7 @@ pub(crate) struct Tenancy {
     pub product: String,
     /// A person can see its windows.
     pub is_headed: bool,
-    /// Gives the browser back. It is told whether the session has left nothing in it.
-    pub end: Box<dyn FnOnce(bool) -> BoxFuture<'static, ()> + Send>,
+    pub end: Ending,
 }
 
 /// What a context's tabs share.
@@ -87,12 +91,6 @@ struct Settings {
     intercept: Option<Value>,
 }
 
-struct Saving {
-    tab_id: String,
-    download: Download,
-    path: Option<PathBuf>,
-}
-
 pub(crate) struct Context {
     pub(super) commons: Arc<Commons>,
     pub(super) user_context: String,
@@ -103,10 +101,10 @@ pub(crate) struct Context {
     /// `None` in a window that a person sees.
     viewport: Option<Size>,
     folder: PathBuf,
-    tabs: Tabs<Tab>,
+    pub(super) tabs: Tabs<Tab>,
     settings: Mutex<Settings>,
-    downloads: Mutex<Vec<Saving>>,
-    end: Mutex<Option<Box<dyn FnOnce(bool) -> BoxFuture<'static, ()> + Send>>>,
+    pub(super) downloads: Mutex<Vec<Saving>>,
+    end: Mutex<Option<Ending>>,
 }
 
 impl Context {
@@ -224,36 +222,6 @@ impl Context {
         self.tabs.remove(tab, Some(self.journal()).filter(|_| !tab.state.borrow().closing));
         tab.state.change(|state| state.closed = true);
         tab.abandon_requests(|_| true);
-    }
-
-    fn download_began(&self, tab: &Tab, params: &Value) {
-        let mut downloads = self.downloads.lock();
-        let download = Download {
-            id: format!("d{}", downloads.len() + 1),
-            url: params.text("url").to_owned(),
-            file_name: params.text("suggestedFilename").to_owned(),
-            state: DownloadState::Running.into(),
-            size: 0,
-        };
-        self.journal().record(&tab.id, Kind::Download(download.clone()));
-        downloads.push(Saving { tab_id: tab.id.clone(), download, path: None });
-        tab.state.change(|state| state.note_download(true));
-    }
-
-    fn download_ended(&self, params: &Value) {
-        let mut downloads = self.downloads.lock();
-        let is_it =
-            |it: &&mut Saving| it.download.state() == DownloadState::Running && it.download.url == params.text("url");
-        let Some(Saving { tab_id, download, path }) = downloads.iter_mut().find(is_it) else { return };
-        *path = params["filepath"].as_str().filter(|_| self.commons.peer == Peer::LocalBrowser).map(PathBuf::from);
-        download.size = path.as_ref().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
-        download.set_state(if params["status"] == "complete" {
-            DownloadState::Completed
-        } else {
-            DownloadState::Failed
-        });
-        self.journal().record(tab_id, Kind::Download(download.clone()));
-        self.tabs.find(|tab| tab.id == *tab_id).inspect(|tab| tab.state.change(|state| state.note_download(false)));
     }
 
     fn intercept(&self, params: &Value) {

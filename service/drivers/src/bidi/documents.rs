@@ -26,12 +26,18 @@ use crate::{
 
 /// The extension knows this one function by its arguments alone, since it may compile none.
 const CALL: &str = "(request) => touchline.call(...JSON.parse(request))";
+/// The elements, beside custom ones, to which a page may attach a shadow root.
+const SHADOW_HOSTS: &str = "article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span";
 const FRAME_QUALITY: f64 = 0.7;
 
 fn closed_roots<'v>(node: &'v Value, found: &mut Vec<&'v Value>) {
     let about = &node["value"];
     found.extend((about.text("mode") == "closed").then(|| &node["sharedId"]));
-    about.list("children").iter().chain(about.get("shadowRoot")).for_each(|inner| closed_roots(inner, found));
+    // Chromium lists the insides of its own controls too, and crashes when a script is given one.
+    let name = about.text("localName");
+    let root =
+        about.get("shadowRoot").filter(|_| name.contains('-') || SHADOW_HOSTS.split(' ').any(|host| host == name));
+    about.list("children").iter().chain(root).for_each(|inner| closed_roots(inner, found));
 }
 
 /// What the function gave. What it threw is a `SCRIPT_ERROR`.
@@ -116,8 +122,7 @@ impl Tab {
     }
 
     async fn find_owner(&self, document: DocumentId, frame: &str, parent_frame: &str, parent: World) -> Result<NodeId> {
-        // Only Firefox is known to take the protocol's own way. Chromium loses the page over it.
-        if self.commons.peer != Peer::LocalBrowser {
+        if self.commons.peer == Peer::Extension {
             let token = uuid::Uuid::new_v4().to_string();
             let owner = ask(self, parent.document, "senderOf", json!([token]));
             ask::<()>(self, document, "greetParent", json!([token])).await?;

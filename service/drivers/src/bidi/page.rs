@@ -58,12 +58,28 @@ impl Tab {
             (sent, _) => drop(sent?),
         }
         self.state.reach(|state| state.arrivals > arrivals || state.download.is_some_and(|(at, _)| at > began)).await?;
+        if matches!(to, Destination::History(History::Back | History::Forward))
+            && self.commons.peer == Peer::RemoteBrowser
+        {
+            self.look_for_restored_page().await?;
+        }
         let state = self.state.borrow();
         if state.unreachable && state.status == 0 {
             drop(state);
             return Err(failure("the request failed"));
         }
         Ok(state.commits > commits)
+    }
+
+    /// A page that the browser has kept whole in its history neither loads nor runs a preload script.
+    async fn look_for_restored_page(&self) -> Result<()> {
+        let probe = json!({ "expression": "document.readyState", "target": { "context": self.context }, "awaitPromise": false });
+        let reply = self.state.unless_blocked(self.commons.link.send("script.evaluate", probe)).await;
+        if reply.is_ok_and(|reply| reply["result"]["value"] == "complete") {
+            self.equip().await?;
+            self.state.change(|state| state.loaded = LoadState::Load);
+        }
+        Ok(())
     }
 
     /// A tab in the background is drawn seldom, or never.
@@ -150,8 +166,9 @@ impl Page for Tab {
     async fn evaluate(&self, script: Script<'_>) -> Result<Value> {
         top_of(self).map(drop).or_else(|error| if error.reason == Reason::StaleRef { Ok(()) } else { Err(error) })?;
         let has_document =
-            async { Ok(self.state.until(|state| state.frames.get(&self.context)?.world.as_ref().map(drop)).await) };
-        self.state.unless_blocked(has_document).await?;
+            self.state.reach(|state| state.frames.get(&self.context).is_some_and(|top| top.world.is_some()));
+        has_document.await?;
+        self.state.check()?;
         evaluate(script, |function| self.run_function(function, script.element)).await
     }
 

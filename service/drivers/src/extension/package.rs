@@ -9,7 +9,8 @@ use super::pairing::{Pairing, write_privately};
 
 const MANIFEST: &str = include_str!("../../../extension/static/manifest.json");
 const PAIRING: &str = "pairing.json";
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 6] = [
+    ("NOTICE", include_str!("../../../../NOTICE")),
     ("background.js", include_str!("../../../extension/dist/background.js")),
     ("content.js", include_str!("../../../extension/dist/content.js")),
     ("page.js", include_str!("../../../extension/dist/page.js")),

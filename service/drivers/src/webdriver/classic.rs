@@ -6,7 +6,8 @@ mod documents;
 mod page;
 mod survey;
 
-use std::{collections::HashMap, 
+use std::{
+    collections::HashMap,
     sync::{Arc, atomic::AtomicU32},
     time::Duration,
 };

@@ -26,12 +26,14 @@ const OPEN_TIME: Duration = Duration::from_secs(90);
 /// A grid may have to wait for room.
 const RENT_TIME: Duration = Duration::from_secs(330);
 
+type Running = (Rig, Link);
+
 /// A browser of this machine.
 pub struct Local {
     kind: Kind,
     scratch: Arc<Scratch>,
     /// A Firefox that a session has left clean, which saves the next one its start. `None` once we shut down.
-    idle: Arc<Mutex<Option<Vec<(Rig, Link)>>>>,
+    idle: Arc<Mutex<Option<Vec<Running>>>>,
 }
 
 /// A browser that a server elsewhere provides.
@@ -59,7 +61,7 @@ fn tenancy(
     rig: Rig,
     link: Link,
     peer: Peer,
-    keep: impl FnOnce((Rig, Link)) -> Option<(Rig, Link)> + Send + 'static,
+    keep: impl FnOnce(Running) -> Option<Running> + Send + 'static,
 ) -> Tenancy {
     let (product, is_headed, held) = (rig.product(), rig.is_headed, link.clone());
     let end = move |is_clean: bool| {

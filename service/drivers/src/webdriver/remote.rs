@@ -30,9 +30,9 @@ pub(crate) struct Ask {
     method: Method,
     path: String,
     body: Option<Value>,
-    context: Option<String>,
-    window: Option<String>,
-    frames: Option<Vec<Value>>,
+    context: Option<Box<str>>,
+    window: Option<Box<str>>,
+    frames: Option<Box<[Value]>>,
     extra_time: Duration,
     patience: Option<Duration>,
     is_needed_unheard: bool,
@@ -64,7 +64,7 @@ impl Ask {
     }
 
     pub fn in_window(self, handle: &str) -> Self {
-        Self { window: Some(handle.to_owned()), ..self }
+        Self { window: Some(handle.into()), ..self }
     }
 
     /// `path` has the frame elements that lead there from the top.
@@ -74,7 +74,7 @@ impl Ask {
 
     /// The session switches to that context of Appium's first, if it is in another.
     pub fn within(self, context: &str) -> Self {
-        Self { context: Some(context.to_owned()), ..self }
+        Self { context: Some(context.into()), ..self }
     }
 
     /// For a command that is meant to take this long.
@@ -245,14 +245,14 @@ impl Worker {
     }
 
     async fn in_context(&mut self, ask: Ask) -> Result<Value, Fault> {
-        if let Some(context) = ask.context.as_ref().filter(|context| **context != self.context) {
+        if let Some(context) = ask.context.as_ref().filter(|context| ***context != self.context) {
             self.issue(Ask::post("context", json!({ "name": context }))).await?;
-            self.context.clone_from(context);
+            self.context = context.to_string();
             self.frames.take_if(|path| !path.is_empty());
         }
-        if let Some(handle) = ask.window.as_ref().filter(|handle| **handle != *self.shared.window.lock()) {
+        if let Some(handle) = ask.window.as_ref().filter(|handle| ***handle != *self.shared.window.lock()) {
             self.issue(Ask::post("window", json!({ "handle": handle }))).await?;
-            self.shared.window.lock().clone_from(handle);
+            *self.shared.window.lock() = handle.to_string();
             self.frames = Some(Vec::new());
         }
         if let Some(path) = &ask.frames {

@@ -260,9 +260,7 @@ impl WebPage {
             self.visit(&[]).await?;
         }
         self.state.check()?;
-        self.state.change(|state| {
-            self.replace_frames(state, found.into_iter().map(|(frame, _)| frame).collect())
-        });
+        self.state.change(|state| self.replace_frames(state, found.into_iter().map(|(frame, _)| frame).collect()));
         Ok(())
     }
 }

@@ -1,8 +1,8 @@
 // Finds the element that shows a frame, where no API names it: the frame's document greets its parent.
 
-import { descendants, isFrame } from "./dom.ts";
-import { idOf } from "./ids.ts";
-import { Refusal } from "./protocol.ts";
+import { descendants, isFrame } from "../../page/src/dom.ts";
+import { idOf } from "../../page/src/ids.ts";
+import { Refusal } from "../../page/src/protocol.ts";
 
 const GREETING_TIME = 800;
 const greetings = new Map<string, (source: unknown) => void>();
