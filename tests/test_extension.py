@@ -128,6 +128,7 @@ def test_the_badge_and_the_popup_follow_the_state(user, site):
         pages.events_come_as_a_stream,
         verification.a_window_is_resized,
         verification.performance_is_recorded,
+        verification.a_page_that_rewrites_its_address_is_not_taken_for_the_next,
         verification.assertions_are_retried_until_all_hold,
     ],
     ids=lambda function: function.__name__,
@@ -155,6 +156,21 @@ def test_it_has_the_users_login_and_tabs_and_leaves_them_open(user, site):
     eventually(lambda: exchange(user.port, "POST", f"/session/{user.session}/alert/accept", "{}")[0] == 200)
 
 
+def test_what_the_user_opens_from_a_selected_tab_is_the_users(user, site):
+    user.do("url", {"url": site + html("<title>Mine</title>")})
+    home = user.do("window")
+    with user.client.browser("extension") as page:
+        page.select_tab(1)
+        before = user.do("window/handles")
+        user.do("execute/sync", {"script": "open('/wizard?step=1')", "args": []})
+        eventually(lambda: len(user.do("window/handles")) > len(before))
+        [opened] = set(user.do("window/handles")) - set(before)
+    eventually(lambda: set(user.do("window/handles")) == {home, opened})
+    user.do("window", {"handle": opened})
+    ask(user.port, "DELETE", f"/session/{user.session}/window")
+    user.do("window", {"handle": home})
+
+
 def test_dialogs_are_answered_ahead_or_else_dismissed(page):
     page.goto(html("<button onclick=\"answer = prompt('Name?')\">Ask</button>"))
     [event] = page.get_by_text("Ask").click(observe=True).changes.events
@@ -163,6 +179,10 @@ def test_dialogs_are_answered_ahead_or_else_dismissed(page):
     for answer in ["Ada", None]:
         page.get_by_text("Ask").click()
         assert page.evaluate("answer") == answer
+    page.accept_dialog("meant for the page before")
+    page.reload()
+    page.get_by_text("Ask").click()
+    assert page.evaluate("answer") is None
 
 
 def test_a_strict_policy_blocks_scripts_but_no_action(page):

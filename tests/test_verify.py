@@ -85,10 +85,27 @@ def test_each_assertion_fails_alone_and_junit_says_so(verify, site, tmp_path):
     ]
 
 
+def test_nothing_passes_on_a_page_that_never_came(verify, site, tmp_path):
+    urls = [f"{site}/download?name=a", site + html("<script>location = '/hang-up'</script>")]
+    verify(*urls, "-b", ",".join(map(need_browser, ENGINES)), "-a", "!document.querySelector('.error')", "--timeout=8")
+    checks = report_in(tmp_path)[1]["checks"]
+    assert [(check["status"], bool(check["error"])) for check in checks] == [("failure", True)] * 6
+
+
+def test_a_report_tells_of_a_redirect_and_holds_no_credential(verify, site, tmp_path):
+    url = site.replace("//", "//ada:made-up-1@") + html("<script>location = '/todos'</script>") + "&token=made-up-2"
+    done = verify(url, "-a", "location.pathname == '/todos'", "--junit", "junit.xml", "--no-screenshot")
+    written = [file.read_text() for file in [*report_in(tmp_path)[0].iterdir(), tmp_path / "junit.xml"]]
+    assert done.returncode == 0 and "the page ended up at" in done.stdout
+    assert "made-up" not in "".join([done.stdout, *written])
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["file:///etc/hostname", "-a", "1"], "url starts with http:// or https://"),
+        (["http://[bad", "-a", "1"], "is not a URL"),
+        (["http://127.0.0.1:1", "-a", "1", "--junit", "."], "cannot write"),
         (["http://127.0.0.1:1", "-a", "1", "-a", ""], "assertion 2 is empty"),
         (["http://127.0.0.1:1", *["-a", "1"] * 51], "1 to 50 expressions, not 51"),
         (["http://127.0.0.1:1", "-a", "1", "--timeout", "301"], "timeout is between 1 and 300"),

@@ -47,6 +47,9 @@ class Pages(BaseHTTPRequestHandler):
                 body = Path(__file__).with_name("todos.html").read_text()
             case "/slow":
                 time.sleep(0.6)  # What a performance report calls slow.
+            case "/hang-up":
+                time.sleep(float(query.get("after", 0)))
+                return
             case "/favicon.ico":
                 status = 204
             case _:

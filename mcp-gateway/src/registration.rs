@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use serde_json::{Map, Value, json, value::RawValue};
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
 
 const NAME: &str = "touchline";
 const SERVERS: &str = "mcpServers";
@@ -23,6 +24,13 @@ pub enum Client {
 /// An object whose values keep their spelling, so that no number is rounded.
 type Fields = indexmap::IndexMap<String, Box<RawValue>>;
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Part {
+    Kept(Box<RawValue>),
+    Servers(Fields),
+}
+
 impl Client {
     fn name(self) -> &'static str {
         ["Claude Code", "Claude Desktop"][self as usize]
@@ -35,12 +43,13 @@ impl Client {
             Self::Code => named.unwrap_or_else(|| folders.home_dir().to_owned()).join(".claude.json"),
             Self::Desktop => folders.config_dir().join("Claude/claude_desktop_config.json"),
         };
-        // A link stays a link.
-        Ok(file.canonicalize().unwrap_or(file))
+        // A link stays a link, also one to a file that is not there yet.
+        let dangling = |_| fs::read_link(&file).map(|target| file.with_file_name(target));
+        Ok(file.canonicalize().or_else(dangling).unwrap_or(file))
     }
 }
 
-fn read(file: &Path) -> Result<(Fields, Map<String, Value>)> {
+fn read(file: &Path) -> Result<(Fields, Fields)> {
     let text = match fs::read(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         bytes => touchline_sdk::decode_text(&bytes?).map_err(anyhow::Error::msg)?,
@@ -50,16 +59,20 @@ fn read(file: &Path) -> Result<(Fields, Map<String, Value>)> {
     Ok((all.clone(), servers.with_context(|| format!("{SERVERS} is not an object"))?.flatten().unwrap_or_default()))
 }
 
-/// Returns whether `change` has changed anything.
-fn edit(file: &Path, change: impl FnOnce(&mut Map<String, Value>)) -> Result<bool> {
-    let (mut all, before) =
+/// `change` gives the entry that is to take the place of the one that is there. Returns whether the two differ.
+fn edit(file: &Path, change: impl FnOnce(Option<Value>) -> Result<Option<Value>>) -> Result<bool> {
+    let (all, mut servers) =
         read(file).with_context(|| format!("{} is left as it is, since it cannot be read", file.display()))?;
-    let mut servers = before.clone();
-    change(&mut servers);
-    if servers == before {
-        return Ok(false);
-    }
-    all.insert(SERVERS.into(), RawValue::from_string(format!("{:#}", Value::from(servers)).replace('\n', "\n  "))?);
+    let before = servers.get(NAME).map(|entry| serde_json::from_str(entry.get())).transpose()?;
+    match change(before.clone())? {
+        same if same == before => return Ok(false),
+        Some(entry) => {
+            servers.insert(NAME.into(), RawValue::from_string(format!("{entry:#}").replace('\n', "\n    "))?)
+        }
+        None => servers.shift_remove(NAME),
+    };
+    let mut all: indexmap::IndexMap<_, _> = all.into_iter().map(|(name, value)| (name, Part::Kept(value))).collect();
+    all.insert(SERVERS.into(), Part::Servers(servers));
     let write = || {
         let folder = file.parent().unwrap_or(file);
         fs::create_dir_all(folder)?;
@@ -78,15 +91,20 @@ fn edit(file: &Path, change: impl FnOnce(&mut Map<String, Value>)) -> Result<boo
 pub fn setup(client: Client, args: Vec<String>) -> Result<()> {
     let (file, program) = (client.file()?, env::current_exe()?);
     let Some(program) = program.to_str() else { bail!("the path {} is not Unicode", program.display()) };
-    let is_changed = edit(&file, |servers| {
-        let entry = servers.entry(NAME).or_insert(Value::Null);
-        if entry.get("command").is_none() {
-            *entry = json!({ "command": "", "args": [] });
+    let is_changed = edit(&file, |entry| {
+        let mut entry = entry.unwrap_or_else(|| json!({ "command": program, "args": [] }));
+        if entry["command"].as_str().is_none_or(|known| Path::new(known).file_stem() != Path::new(program).file_stem())
+        {
+            bail!(
+                "{} has an entry {NAME} that does not start this program, and is left as it is; to replace that, run uninstall first",
+                file.display()
+            );
         }
         entry["command"] = program.into();
         if !args.is_empty() {
             entry["args"] = args.into();
         }
+        Ok(Some(entry))
     })?;
     match is_changed {
         true => println!("Registered {NAME} in {}. Restart {} to use it.", file.display(), client.name()),
@@ -99,7 +117,7 @@ pub fn setup(client: Client, args: Vec<String>) -> Result<()> {
 pub fn uninstall(client: Option<Client>) -> Result<()> {
     for client in client.map_or(vec![Client::Code, Client::Desktop], |client| vec![client]) {
         let file = client.file()?;
-        match edit(&file, |servers| drop(servers.shift_remove(NAME)))? {
+        match edit(&file, |_| Ok(None))? {
             true => println!("Removed {NAME} from {}.", file.display()),
             false => println!("{NAME} is not registered with {}.", client.name()),
         }

@@ -1,5 +1,5 @@
 // Each folder of hard-pages/ is a page that trips automation, with the steps to take and the right result.
-// A case that `needs` a capability is skipped where that is lacking.
+// A case that `needs` a capability must be refused where that is lacking, and then counts as skipped.
 // A step with `fails` must be refused for that reason, and "$x" is a ref that a snapshot step remembered.
 
 import assert from "node:assert/strict";
@@ -36,8 +36,14 @@ function checkSnapshot(snapshot, { contains, lacks, remember }, refs) {
 }
 
 async function run(agent, platform, page, t) {
-  const { steps, expect, headers, needs: capability } = JSON.parse(await readFile(join(page, "case.json"), "utf8"));
-  if (LACKS[platform]?.includes(capability)) return t.skip(`${platform} lacks the capability ${capability}`);
+  const given = JSON.parse(await readFile(join(page, "case.json"), "utf8"));
+  if (!LACKS[platform]?.includes(given.needs)) return play(agent, platform, page, given, t);
+  // Without `preload`, what cannot be seen is absent rather than refused.
+  if (given.needs !== "preload") await assert.rejects(play(agent, platform, page, given, t), /UNSUPPORTED/);
+  t.skip(`${platform} lacks the capability ${given.needs}`);
+}
+
+async function play(agent, platform, page, { steps, expect, headers }, t) {
   const site = await serve(async ({ url }, response) => {
     const body = await readFile(join(page, basename(url))).catch(() => undefined);
     const type = url.endsWith(".js") ? "text/javascript" : "text/html";

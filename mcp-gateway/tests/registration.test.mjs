@@ -24,12 +24,15 @@ test("setup and uninstall keep all else in the file, its link and its mode", () 
   const home = folder();
   const [file, real] = [join(home, ".claude.json"), join(home, "kept-elsewhere.json")];
   const before =
-    '{\n  "z": 12345678901234567890123.10,\n  "mcpServers": {\n    "other": {\n      "command": "é"\n    }\n  },\n  "a": [1,  2]\n}\n';
+    '{\n  "z": 12345678901234567890123.10,\n  "mcpServers": {\n    "other": {\n      "command": "é", "n": 1.10\n    }\n  },\n  "a": [1,  2]\n}\n';
   writeFileSync(real, before);
   chmodSync(real, 0o640);
   symlinkSync(real, file);
   assert.match(run(home, "setup", "--", "--headed").stdout, /^Registered/);
-  assert.deepEqual(read(file).mcpServers, { other: { command: "é" }, touchline: { command, args: ["--headed"] } });
+  assert.deepEqual(read(file).mcpServers, {
+    other: { command: "é", n: 1.1 },
+    touchline: { command, args: ["--headed"] },
+  });
   assert.match(run(home, "setup").stdout, /already registered/);
   assert.match(run(home, "uninstall").stdout, /^Removed[\s\S]*not registered with Claude Desktop/);
   assert.equal(readFileSync(file, "utf8"), before);
@@ -43,8 +46,15 @@ test("Claude Desktop's file is made where there is none", () => {
   assert.deepEqual(read(file), { mcpServers: { touchline: { command, args: [] } } });
 });
 
+test("a link to a file that is not there yet stays a link", () => {
+  const home = folder();
+  symlinkSync("dotfiles/claude.json", join(home, ".claude.json"));
+  run(home, "setup");
+  assert.equal(read(join(home, "dotfiles/claude.json")).mcpServers.touchline.command, command);
+});
+
 test("a file loads however it was saved, and keeps the entry's own settings", () => {
-  const text = '{\r\n"mcpServers": {"touchline": {"command": "old", "env": {"TOUCHLINE_URL": "é"}}}}';
+  const text = '{\r\n"mcpServers": {"touchline": {"command": "old/touchline-mcp", "env": {"TOUCHLINE_URL": "é"}}}}';
   for (const bytes of [Buffer.from(`\ufeff${text}`), Buffer.from(`\ufeff${text}`, "utf16le")]) {
     const home = folder();
     writeFileSync(join(home, ".claude.json"), bytes);
@@ -57,6 +67,8 @@ test("a file that cannot be read, or an option that is none, changes nothing", (
   for (const [text, args, cause] of [
     ['{"mcpServers": {', [], /left as it is.*line 1/],
     ['{"mcpServers": []}', [], /mcpServers is not an object/],
+    ['{"mcpServers": {"touchline": {"url": "http://127.0.0.1:1"}}}', [], /run uninstall first/],
+    ['{"mcpServers": {"touchline": {"command": "npx", "args": ["-y"]}}}', [], /does not start this program/],
     ["{}", ["--", "--heded"], /--heded/],
   ]) {
     const home = folder();

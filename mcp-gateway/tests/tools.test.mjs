@@ -180,8 +180,8 @@ describe("the tools", needs(browsers.any, "Chromium"), () => {
       timeout_ms: 2000,
     };
     await agent.call("navigate", { url: `${site.url}/login` });
-    const alone = await agent.call("verify", check);
-    assert.match(alone, /^# FAIL: The assertion failed[\s\S]*it is false/);
+    const alone = await agent.call("verify", check).then(assert.fail, (error) => error.message);
+    assert.match(alone, /^TIMEOUT: # FAIL: The assertion failed[\s\S]*it is false/);
     const report = /Report: `(.*)`/.exec(alone)[1];
     assert.ok(report.startsWith(files) && readFileSync(join(report, "screenshot.png")).includes("PNG"));
     const session = /(s\d+) .*\(default\)/.exec(await agent.call("list_sessions"))[1];

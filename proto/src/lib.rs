@@ -1,6 +1,7 @@
 //! The Touchline gRPC API: messages, clients, servers, and the error that crosses the wire.
 
 mod codec;
+mod credentials;
 mod error;
 pub mod json;
 mod locator;
@@ -11,6 +12,7 @@ pub mod verify;
 use std::{borrow::Cow, path::Path, sync::LazyLock, time::Duration};
 
 pub use codec::StrictCodec;
+pub use credentials::mask_credentials;
 pub use error::{Error, Result};
 pub use locator::bare_ref;
 pub use prost_types::{Duration as ProtoDuration, Timestamp};

@@ -2,21 +2,24 @@
 
 use std::time::Duration;
 
-use crate::{Error, Result, clip, from_wire, v1::VerifyRequest};
+use crate::{Error, Result, clip, from_wire, mask_credentials, v1::VerifyRequest};
 
 const MAX_ASSERTIONS: usize = 50;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
+fn check_url(url: &str) -> Result<()> {
+    let shown = || format!("{:?}", clip(&mask_credentials(url), 200));
+    if !["http://", "https://"].iter().any(|scheme| url.to_lowercase().starts_with(scheme)) {
+        return Err(Error::invalid(format!("url starts with http:// or https://, and {} does not", shown())));
+    }
+    url::Url::parse(url).map(drop).map_err(|error| Error::invalid(format!("url {} is not a URL: {error}", shown())))
+}
+
 impl VerifyRequest {
     /// Gives the time that it has.
     pub fn check(&self) -> Result<Duration> {
-        let url = self.url.trim().to_lowercase();
-        let rest = url.strip_prefix("http://").or(url.strip_prefix("https://"));
-        if !self.url.is_empty() && rest.is_none_or(str::is_empty) {
-            return Err(Error::invalid(format!(
-                "url starts with http:// or https://, and {:?} does not",
-                clip(&self.url, 200)
-            )));
+        if !self.url.is_empty() {
+            check_url(self.url.trim())?;
         }
         if !(1..=MAX_ASSERTIONS).contains(&self.assertions.len()) {
             return Err(Error::invalid(format!(

@@ -96,13 +96,19 @@ export class Session extends Scope implements AsyncDisposable {
   }
 
   /** Sets each selector's field in order: text fills it or chooses an option, and a boolean checks or unchecks it. */
-  async fillForm(fields: Readonly<Record<string, string | boolean>>, options: ActionOptions = {}): Promise<v1.Outcome> {
+  async fillForm(
+    fields: Readonly<Record<string, string | boolean>>,
+    options: ActionOptions & { secret?: boolean } = {},
+  ): Promise<v1.Outcome> {
     if (!isObject(fields)) throw mistyped("fields", "an object", fields);
     const entries = Object.entries(fields).map(([selector, content]) => ({
       locator: { selector },
+      secret: options.secret,
       ...(typeof content === "boolean" ? { checked: content } : { value: string(selector, content) }),
     }));
-    return await outcome(this.api.element.fillForm({ ...this.context.acting(options), fields: entries }, options));
+    return await outcome(
+      this.api.element.fillForm({ ...this.context.acting(options, "secret"), fields: entries }, options),
+    );
   }
 
   /** Waits for an alert, confirm or prompt, and accepts it. `text` answers a prompt. */

@@ -9,7 +9,7 @@ use std::{pin::pin, time::SystemTime};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::Instant;
-use touchline_proto::{Error, Reason, Result, to_wire, v1::*, verify::tally};
+use touchline_proto::{Error, Reason, Result, mask_credentials, to_wire, v1::*, verify::tally};
 
 pub use self::files::DEFAULT_REPORTS_DIR;
 use crate::{Client, Session};
@@ -82,7 +82,7 @@ impl Client {
                 known.join(", ")
             )));
         }
-        let folder = files::make_folder(plan, began).await?;
+        let folder = files::prepare(plan, began).await?;
         let run_id = uuid::Uuid::new_v4().to_string();
         let (id, name, runner) = (run_id.clone(), public_part(&pairs[0].0), RUNNER.into());
         let run = Run { id, name, runner, retention: Retention::On.into(), ..Run::default() };
@@ -104,7 +104,7 @@ impl Client {
         } else {
             plan.parallel as usize
         };
-        let (count, folder) = (pairs.len(), folder.as_deref());
+        let (count, folder) = (pairs.len(), folder.as_ref().map(|folder| &*folder.0));
         let one = |(test, (url, platform)): (Test, (String, String))| {
             let number = (count > 1).then(|| test.id.clone());
             let attempt = Attempt { run_id: run_id.clone(), test: Some(test), ..Attempt::default() };
@@ -143,7 +143,8 @@ impl Client {
         platform: String,
     ) -> Result<Finding> {
         let began = Instant::now();
-        let (wanted, mut check) = (request(plan, &url), PageCheck { url, platform, ..PageCheck::default() });
+        let (wanted, mut check) =
+            (request(plan, &url), PageCheck { url: mask_credentials(&url), platform, ..PageCheck::default() });
         // A session that was open before keeps its own trace.
         let client =
             self.as_caller(Caller { attempt: session.is_none().then(|| attempt.clone()), ..Caller::default() });

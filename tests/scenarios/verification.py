@@ -1,6 +1,6 @@
 from helpers import html, raises, read
 
-from touchline import ExpectationError, InvalidArgumentError, NotFoundError
+from touchline import ExpectationError, InvalidArgumentError, NavigationFailedError, NotFoundError
 
 
 def a_form_is_filled_in_one_call(page):
@@ -14,6 +14,8 @@ def a_form_is_filled_in_one_call(page):
     with raises(NotFoundError, "field 2 of 3; those before it are set"):
         page.fill_form({"label=Name": "Bo", "label=Age": "7", "label=Size": "S"}, timeout=50)
     assert page.evaluate(values) == ["Bo", "M", True, False]
+    page.fill_form({"label=Name": "open sesame"}, secret=True)
+    assert "sesame" not in page.snapshot().text
     with raises(TypeError, "label=Name"):
         page.fill_form({"label=Name": 5})
 
@@ -56,6 +58,8 @@ def performance_is_recorded(page):
     assert "/slow" in report.slow_resources[0].name and "/slow" in report.insights[len(report.insights) - 1]
     page.evaluate("performance.mark('late'); 0")
     assert len(page.performance().marks) == 1
+    page.reload()
+    assert [mark.name for mark in page.performance().marks] == ["early"]
     page.start_performance(reload=True)
     assert [mark.name for mark in page.stop_performance().marks] == ["early"]
 
@@ -68,6 +72,15 @@ def assertions_are_retried_until_all_hold(page):
         page.verify("() => false", timeout=1000)
     with raises(ExpectationError, "1 of 2 assertions failed"):
         page.verify(["!document.querySelector('h1')", "document.querySelector('h1')"], url=late, timeout=1500)
+
+
+def a_page_that_rewrites_its_address_is_not_taken_for_the_next(page):
+    restless = html("<script>setInterval(() => history.replaceState(0, '', '#' + Math.random()), 100)</script>")
+    page.goto(restless)
+    assert "/slow" in page.goto("/slow").tab.url
+    page.goto(restless)
+    with raises(NavigationFailedError, "could not be loaded"):
+        page.goto("/hang-up?after=0.3")
 
 
 def pages_are_verified_into_a_report(page, client, folder):

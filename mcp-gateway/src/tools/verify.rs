@@ -55,8 +55,8 @@ impl Tool for Verify {
             Some(_) => context.open()?.session.verify(&plan).await?,
             None => gateway.client().await?.verify(&plan).await?,
         };
-        // The steps after it must not go on as if it had passed.
-        if context.in_batch && !report.passed {
+        // As for a failed `expect`, so that neither a client nor a batch goes on as if it had passed.
+        if !report.passed {
             return Err(Error::new(touchline_sdk::Reason::Timeout, report.markdown));
         }
         Ok(report.markdown.into())

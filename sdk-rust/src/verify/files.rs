@@ -30,8 +30,22 @@ async fn write(path: &Path, content: impl Into<Vec<u8>>) -> Result<()> {
     write_file(path, stream::iter([Ok(content.into())])).await
 }
 
-/// It is made first, so that a bad place is known before any browser starts.
-pub(super) async fn make_folder(plan: &VerificationPlan, began: SystemTime) -> Result<Option<PathBuf>> {
+/// A report's own, which goes again if nothing is written into it.
+pub(super) struct Folder(pub PathBuf);
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir(&self.0);
+    }
+}
+
+/// It comes first, so that a bad place is known before any browser starts.
+pub(super) async fn prepare(plan: &VerificationPlan, began: SystemTime) -> Result<Option<Folder>> {
+    if let Some(junit) = given(&plan.junit_path).map(Path::new) {
+        write(junit, []).await?;
+        // If this run breaks off, CI must not find the results of the one before.
+        tokio::fs::remove_file(junit).await.map_err(|error| file_error("replace", junit, error))?;
+    }
     let parent = Path::new(plan.reports_dir.as_deref().unwrap_or(DEFAULT_REPORTS_DIR));
     if parent.as_os_str().is_empty() {
         return Ok(None);
@@ -43,7 +57,7 @@ pub(super) async fn make_folder(plan: &VerificationPlan, began: SystemTime) -> R
         let folder = std::path::absolute(parent.join(timestamp(time).replace([':', '.'], "-"))).map_err(unmade)?;
         match tokio::fs::create_dir(&folder).await {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => time += Duration::from_millis(1),
-            made => return made.map(|()| Some(folder)).map_err(unmade),
+            made => return made.map(|()| Some(Folder(folder))).map_err(unmade),
         }
     }
 }

@@ -85,7 +85,7 @@ impl Link {
 /// The page script and its hook, as preload scripts.
 fn scripts() -> (Value, Value) {
     let isolated = json!({
-        "functionDeclaration": format!("(sendNews) => {{ if (!globalThis.touchline) {{ {PORTABLE}\n }} }}"),
+        "functionDeclaration": format!("(sendNews) => {{ if (!globalThis.touchline?.call) {{ {PORTABLE}\n }} }}"),
         "arguments": [{ "type": "channel", "value": { "channel": SANDBOX } }],
         "sandbox": SANDBOX,
     });

@@ -22,7 +22,7 @@ use tokio::time::timeout;
 use touchline_engine::{
     driver::{Capture, Instruments, Landmark, Native, Page, Portrait, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Gesture, Guard, Input},
-    model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    model::{Description, DocumentId, Field, Found, NodeId, Obstacle, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::{Query, Search},
 };
 use touchline_proto::{
@@ -297,7 +297,11 @@ impl<H: Host> Surface for ScriptSurface<H> {
             return Ok(Err(obstacle));
         }
         self.may_arm(node.document());
-        let focused: Readiness<bool> = self.call(node.document(), "focus", json!([node, caret])).await?;
+        let focus = || self.call::<Readiness<bool>>(node.document(), "focus", json!([node, caret]));
+        let mut focused = focus().await?;
+        if focused == Err(Obstacle::Unfocusable) && self.wake(node.document()).await? {
+            focused = focus().await?;
+        }
         Ok(focused.map(|guarded| self.note_armed(node, guarded)))
     }
 

@@ -10,6 +10,10 @@ use tokio::{
     sync::watch,
     time::{Instant, timeout_at},
 };
+use touchline_engine::{
+    driver::{Destination, Shown},
+    url::is_within_document,
+};
 use touchline_proto::{
     Error, Reason, Result,
     v1::{Dialog, History, LoadState, PageLoad},
@@ -33,6 +37,8 @@ pub(crate) struct State<Own> {
     pub transit: Option<Transit>,
     /// Rises with each navigation, also within a document.
     pub arrivals: u64,
+    /// Rises with each new top document.
+    pub commits: u64,
     pub loaded: LoadState,
     /// When the latest navigation to a new document began, and how far it has come.
     pub timing: Option<(Instant, PageLoad)>,
@@ -116,6 +122,20 @@ impl<Own> State<Own> {
         navigation.map(|known| known.url.clone()).or(popup).or(download).filter(|_| self.blockage().is_none())
     }
 
+    pub fn shown(&self) -> Shown {
+        Shown { document: self.commits, is_error_page: self.unreachable }
+    }
+
+    /// Gives a test of whether a later state has arrived at `to`. The old page may rewrite its address meanwhile.
+    pub fn arrival_at(&self, to: &Destination) -> impl Fn(&Self) -> bool + use<Own> {
+        let (arrivals, commits) = (self.arrivals, self.commits);
+        let may_stay = match to {
+            Destination::Url(url) => is_within_document(&self.url, url),
+            Destination::History(step) => matches!(step, History::Back | History::Forward),
+        };
+        move |state| state.commits > commits || (may_stay && state.arrivals > arrivals && state.navigation.is_none())
+    }
+
     /// Until when the present stage of a transit is waited for.
     pub fn transit_limit(&self) -> Option<Instant> {
         match (self.transit?, &self.navigation) {
@@ -147,7 +167,7 @@ impl<Own> State<Own> {
     /// A new document has replaced the old one.
     pub fn note_commit(&mut self, url: String) {
         (self.url, self.loaded, self.arrivals) = (url, LoadState::Commit, self.arrivals + 1);
-        (self.navigation, self.crashed) = (None, false);
+        (self.navigation, self.crashed, self.commits) = (None, false, self.commits + 1);
         self.transit = self.transit.map(|_| Transit::Committed(Instant::now()));
         if let Some((began, load)) = &mut self.timing {
             (load.url, load.commit_ms) = (self.url.clone(), millis_since(*began));
@@ -258,7 +278,7 @@ impl<Own> Watched<Own> {
         self.check().or_else(|blockage| if blockage.reason == Reason::PageCrashed { Ok(()) } else { Err(blockage) })?;
         let until = if until == LoadState::Unspecified { LoadState::Load } else { until };
         self.change(|state| state.transit = None);
-        let arrivals = self.borrow().arrivals;
+        let commits = self.borrow().commits;
         let load = async {
             let is_new = go.await?;
             self.reach(|state| !is_new || state.loaded >= until).await.map(|()| is_new)
@@ -266,7 +286,7 @@ impl<Own> Watched<Own> {
         match load.await {
             Ok(false) => Ok(0),
             // A dialog of the new page is a part of it. One of the old page has stopped the navigation.
-            Err(error) if error.reason != Reason::DialogOpen || self.borrow().arrivals == arrivals => Err(error),
+            Err(error) if error.reason != Reason::DialogOpen || self.borrow().commits == commits => Err(error),
             _ => Ok(self.borrow().status),
         }
     }

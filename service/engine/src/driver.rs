@@ -223,6 +223,7 @@ pub struct Script<'a> {
 #[async_trait]
 pub trait Page: Send + Sync {
     fn url(&self) -> String;
+    fn shown(&self) -> Shown;
     async fn title(&self) -> String;
     /// The id of the tab that opened this one.
     fn opener(&self) -> Option<String>;
@@ -247,6 +248,15 @@ pub trait Page: Send + Sync {
     /// The outer size. Only with the capability `window`.
     async fn resize_window(&self, size: Size) -> Result<()>;
     async fn close(&self) -> Result<()>;
+}
+
+/// What a tab has as its top document.
+#[derive(Clone, Copy)]
+pub struct Shown {
+    /// Rises with each new one.
+    pub document: u64,
+    /// The browser's own, in place of a page that did not come.
+    pub is_error_page: bool,
 }
 
 /// What all of a session's tabs share.

@@ -119,7 +119,7 @@ impl Key {
         Some(key)
     }
 
-    fn parse(name: &str) -> Result<Self> {
+    pub fn parse(name: &str) -> Result<Self> {
         Self::named(name).ok_or_else(|| {
             let distance = |known: &&str| strsim::levenshtein(&known.to_lowercase(), &name.to_lowercase());
             let closest = NAMED.iter().map(|key| key.0).min_by_key(distance).filter(|known| distance(known) <= 2);

@@ -14,7 +14,7 @@ pub mod route;
 pub mod secrets;
 mod selector;
 mod session;
-mod url;
+pub mod url;
 mod view;
 
 pub use selector::in_words;

@@ -4,14 +4,14 @@ use std::{
     borrow::Cow,
     collections::{BTreeMap, HashSet},
     sync::{
-        Arc, LazyLock,
+        Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
 use parking_lot::RwLock;
-use regex_lite::Regex;
 pub(crate) use touchline_proto::MASK;
+use touchline_proto::mask_credentials;
 
 use crate::{
     model::{Node, NodeId},
@@ -168,29 +168,7 @@ impl Secrets {
 
     /// For URLs and bodies, where a field's name also tells that its value is a credential.
     pub fn mask_payload(&self, text: &str) -> String {
-        static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-            let name =
-                r"[\w.-]*(?:password|passwd|secret|access_?token|refresh_?token|id_token|api_?key)|token|pwd|pass";
-            [
-                format!(r"(?i)((?:^|[?&#\[]|%5B)(?:{name})(?:\]|%5D)?=)[^&#\s]+"),
-                format!(r#"(?i)(name="(?:[^"]*\[)?(?:{name})\]?"\r\n\r\n)[^\r]+"#),
-                format!(r#"(?i)("(?:{name})"\s*:\s*")(?:\\.|[^"\\])+"#),
-                r"^(\w+://[^/:@]*:)[^/@]+(@)".into(),
-            ]
-            .map(|pattern| Regex::new(&pattern).expect("the pattern is valid"))
-        });
-        // The patterns are slow, and most texts have nothing for them.
-        let lower = text.to_ascii_lowercase();
-        let has_user = lower.split('/').nth(2).is_some_and(|host| host.contains('@'));
-        if !has_user && !["pass", "secret", "token", "api_key", "apikey", "pwd"].iter().any(|word| lower.contains(word))
-        {
-            return self.mask(text).into_owned();
-        }
-        let replacement = format!("${{1}}{MASK}${{2}}");
-        let by_name = PATTERNS
-            .iter()
-            .fold(text.to_owned(), |text, pattern| pattern.replace_all(&text, &replacement).into_owned());
-        self.mask(by_name).into_owned()
+        self.mask(mask_credentials(text)).into_owned()
     }
 
     /// For a request's or a response's body.

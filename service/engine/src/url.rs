@@ -40,6 +40,11 @@ pub(crate) fn destination(typed: &str, access: Access) -> Result<String> {
     }
 }
 
+/// Whether going there only moves to a fragment of the document at `from`.
+pub fn is_within_document(from: &str, to: &str) -> bool {
+    to.split_once('#').is_some_and(|(page, _)| from.split('#').next() == Some(page))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

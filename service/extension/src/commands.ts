@@ -25,7 +25,7 @@ function known({ context }: About): Tab {
 /** Resolves once the new document is there. */
 function navigate(tab: Tab, start: () => Promise<unknown>): Promise<void> {
   return new Promise((resolve, reject) => {
-    tab.arrive = (failure) => (failure ? reject(new Error(failure)) : resolve());
+    tab.settle = (failure) => (failure ? reject(new Error(failure)) : resolve());
     start().catch(reject);
   });
 }
@@ -74,7 +74,7 @@ export const commands: Record<string, (params: never) => unknown> = {
       ? [await api.tabs.get(Number(root))]
       : await api.tabs.query({ url: ["http://*/*", "https://*/*"] });
     const describe = ({ id = -1, url, windowId }: chrome.tabs.Tab) => ({
-      context: contextOf(know(id, false).id),
+      context: contextOf(know(id).id),
       url,
       clientWindow: windowId,
     });

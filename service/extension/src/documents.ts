@@ -2,7 +2,7 @@
 
 import { type Answer, api, type FromDocument, type ToDocument } from "./api.ts";
 import { emit, Fault } from "./events.ts";
-import { adopt, contextOf, onNavigation, type Tab, tabs, tell } from "./tabs.ts";
+import { adopt, arrive, contextOf, onNavigation, type Tab, tabs, tell } from "./tabs.ts";
 
 interface Realm {
   id: string;
@@ -74,6 +74,7 @@ export async function call(realmId: string, request: string): Promise<object> {
   const number = ++lastNumber;
   const answer = await new Promise<{ json?: string; thrown?: string } | null>((resolve) => {
     if (!realm) return resolve(null);
+    if (["synthesize", "evaluate"].includes(JSON.parse(request)[1])) realm.tab.actedAt = Date.now();
     realm.calls.set(number, resolve);
     post(realm.port, { call: number, request });
   });
@@ -88,7 +89,8 @@ function hearNews(tab: Tab, context: string, json: string): void {
   emit("script.message", { source: { context }, data: { type: "string", value: json } });
   const { dialog, departure } = JSON.parse(json);
   if (dialog) setAnswer(tab, null);
-  if (!departure?.isPopup) return;
+  // A form cannot be sent again from here.
+  if (!departure?.isPopup || !departure.isLink || Date.now() - tab.actedAt > POPUP_TIME) return;
   setTimeout(async () => {
     if (Date.now() - tab.openedAt < 2 * POPUP_TIME || !tabs.has(tab.id)) return;
     const { id = -1 } = await api.tabs.create({ url: "about:blank", windowId: (await api.tabs.get(tab.id)).windowId });
@@ -110,7 +112,9 @@ async function hear(realm: Realm, frameId: number, message: FromDocument): Promi
   } else {
     if (frameId === 0 && message.url !== "about:blank") {
       tell(tab, "navigationCommitted", message.url);
-      tab.arrive?.();
+      // It was meant for a dialog of the page before.
+      tab.answer = null;
+      arrive(tab);
     } else if (frameId !== 0) {
       const frame = await api.webNavigation.getFrame({ tabId: tab.id, frameId });
       emit("browsingContext.contextCreated", { context, parent: contextOf(tab.id, frame?.parentFrameId) });
@@ -148,6 +152,6 @@ onNavigation(api.webNavigation.onCompleted, (tab, { url }) => {
   setTimeout(() => {
     if (realms.has(contextOf(tab.id)) || tab.startedAt !== startedAt) return;
     for (const event of ["navigationCommitted", "load"]) tell(tab, event, url);
-    tab.arrive?.();
+    arrive(tab);
   }, POPUP_TIME);
 });

@@ -9,26 +9,40 @@ export interface Tab {
   /** It is closed with the session. */
   isOurs: boolean;
   answer: Answer | null;
-  /** When a navigation last began, and a popup last came from it. */
+  /** When a navigation last began, a popup last came from it, and the session last gave it input or a script. */
   startedAt: number;
   openedAt: number;
+  actedAt: number;
+  /** Another document is on its way. */
+  isLeaving?: boolean;
   /** Settles the navigation that the service waits for. */
-  arrive?: (failure?: string) => void;
+  settle?: (failure?: string) => void;
 }
+
+/** What the user's own tab opens later than this after the session's input is the user's doing. */
+const AFTERMATH = 2000;
 
 export const tabs = new Map<number, Tab>();
 
 export const contextOf = (tabId: number, frameId = 0): string => (frameId ? `${tabId}.${frameId}` : `${tabId}`);
 
-export function know(id: number, isOurs: boolean): Tab {
-  const tab = tabs.get(id) ?? { id, isDriven: isOurs, isOurs, answer: null, startedAt: 0, openedAt: 0 };
+export function know(id: number): Tab {
+  const tab = tabs.get(id) ?? {
+    id,
+    isDriven: false,
+    isOurs: false,
+    answer: null,
+    startedAt: 0,
+    openedAt: 0,
+    actedAt: 0,
+  };
   tabs.set(id, tab);
   return tab;
 }
 
 export function adopt(id: number, opener?: Tab): void {
   if (tabs.has(id)) return;
-  know(id, true);
+  Object.assign(know(id), { isDriven: true, isOurs: opener?.isOurs ?? true });
   if (opener) opener.openedAt = Date.now();
   const originalOpener = opener && contextOf(opener.id);
   emit("browsingContext.contextCreated", {
@@ -43,9 +57,14 @@ export function tell(tab: Tab, event: string, url: string): void {
   emit(`browsingContext.${event}`, { context: contextOf(tab.id), url });
 }
 
+export function arrive(tab: Tab, failure?: string): void {
+  tab.isLeaving = false;
+  tab.settle?.(failure);
+}
+
 function adoptPopup(id: number | undefined, openerId: number | undefined): void {
   const opener = tabs.get(openerId ?? -1);
-  if (id !== undefined && opener?.isDriven) adopt(id, opener);
+  if (id !== undefined && opener && (opener.isOurs || Date.now() - opener.actedAt < AFTERMATH)) adopt(id, opener);
 }
 
 type Navigation = { tabId: number; frameId: number; url: string; error?: string };
@@ -71,18 +90,18 @@ api.tabs.onRemoved.addListener((id) => {
   if (tabs.delete(id)) emit("browsingContext.contextDestroyed", { context: contextOf(id) });
 });
 onNavigation(webNavigation.onBeforeNavigate, (tab, { url }) => {
-  tab.startedAt = Date.now();
+  [tab.startedAt, tab.isLeaving] = [Date.now(), true];
   tell(tab, "navigationStarted", url);
 });
 onNavigation(webNavigation.onErrorOccurred, (tab, { url, error }) => {
   // Firefox reports this one for a load that only moves to another process.
   if (error?.includes("2152398850")) return;
   tell(tab, "navigationFailed", url);
-  tab.arrive?.(error ?? "the request failed");
+  arrive(tab, error ?? "the request failed");
 });
 for (const event of [webNavigation.onHistoryStateUpdated, webNavigation.onReferenceFragmentUpdated]) {
   onNavigation(event, (tab, { url }) => {
     tell(tab, "historyUpdated", url);
-    tab.arrive?.();
+    if (!tab.isLeaving) arrive(tab);
   });
 }

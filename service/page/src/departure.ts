@@ -3,6 +3,7 @@
 export interface Departure {
   url: string;
   isPopup: boolean;
+  isLink: boolean;
 }
 
 export function watchDepartures(tell: (departure: Departure) => void): void {
@@ -10,7 +11,7 @@ export function watchDepartures(tell: (departure: Departure) => void): void {
   const expect = (event: Event, url: string, target: string) => {
     const isHere = url.includes("#") && url.split("#")[0] === location.href.split("#")[0];
     if (!/^https?:/.test(url) || isHere || !["", "_self", "_blank"].includes(target)) return;
-    if (!event.defaultPrevented) tell({ url, isPopup: target === "_blank" });
+    if (!event.defaultPrevented) tell({ url, isPopup: target === "_blank", isLink: event.type === "click" });
   };
   const afterPage = (type: string, handle: (event: Event) => void) =>
     addEventListener(type, () => addEventListener(type, handle, { once: true }), { capture: true });

@@ -107,4 +107,4 @@ function poll(request: Request, done: (answer: unknown[]) => void, script?: (ele
   else if (request.wait === 0) queueMicrotask(() => finish({ job }));
 }
 
-Object.assign((globalThis as unknown as { touchline: object }).touchline, { poll });
+Object.assign(globalThis, { [Symbol.for("touchline")]: poll });

@@ -206,7 +206,8 @@ function hearHook(handshake: Event): void {
 declare const sharesWorld: true | undefined;
 
 export function start(offered: Methods) {
-  if (typeof sharesWorld === "undefined") openClosedRoots();
+  const hasOwnWorld = typeof sharesWorld === "undefined";
+  if (hasOwnWorld) openClosedRoots();
   defineAliases();
   defineIndexedLabels();
   whenRootIsFound(observe);
@@ -218,6 +219,6 @@ export function start(offered: Methods) {
   addEventListener(HANDSHAKE, hearHook, { once: true });
   const call = (number: number, method: string, args: never[]) =>
     answer(number, () => (offered[method] as Methods[string])(...args));
-  Object.assign(globalThis, { touchline: { call, numberDocument, idOf, remembered, noteRoot } });
+  if (hasOwnWorld) Object.assign(globalThis, { touchline: { call, numberDocument, idOf, remembered, noteRoot } });
   return call;
 }

@@ -54,6 +54,7 @@ export interface VerificationReport {
 
 /** One page in one browser. */
 export interface PageCheck {
+  /** As the plan has it, but with its credentials masked. */
   url: string;
   platform: string;
   /** The browser and its version. */

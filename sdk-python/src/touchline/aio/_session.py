@@ -90,13 +90,14 @@ class Session(Scope):
         return await self._context.evaluate(None, script, argument, timeout)
 
     async def fill_form(
-        self, fields: Mapping[str, str | bool], *, timeout: Timeout = None, observe: bool = False
+        self, fields: Mapping[str, str | bool], *, secret: bool = False, timeout: Timeout = None, observe: bool = False
     ) -> v1.Outcome:
         """Sets each selector's field in order: text fills it or chooses an option, and a bool checks or unchecks it."""
         request = v1.FillFormRequest(**self._context.acting(timeout, observe))
         for selector, content in require("fields", fields, Mapping, "a dict").items():
             value, checked = (None, content) if isinstance(content, bool) else (string(selector, content), None)
-            request.fields.append(v1.FormField(locator=v1.Locator(selector=selector), value=value, checked=checked))
+            locator = v1.Locator(selector=selector)
+            request.fields.append(v1.FormField(locator=locator, value=value, checked=checked, secret=secret))
         return outcome(await self.api.element.fill_form(request))
 
     async def accept_dialog(self, text: str | None = None, *, timeout: Timeout = None) -> v1.Dialog:

@@ -65,6 +65,7 @@ class PageCheck:
     """One page in one browser."""
 
     url: str = ""
+    """As the plan has it, but with its credentials masked."""
     platform: str = ""
     backend: str = ""
     """The browser and its version."""

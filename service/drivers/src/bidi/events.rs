@@ -12,6 +12,19 @@ use super::{
 };
 use crate::{json::Fields, news::Witness};
 
+fn is_error_page(url: &str) -> bool {
+    url.starts_with("about:") && url.contains("error?")
+}
+
+/// It seldom comes with a commit, and never loads.
+fn note_error_page(state: &mut State) {
+    if !state.unreachable || state.navigation.is_some() {
+        let url = state.navigation.take().map_or_else(|| state.url.clone(), |failed| failed.url);
+        state.note_commit(url);
+    }
+    (state.unreachable, state.loaded) = (true, LoadState::Load);
+}
+
 impl Tab {
     /// `frame` is one of this tab's.
     pub(super) fn on_event(&self, frame: &str, method: &str, params: &Value) {
@@ -93,13 +106,8 @@ impl Tab {
             "navigationFailed" | "navigationAborted" if navigation == state.navigation_id => state.navigation = None,
             "fragmentNavigated" | "historyUpdated" => state.note_move_within_document(url),
             "domContentLoaded" => {
-                // The browser's error page comes with no commit, and never loads.
-                if url.starts_with("about:") && url.contains("error?") {
-                    if let Some(failed) = state.navigation.take() {
-                        state.note_commit(failed.url);
-                        state.commits += 1;
-                    }
-                    (state.unreachable, state.loaded) = (true, LoadState::Load);
+                if is_error_page(&url) {
+                    note_error_page(state);
                 }
                 state.note_parsed();
             }
@@ -118,9 +126,11 @@ impl Tab {
             self.renew_world(frame, realm);
         }
         self.abandon_requests(|request| request.frame == frame && request.navigation != navigation);
-        if frame == self.context {
+        if frame == self.context && is_error_page(&url) {
+            note_error_page(state);
+        } else if frame == self.context {
             state.note_commit(url);
-            (state.commits, state.unreachable, state.has_outside_work) = (state.commits + 1, false, false);
+            (state.unreachable, state.has_outside_work) = (false, false);
         }
     }
 }

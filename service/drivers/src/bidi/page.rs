@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use touchline_engine::{
-    driver::{Destination, Page, Script, lacking},
+    driver::{Destination, Page, Script, Shown, lacking},
     model::NodeId,
 };
 use touchline_proto::{
@@ -26,9 +26,9 @@ const CM_PER_INCH: f64 = 2.54;
 impl Tab {
     /// Returns whether a new document came.
     async fn go(&self, to: &Destination) -> Result<bool> {
-        let (arrivals, commits, began) = {
+        let (has_arrived, commits, began) = {
             let state = self.state.borrow();
-            (state.arrivals, state.commits, tokio::time::Instant::now())
+            (state.arrival_at(to), state.commits, tokio::time::Instant::now())
         };
         let sent = match to {
             Destination::Url(url) => self.send("browsingContext.navigate", json!({ "url": url, "wait": "none" })),
@@ -57,7 +57,7 @@ impl Tab {
             }
             (sent, _) => drop(sent?),
         }
-        self.state.reach(|state| state.arrivals > arrivals || state.download.is_some_and(|(at, _)| at > began)).await?;
+        self.state.reach(|state| has_arrived(state) || state.download.is_some_and(|(at, _)| at > began)).await?;
         if matches!(to, Destination::History(History::Back | History::Forward))
             && self.commons.peer == Peer::RemoteBrowser
         {
@@ -112,6 +112,10 @@ impl Tab {
 impl Page for Tab {
     fn url(&self) -> String {
         self.state.borrow().url.clone()
+    }
+
+    fn shown(&self) -> Shown {
+        self.state.borrow().shown()
     }
 
     async fn title(&self) -> String {

@@ -31,8 +31,6 @@ pub(crate) struct Tab {
 #[derive(Default)]
 pub(super) struct Own {
     pub frames: HashMap<String, Frame>,
-    /// Rises with each new top document.
-    pub commits: u64,
     /// The browser's id for the latest navigation.
     pub navigation_id: String,
     /// Whether a worker or a socket has been seen since the last commit.

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use touchline_engine::{
-    driver::{Destination, Page, Script},
+    driver::{Destination, Page, Script, Shown},
     model::NodeId,
 };
 use touchline_proto::{
@@ -52,9 +52,9 @@ impl Tab {
     }
 
     async fn go_through_history(&self, step: History) -> Result<bool> {
-        let (arrivals, loader) = {
+        let (has_arrived, commits) = {
             let state = self.state.borrow();
-            (state.arrivals, state.committed.front().cloned())
+            (state.arrival_at(&Destination::History(step)), state.commits)
         };
         let (method, params) = if step == History::Reload {
             ("Page.reload", json!({}))
@@ -68,12 +68,12 @@ impl Tab {
             ("Page.navigateToHistoryEntry", json!({ "entryId": entry["id"] }))
         };
         self.state.step(self.cdp.send(&self.session, method, params)).await?;
-        self.state.reach(|state| state.arrivals > arrivals && state.navigation.is_none()).await?;
+        self.state.reach(|state| has_arrived(state) && state.navigation.is_none()).await?;
         let state = self.state.borrow();
         if state.unreachable && state.status == 0 {
             return Err(not_loaded(&self.commons.journal.mask_url(&state.url), "the request failed"));
         }
-        Ok(state.committed.front() != loader.as_ref())
+        Ok(state.commits > commits)
     }
 }
 
@@ -81,6 +81,10 @@ impl Tab {
 impl Page for Tab {
     fn url(&self) -> String {
         self.state.borrow().url.clone()
+    }
+
+    fn shown(&self) -> Shown {
+        self.state.borrow().shown()
     }
 
     async fn title(&self) -> String {

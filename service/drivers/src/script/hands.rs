@@ -1,8 +1,12 @@
 //! Sends input by the browser's protocol as far as that reaches, and by the page script beyond.
 
 use serde_json::{Value, json};
-use touchline_engine::{input::Input, keys::Key, model::DocumentId};
-use touchline_proto::{Reason, Result};
+use touchline_engine::{
+    input::Input,
+    keys::{Key, Modifier},
+    model::DocumentId,
+};
+use touchline_proto::{Error, Reason, Result};
 
 use super::{Host, InputReach, ScriptSurface};
 
@@ -21,16 +25,22 @@ pub(crate) fn unless_last(sent: Result<()>, rest: &[Input]) -> Result<()> {
 }
 
 /// Keys that are out of reach become text.
-fn within(reach: InputReach, inputs: &[Input]) -> Vec<Input> {
+fn within(reach: InputReach, inputs: &[Input]) -> Result<Vec<Input>> {
     let text_of = |key: &Key| {
         key.text.filter(|text| RESERVED.contains(text) || (reach == InputReach::UsKeys && key.code.is_empty()))
     };
+    let pressed = || inputs.iter().filter_map(|input| if let Input::KeyDown(key) = input { Some(key) } else { None });
+    let is_chord = pressed().any(|key| key.modifier().is_some_and(|modifier| modifier != Modifier::Shift));
+    if let Some(text) = pressed().find_map(text_of).filter(|_| is_chord) {
+        let message = format!("this browser's driver has no key {text:?} to press with a modifier; chromium has it");
+        return Err(Error::new(Reason::Unsupported, message));
+    }
     let reachable = |input: &Input| match input {
         Input::KeyDown(key) => Some(text_of(key).map_or_else(|| input.clone(), |text| Input::Text(text.into()))),
         Input::KeyUp(key) if text_of(key).is_some() => None,
         _ => Some(input.clone()),
     };
-    inputs.iter().filter_map(reachable).collect()
+    Ok(inputs.iter().filter_map(reachable).collect())
 }
 
 fn key_step(kind: &str, key: &Key) -> Value {
@@ -44,7 +54,7 @@ impl<H: Host> ScriptSurface<H> {
         if reach == InputReach::All {
             return self.host.dispatch(inputs, None).await;
         }
-        let inputs = within(reach, inputs);
+        let inputs = within(reach, inputs)?;
         // Each stroke goes by itself, so that it is known which of them a dialog has come between.
         let belong_together = |a: &Input, b: &Input| match (a, b) {
             _ if reach == InputReach::Nothing => false,
@@ -69,6 +79,16 @@ impl<H: Host> ScriptSurface<H> {
             }
         }
         Ok(())
+    }
+
+    /// WebKit lets no script move the focus in a cross-origin frame until that has had input. Returns whether it sent any.
+    pub(super) async fn wake(&self, document: DocumentId) -> Result<bool> {
+        let is_foreign = self.host.documents()?.iter().any(|it| it.id == document && it.foreign);
+        if !is_foreign || self.host.input_reach() != InputReach::UsKeys {
+            return Ok(false);
+        }
+        let shift = Key::parse("Shift")?;
+        self.host.dispatch(&[Input::KeyDown(shift.clone()), Input::KeyUp(shift)], Some(document)).await.map(|()| true)
     }
 
     async fn point_into_frames(&self, inputs: &[Input]) -> Result<()> {

@@ -9,7 +9,7 @@ use touchline_engine::{
     keys::Key,
     model::Point,
 };
-use touchline_proto::Result;
+use touchline_proto::{Error, Reason, Result};
 
 use super::Ask;
 
@@ -86,14 +86,15 @@ pub(crate) fn tap(at: Point, count: usize) -> Ask {
     Ask::post("actions", json!({ "actions": [pointer("finger0", "touch", steps.collect())] }))
 }
 
-fn key_value(key: &Key) -> String {
+fn key_value(key: &Key) -> Result<String> {
     let function = key.name.strip_prefix('F').and_then(|number| number.parse::<u32>().ok()).filter(|it| *it <= 12);
     let code = match SPECIAL_KEYS.iter().position(|name| *name == key.name) {
         Some(place) => Some(0xE003 + place as u32),
         None if key.name == "Meta" => Some(0xE03D),
         None => function.map(|number| 0xE030 + number),
     };
-    code.and_then(char::from_u32).map_or_else(|| key.name.clone(), String::from)
+    let absent = || Error::new(Reason::Unsupported, format!("WebDriver has no key {}; chromium has it", key.name));
+    code.and_then(char::from_u32).or(key.text).map(String::from).ok_or_else(absent)
 }
 
 /// The two commands about input, which both protocols have.
@@ -125,7 +126,7 @@ impl Hands {
             send(Motion::Release).await?;
             *self.0.lock() = Held::default();
         }
-        let actions = mouse_and_keys(inputs, &mut self.0.lock());
+        let actions = mouse_and_keys(inputs, &mut self.0.lock())?;
         self.0.lock().is_unknown = true;
         send(Motion::Perform(actions)).await?;
         self.0.lock().is_unknown = false;
@@ -139,7 +140,7 @@ impl Hands {
 }
 
 /// Each source pauses while another acts, which keeps the order.
-fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Value {
+fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Result<Value> {
     let key = |action: &str, value: String| (1, json!({ "type": action, "value": value }));
     let mut steps = Vec::new();
     for input in inputs {
@@ -158,10 +159,10 @@ fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Value {
             Input::KeyDown(which) => {
                 held.shift |= which.name == "Shift";
                 steps.extend((which.shifted && !held.shift).then(|| key("keyDown", SHIFT.into())));
-                steps.push(key("keyDown", key_value(which)));
+                steps.push(key("keyDown", key_value(which)?));
             }
             Input::KeyUp(which) => {
-                steps.push(key("keyUp", key_value(which)));
+                steps.push(key("keyUp", key_value(which)?));
                 steps.extend((which.shifted && !held.shift).then(|| key("keyUp", SHIFT.into())));
                 held.shift &= which.name != "Shift";
             }
@@ -183,5 +184,5 @@ fn mouse_and_keys(inputs: &[Input], held: &mut Held) -> Value {
         of(1).map(|actions| json!({ "type": "key", "id": "keys", "actions": actions })),
         of(2).map(|actions| json!({ "type": "wheel", "id": "wheel", "actions": actions })),
     ];
-    json!({ "actions": sources.into_iter().flatten().collect::<Value>() })
+    Ok(json!({ "actions": sources.into_iter().flatten().collect::<Value>() }))
 }

@@ -18,7 +18,8 @@ pub(super) enum Measuring {
     Never,
     /// On the browser's clock.
     Since(f64),
-    Stopped(Box<PerformanceReport>),
+    /// With the document that it is of.
+    Stopped(Box<PerformanceReport>, u64),
 }
 
 /// Against the limits up to which Core Web Vitals call a figure good, and beyond which poor.
@@ -63,21 +64,15 @@ impl Session {
             return Err(Error::new(Reason::NotFound, "this tab has no performance recording under way; start one"));
         };
         let report = self.measure(&tab_id, since).await?;
-        self.state.lock().views.entry(tab_id).or_default().measuring = Measuring::Stopped(report.clone().into());
+        let stopped = Measuring::Stopped(report.clone().into(), self.call(&tab_id, None)?.page()?.shown().document);
+        self.state.lock().views.entry(tab_id).or_default().measuring = stopped;
         Ok(StopPerformanceResponse { report: Some(report) })
     }
 
     pub async fn get_performance(&self, request: GetPerformanceRequest) -> Result<GetPerformanceResponse> {
         let surface = self.surface(&request.tab_id)?;
         let report = match self.measuring(surface.id()) {
-            // Another page is not the one that was recorded.
-            Measuring::Stopped(report)
-                if surface
-                    .page()
-                    .is_some_and(|page| self.journal().secrets.mask_payload(&page.url()) == report.url) =>
-            {
-                *report
-            }
+            Measuring::Stopped(report, of) if surface.page().is_some_and(|page| page.shown().document == of) => *report,
             Measuring::Since(since) => self.measure(surface.id(), since).await?,
             _ => self.measure(surface.id(), 0.0).await?,
         };

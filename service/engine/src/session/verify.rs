@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use tokio::time::{Instant, sleep, timeout_at};
 use touchline_proto::{
-    Error, Reason, Result, to_wire,
+    Error, ProtoDuration, Reason, Result, to_wire,
     v1::{
         AssertionResult, ConsoleLevel, NavigateRequest, ReadRequest, ScreenshotRequest, VerifyRequest, VerifyResponse,
         navigate_request::To, screenshot_request::Area,
@@ -14,10 +14,13 @@ use touchline_proto::{
 };
 
 use super::{Session, call::Call, expect::is_bad_syntax, step};
-use crate::{driver::Script, view::clip};
+use crate::{driver::Script, url, view::clip};
 
 const PAUSE: Duration = Duration::from_millis(50);
 const BANNER_TIME: Duration = Duration::from_millis(1500);
+const SILENT: &str = "it gave no result in time";
+/// For the screenshot of a page that may never answer again.
+const SILENT_PAGE_TIME: Duration = Duration::from_secs(5);
 const MAX_ERROR_CHARS: usize = 500;
 const MAX_REMARKS: usize = 5;
 
@@ -43,15 +46,15 @@ impl Session {
         self.browser()?;
         let first_message = self.journal().records().console.back().map_or(0, |(_, last)| last.id + 1);
         let mut response = VerifyResponse::default();
-        if !request.url.is_empty() {
-            let to = Some(To::Url(request.url.clone()));
-            let navigation = NavigateRequest { tab_id: tab_id.clone(), to, timeout: left(), ..Default::default() };
-            let loaded =
-                self.navigate(navigation).await.inspect_err(|error| self.backend.show_verdict(false, &error.message));
-            response.status = loaded?.status;
-        }
-        let call = self.patient_call(&tab_id, left(), Duration::ZERO)?;
-        response.assertions = self.until_ended(call.judge(&request.assertions)).await?;
+        let judged = async {
+            if !request.url.is_empty() {
+                response.status = self.load(&request, left()).await?;
+            }
+            let call = self.patient_call(&tab_id, left(), Duration::ZERO)?;
+            response.assertions = self.until_ended(call.judge(&request.assertions)).await?;
+            Ok(call)
+        };
+        let call = judged.await.inspect_err(|error: &Error| self.backend.show_verdict(false, &error.message))?;
         let failed: Vec<_> = response.assertions.iter().filter(|result| !result.passed).collect();
         let (passed, headline) = (failed.is_empty(), tally(failed.len(), response.assertions.len(), "assertion"));
         let causes = failed.iter().map(|result| format!("\n{}: {}", clip(&result.expression, 200), result.error));
@@ -60,10 +63,14 @@ impl Session {
             notes.detail = format!("{} {headline}", self.journal().mask_url(&request.url)).trim().to_owned();
             notes.failure = (!passed).then(|| Error::new(Reason::Timeout, &summary));
         });
-        (response.passed, response.summary, response.url) = (passed, summary, self.url());
-        response
-            .remarks
-            .extend((response.status >= 400).then(|| format!("the page came with the status {}", response.status)));
+        let mask = |url: &str| self.journal().secrets.mask_payload(url);
+        (response.passed, response.summary, response.url) = (passed, summary, mask(&call.page()?.url()));
+        if response.status >= 400 {
+            response.remarks.push(format!("the page came with the status {}", response.status));
+        }
+        if url::destination(&request.url, self.access).is_ok_and(|asked| mask(&asked) != response.url) {
+            response.remarks.push(format!("the page ended up at {}", clip(&response.url, MAX_ERROR_CHARS)));
+        }
         self.gather_evidence(&request, first_message, &mut response).await;
 
         self.backend.show_verdict(passed, &response.summary);
@@ -74,10 +81,27 @@ impl Session {
         Ok(response)
     }
 
+    /// Gives the page's status. To navigate, a download is a success.
+    async fn load(&self, request: &VerifyRequest, timeout: Option<ProtoDuration>) -> Result<u32> {
+        let showing = || self.surface(&request.tab_id).ok()?.page().map(|page| (page.shown().document, page.url()));
+        let (before, to) = (showing(), url::destination(&request.url, self.access)?);
+        let stays = before.as_ref().is_some_and(|(_, from)| url::is_within_document(from, &to));
+        let (tab_id, to) = (request.tab_id.clone(), Some(To::Url(to)));
+        let status = self.navigate(NavigateRequest { tab_id, to, timeout, ..Default::default() }).await?.status;
+        if !stays && showing().zip(before).is_some_and(|(now, before)| now.0 == before.0) {
+            let message = format!("{} gave no page; it may be a download", self.journal().mask_url(&request.url));
+            return Err(Error::new(Reason::NavigationFailed, message));
+        }
+        Ok(status)
+    }
+
     async fn gather_evidence(&self, request: &VerifyRequest, first_message: u64, response: &mut VerifyResponse) {
         let tab_id = || request.tab_id.clone();
+        let is_silent = response.assertions.iter().any(|result| result.error == SILENT);
+        let timeout = is_silent.then(|| to_wire(SILENT_PAGE_TIME));
         if request.screenshot != Some(false) {
-            let whole = ScreenshotRequest { tab_id: tab_id(), area: Some(Area::FullPage(true)), ..Default::default() };
+            let whole =
+                ScreenshotRequest { tab_id: tab_id(), area: Some(Area::FullPage(true)), timeout, ..Default::default() };
             match self.screenshot(whole).await {
                 Ok(shot) => (response.image, response.mime_type) = (shot.image, shot.mime_type),
                 Err(error) => response.remarks.push(format!("there is no screenshot: {}", error.message)),
@@ -124,6 +148,13 @@ impl Call<'_> {
                 break confirmed;
             }
         };
+        // They may have been tried on a page that was about to leave.
+        let page = self.page()?;
+        page.catch_up().await;
+        if page.shown().is_error_page {
+            let url = self.session.journal().mask_url(&page.url());
+            return Err(Error::new(Reason::NavigationFailed, format!("the browser shows its error page for {url}")));
+        }
         let secrets = &self.session.journal().secrets;
         let result = |(assertion, finding): (&String, Finding)| AssertionResult {
             expression: secrets.mask(assertion).into_owned(),
@@ -154,7 +185,7 @@ impl Call<'_> {
         let Ok(answer) =
             timeout_at(limit, self.page()?.evaluate(Script { source: &source, element: None, argument: None })).await
         else {
-            let cause = self.surface.recover().await.unwrap_or("it gave no result in time");
+            let cause = self.surface.recover().await.unwrap_or(SILENT);
             return Ok(Finding::Never(cause.to_owned()));
         };
         Ok(match answer {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 use touchline_engine::{
-    driver::{Destination, Page, Script, lacking},
+    driver::{Destination, Page, Script, Shown, lacking},
     model::NodeId,
 };
 use touchline_proto::{
@@ -41,8 +41,10 @@ impl WebPage {
 
     /// Returns whether a new document came.
     async fn go(&self, to: &Destination) -> Result<bool> {
-        let top = || self.state.borrow().frames.first().map(|top| top.document.id);
-        let (arrivals, before, began) = (self.state.borrow().arrivals, top(), Instant::now());
+        let (has_arrived, commits, began) = {
+            let state = self.state.borrow();
+            (state.arrival_at(to), state.commits, Instant::now())
+        };
         let is_here = matches!(to, Destination::Url(url) if url.contains('#') && *url == self.url());
         self.state.change(|state| state.start_clock());
         let ask = match to {
@@ -58,10 +60,10 @@ impl WebPage {
         self.send(ask)
             .await
             .map_err(|error| if error.reason == Reason::Internal { failure(&error.message) } else { error })?;
-        let arrival = self.state.reach(|state| state.arrivals > arrivals || is_here);
+        let arrival = self.state.reach(|state| has_arrived(state) || is_here);
         if let Destination::History(step @ (History::Back | History::Forward)) = to {
             // WebDriver says nothing when there is no such page.
-            let has_begun = self.state.reach(|state| state.arrivals > arrivals || state.navigation.is_some());
+            let has_begun = self.state.reach(|state| has_arrived(state) || state.navigation.is_some());
             timeout(ANNOUNCEMENT_TIME + began.elapsed(), has_begun).await.map_err(|_| end_of_history(*step))??;
         }
         arrival.await?;
@@ -70,7 +72,7 @@ impl WebPage {
         if is_blank(&self.url()) && matches!(to, Destination::Url(url) if !is_blank(url)) {
             return Err(failure("the request failed"));
         }
-        Ok(top() != before)
+        Ok(self.state.borrow().commits > commits)
     }
 
     /// Makes the window as large as it has to be for that.
@@ -103,6 +105,10 @@ impl WebPage {
 impl Page for WebPage {
     fn url(&self) -> String {
         self.state.borrow().url.clone()
+    }
+
+    fn shown(&self) -> Shown {
+        self.state.borrow().shown()
     }
 
     async fn title(&self) -> String {

@@ -24,6 +24,10 @@ const GUEST: &str = include_str!("../../../../page/dist/guest.js");
 const REPLACED_BUILT_IN: &str =
     "const members = { Promise: 'then', Map: 'has', Set: 'has', WeakMap: 'has', Node: 'contains' };
     for (const name in members) if (!(members[name] in (window[name]?.prototype ?? {}))) return name;";
+/// The page script, under a key that no id or variable of the page can have.
+const POLL: &str = "window[Symbol.for('touchline')]";
+/// How WebKit's, Chromium's and Firefox's drivers say that a script's document has gone. It has no error code.
+const UNLOADED: [&str; 3] = ["before the unload event", "document unloaded while", "Document was unloaded"];
 const MAX_FRAMES: usize = 50;
 
 /// What comes with each answer of the page script.
@@ -81,7 +85,7 @@ impl WebPage {
         async move {
             match answer.await {
                 Err(error) if error.reason == Reason::DialogOpen => Err(self.explain_silence().await),
-                Err(error) if error.message.contains("unload") => Err(replaced()),
+                Err(error) if UNLOADED.iter().any(|words| error.message.contains(words)) => Err(replaced()),
                 answer => answer,
             }
         }
@@ -120,9 +124,8 @@ impl WebPage {
             json!([known, state.heard.get(&known).unwrap_or(&0)])
         };
         request["hasKeyboard"] = (path.is_empty() && !self.keyboard_document().is_some_and(is_in_frame)).into();
-        let script = format!(
-            "if (!window.touchline) return arguments[1](false); touchline.poll(arguments[0], arguments[1], {function});"
-        );
+        let script =
+            format!("if (!{POLL}) return arguments[1](false); {POLL}(arguments[0], arguments[1], {function});");
         let ask = Ask::post("execute/async", json!({ "script": script, "args": [request] }));
         let (answer, is_top) = (self.send_to(path, ask.regardless()), path.is_empty());
         async move {
@@ -192,8 +195,7 @@ impl WebPage {
         if let Some(report) = survey().await? {
             return Ok(report);
         }
-        let script =
-            format!("if (window.touchline) return; {REPLACED_BUILT_IN} const sharesWorld = true; {POLLED}\n{GUEST}\n");
+        let script = format!("if ({POLL}) return; {REPLACED_BUILT_IN} const sharesWorld = true; {POLLED}\n{GUEST}\n");
         match self.send_to(path, Ask::post("execute/sync", json!({ "script": script, "args": [] }))).await? {
             Value::String(name) => Err(sabotaged(&name)),
             _ => survey().await?.ok_or_else(replaced),
