@@ -11,8 +11,7 @@ import {
 } from "./arguments.js";
 import type { Abortable, Rpc, Stream } from "./channel.js";
 import { decode, flag, isObject, mistyped, notOneOf, string } from "./codec.js";
-import type { Context, ScreenshotOptions } from "./context.js";
-import { outcome } from "./context.js";
+import { type Context, outcome, type ScreenshotOptions } from "./context.js";
 import { attachment } from "./files.js";
 import type { Api } from "./generated/api.js";
 import { SessionGoneError } from "./generated/errors.js";

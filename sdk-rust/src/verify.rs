@@ -153,10 +153,12 @@ impl Client {
             browser: plan.browser.clone(),
             ..Default::default()
         };
-        let own = if session.is_none() { Some(client.open(opening).await) } else { None };
-        let page = own.as_ref().map(|own| own.as_ref().map_err(Error::clone)).or(session.map(Ok));
+        let mut own = None;
         let verified = async {
-            let page = page.ok_or_else(|| Error::internal("there is no session"))??;
+            let page = match session {
+                Some(session) => session,
+                None => own.insert(client.open(opening).await?),
+            };
             check.backend.clone_from(&page.info().backend);
             client.call(page.address(wanted)).await
         };
@@ -172,7 +174,7 @@ impl Client {
             (check.duration, if check.passed { String::new() } else { response.summary });
         let reported = self.call(ReportAttemptRequest { attempt: Some(attempt), ..Default::default() }).await?;
         check.trace_id = reported.trace.unwrap_or_default().id;
-        if let Some(Ok(own)) = own {
+        if let Some(own) = own {
             // One that cannot be closed ends with its lifetime.
             let _ = own.close().await;
         }

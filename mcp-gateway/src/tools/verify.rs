@@ -55,7 +55,7 @@ impl Tool for Verify {
             Some(_) => context.open()?.session.verify(&plan).await?,
             None => gateway.client().await?.verify(&plan).await?,
         };
-        // As for a failed `expect`, so that neither a client nor a batch goes on as if it had passed.
+        // Neither a client nor a batch must go on as if it had passed.
         if !report.passed {
             return Err(Error::new(touchline_sdk::Reason::Timeout, report.markdown));
         }

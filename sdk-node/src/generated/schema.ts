@@ -638,6 +638,22 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     count: ["uint32", "plain", ""] },
   PressResponse: {
     outcome: ["Outcome", "optional", ""] },
+  StartPerformanceRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    reload: ["bool", "plain", ""] },
+  StartPerformanceResponse: { },
+  StopPerformanceRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""] },
+  StopPerformanceResponse: {
+    report: ["PerformanceReport", "optional", ""] },
+  GetPerformanceRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""] },
+  GetPerformanceResponse: {
+    report: ["PerformanceReport", "optional", ""] },
   PerformanceReport: {
     url: ["string", "plain", ""],
     firstByteMs: ["double", "optional", ""],
@@ -656,6 +672,25 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     name: ["string", "plain", ""],
     startMs: ["double", "plain", ""],
     durationMs: ["double", "plain", ""] },
+  VerifyRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    url: ["string", "plain", ""],
+    assertions: ["string", "list", ""],
+    screenshot: ["bool", "optional", ""],
+    htmlDump: ["bool", "plain", ""],
+    overlay: ["bool", "optional", ""] },
+  VerifyResponse: {
+    passed: ["bool", "plain", ""],
+    summary: ["string", "plain", ""],
+    assertions: ["AssertionResult", "list", ""],
+    url: ["string", "plain", ""],
+    status: ["uint32", "plain", ""],
+    remarks: ["string", "list", ""],
+    image: ["bytes", "plain", ""],
+    mimeType: ["string", "plain", ""],
+    html: ["string", "plain", ""] },
   AssertionResult: {
     expression: ["string", "plain", ""],
     passed: ["bool", "plain", ""],
@@ -861,41 +896,6 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     size: ["Size", "optional", ""] },
   ResizeWindowResponse: {
     outcome: ["Outcome", "optional", ""] },
-  VerifyRequest: {
-    sessionId: ["string", "plain", ""],
-    tabId: ["string", "plain", ""],
-    timeout: ["duration", "optional", ""],
-    url: ["string", "plain", ""],
-    assertions: ["string", "list", ""],
-    screenshot: ["bool", "optional", ""],
-    htmlDump: ["bool", "plain", ""],
-    overlay: ["bool", "optional", ""] },
-  VerifyResponse: {
-    passed: ["bool", "plain", ""],
-    summary: ["string", "plain", ""],
-    assertions: ["AssertionResult", "list", ""],
-    url: ["string", "plain", ""],
-    status: ["uint32", "plain", ""],
-    remarks: ["string", "list", ""],
-    image: ["bytes", "plain", ""],
-    mimeType: ["string", "plain", ""],
-    html: ["string", "plain", ""] },
-  StartPerformanceRequest: {
-    sessionId: ["string", "plain", ""],
-    tabId: ["string", "plain", ""],
-    timeout: ["duration", "optional", ""],
-    reload: ["bool", "plain", ""] },
-  StartPerformanceResponse: { },
-  StopPerformanceRequest: {
-    sessionId: ["string", "plain", ""],
-    tabId: ["string", "plain", ""] },
-  StopPerformanceResponse: {
-    report: ["PerformanceReport", "optional", ""] },
-  GetPerformanceRequest: {
-    sessionId: ["string", "plain", ""],
-    tabId: ["string", "plain", ""] },
-  GetPerformanceResponse: {
-    report: ["PerformanceReport", "optional", ""] },
   Session: {
     id: ["string", "plain", ""],
     platform: ["string", "plain", ""],

@@ -639,6 +639,22 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("count", "count", "uint32", "plain", "")],
     "PressResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
+    "StartPerformanceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("reload", "reload", "bool", "plain", "")],
+    "StartPerformanceResponse": [],
+    "StopPerformanceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", "")],
+    "StopPerformanceResponse": [
+        ("report", "report", "PerformanceReport", "optional", "")],
+    "GetPerformanceRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", "")],
+    "GetPerformanceResponse": [
+        ("report", "report", "PerformanceReport", "optional", "")],
     "PerformanceReport": [
         ("url", "url", "string", "plain", ""),
         ("first_byte_ms", "firstByteMs", "double", "optional", ""),
@@ -657,6 +673,25 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("name", "name", "string", "plain", ""),
         ("start_ms", "startMs", "double", "plain", ""),
         ("duration_ms", "durationMs", "double", "plain", "")],
+    "VerifyRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("url", "url", "string", "plain", ""),
+        ("assertions", "assertions", "string", "list", ""),
+        ("screenshot", "screenshot", "bool", "optional", ""),
+        ("html_dump", "htmlDump", "bool", "plain", ""),
+        ("overlay", "overlay", "bool", "optional", "")],
+    "VerifyResponse": [
+        ("passed", "passed", "bool", "plain", ""),
+        ("summary", "summary", "string", "plain", ""),
+        ("assertions", "assertions", "AssertionResult", "list", ""),
+        ("url", "url", "string", "plain", ""),
+        ("status", "status", "uint32", "plain", ""),
+        ("remarks", "remarks", "string", "list", ""),
+        ("image", "image", "bytes", "plain", ""),
+        ("mime_type", "mimeType", "string", "plain", ""),
+        ("html", "html", "string", "plain", "")],
     "AssertionResult": [
         ("expression", "expression", "string", "plain", ""),
         ("passed", "passed", "bool", "plain", ""),
@@ -862,41 +897,6 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("size", "size", "Size", "optional", "")],
     "ResizeWindowResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
-    "VerifyRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("tab_id", "tabId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("url", "url", "string", "plain", ""),
-        ("assertions", "assertions", "string", "list", ""),
-        ("screenshot", "screenshot", "bool", "optional", ""),
-        ("html_dump", "htmlDump", "bool", "plain", ""),
-        ("overlay", "overlay", "bool", "optional", "")],
-    "VerifyResponse": [
-        ("passed", "passed", "bool", "plain", ""),
-        ("summary", "summary", "string", "plain", ""),
-        ("assertions", "assertions", "AssertionResult", "list", ""),
-        ("url", "url", "string", "plain", ""),
-        ("status", "status", "uint32", "plain", ""),
-        ("remarks", "remarks", "string", "list", ""),
-        ("image", "image", "bytes", "plain", ""),
-        ("mime_type", "mimeType", "string", "plain", ""),
-        ("html", "html", "string", "plain", "")],
-    "StartPerformanceRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("tab_id", "tabId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("reload", "reload", "bool", "plain", "")],
-    "StartPerformanceResponse": [],
-    "StopPerformanceRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("tab_id", "tabId", "string", "plain", "")],
-    "StopPerformanceResponse": [
-        ("report", "report", "PerformanceReport", "optional", "")],
-    "GetPerformanceRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("tab_id", "tabId", "string", "plain", "")],
-    "GetPerformanceResponse": [
-        ("report", "report", "PerformanceReport", "optional", "")],
     "Session": [
         ("id", "id", "string", "plain", ""),
         ("platform", "platform", "string", "plain", ""),

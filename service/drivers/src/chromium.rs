@@ -37,7 +37,7 @@ use touchline_proto::{
 
 pub use self::executable::{INSTALL_COMMAND, find_executable};
 use self::{browser::Browser, context::Context, process::Launch};
-use crate::Scratch;
+use crate::{Scratch, is_headless, ready_within};
 
 const OPEN_TIME: Duration = Duration::from_secs(30);
 /// A session's first steps should not share the processor with the next one's preparation, which waits for a lull.
@@ -74,7 +74,7 @@ impl Chromium {
             }
             return Context::adopt(Browser::attach(&options.attach_url).await?, &self.scratch).await;
         }
-        let headless = options.headless.unwrap_or(options.display.is_empty());
+        let headless = is_headless(options);
         if headless && options.profile.is_empty() && options.executable.is_empty() && options.args.is_empty() {
             return self.shared_context().await;
         }
@@ -162,9 +162,8 @@ impl Driver for Chromium {
 
     async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>> {
         let options = request.browser.clone().unwrap_or_default();
-        let silent = |_| Error::new(Reason::Unavailable, format!("the browser was not ready within {OPEN_TIME:?}"));
-        let context = timeout(OPEN_TIME, self.open_context(&options)).await.map_err(silent)??;
-        match timeout(OPEN_TIME, context.configure(&options)).await.map_err(silent).flatten() {
+        let context = ready_within(OPEN_TIME, self.open_context(&options)).await?;
+        match ready_within(OPEN_TIME, context.configure(&options)).await {
             Ok(()) => Ok(context),
             Err(error) => {
                 context.close().await;

@@ -18,6 +18,9 @@ pub mod webdriver;
 mod wire;
 mod xvfb;
 
+use std::time::Duration;
+
+use tokio::{sync::watch, time::timeout};
 use touchline_proto::{
     Error, Reason, Result,
     v1::{BrowserOptions, Size},
@@ -29,6 +32,27 @@ pub use self::scratch::Scratch;
 const DEFAULT_VIEWPORT: Size = Size { width: 1280, height: 720 };
 /// A response's body has to fit one gRPC message.
 const MAX_BODY_BYTES: usize = 32 << 20;
+
+fn is_headless(options: &BrowserOptions) -> bool {
+    options.headless.unwrap_or(options.display.is_empty())
+}
+
+async fn ready_within<T>(time: Duration, opening: impl Future<Output = Result<T>>) -> Result<T> {
+    let silent = |_| Error::new(Reason::Unavailable, format!("the browser was not ready within {time:?}"));
+    timeout(time, opening).await.map_err(silent)?
+}
+
+/// Waits until `look` finds something in a watched value.
+async fn watch_until<V, T>(watched: &watch::Sender<V>, mut look: impl FnMut(&V) -> Option<T>) -> T {
+    let mut changes = watched.subscribe();
+    loop {
+        if let Some(found) = look(&changes.borrow_and_update()) {
+            return found;
+        }
+        // The sender is borrowed, so it cannot have gone.
+        let _ = changes.changed().await;
+    }
+}
 
 /// Refuses the options about starting a browser that are set, but not among those `taken`.
 fn refuse_options(platform: &str, options: &BrowserOptions, taken: &[&str]) -> Result<()> {

@@ -299,7 +299,7 @@ impl<H: Host> Surface for ScriptSurface<H> {
         self.may_arm(node.document());
         let focus = || self.call::<Readiness<bool>>(node.document(), "focus", json!([node, caret]));
         let mut focused = focus().await?;
-        if focused == Err(Obstacle::Unfocusable) && self.wake(node.document()).await? {
+        if focused == Err(Obstacle::Unfocusable) && self.wake(node).await? {
             focused = focus().await?;
         }
         Ok(focused.map(|guarded| self.note_armed(node, guarded)))

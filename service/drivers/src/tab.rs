@@ -19,6 +19,8 @@ use touchline_proto::{
     v1::{Dialog, History, LoadState, PageLoad},
 };
 
+use crate::watch_until;
+
 /// How long something that was announced, but may never come, is waited for.
 pub(crate) const ANNOUNCEMENT_TIME: Duration = Duration::from_secs(1);
 pub(crate) const RESPONSE_TIME: Duration = Duration::from_secs(5);
@@ -94,6 +96,17 @@ pub(crate) fn end_of_history(step: History) -> Error {
 
 fn millis_since(start: Instant) -> u32 {
     start.elapsed().as_millis().try_into().unwrap_or(u32::MAX)
+}
+
+impl<Own: Default> State<Own> {
+    /// Of a tab that has just appeared at `url`. `awaited` is the URL that it was opened for.
+    pub fn opening(url: &str, awaited: Option<String>) -> Self {
+        let mut state = Self { url: awaited.as_deref().unwrap_or(url).to_owned(), ..Self::default() };
+        if let Some(url) = awaited {
+            state.note_request(url);
+        }
+        state
+    }
 }
 
 impl<Own> State<Own> {
@@ -231,15 +244,8 @@ impl<Own> Watched<Own> {
     }
 
     /// Waits until `look` finds something in the state.
-    pub async fn until<T>(&self, mut look: impl FnMut(&State<Own>) -> Option<T>) -> T {
-        let mut changes = self.0.subscribe();
-        loop {
-            if let Some(found) = look(&changes.borrow_and_update()) {
-                return found;
-            }
-            // The sender is in `self`, so it cannot have gone.
-            let _ = changes.changed().await;
-        }
+    pub async fn until<T>(&self, look: impl FnMut(&State<Own>) -> Option<T>) -> T {
+        watch_until(&self.0, look).await
     }
 
     /// A page that has crashed or shows a dialog never answers, so its answer is raced against that.

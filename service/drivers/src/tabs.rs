@@ -9,7 +9,10 @@ use tokio::sync::watch;
 use touchline_engine::{driver::Surface, journal::Journal};
 use touchline_proto::v1::{Tab, event::Kind};
 
-use crate::script::{Host, ScriptSurface};
+use crate::{
+    script::{Host, ScriptSurface},
+    watch_until,
+};
 
 pub(crate) struct Tabs<H> {
     open: watch::Sender<Vec<Arc<ScriptSurface<H>>>>,
@@ -41,14 +44,7 @@ impl<H: Host + 'static> Tabs<H> {
 
     /// Waits for a tab to be added.
     pub async fn appearance(&self, is_wanted: impl Fn(&H) -> bool) -> Arc<ScriptSurface<H>> {
-        let mut changes = self.open.subscribe();
-        loop {
-            if let Some(found) = changes.borrow_and_update().iter().find(|surface| is_wanted(&surface.host)) {
-                return found.clone();
-            }
-            // The sender is in `self`, so it cannot have gone.
-            let _ = changes.changed().await;
-        }
+        watch_until(&self.open, |tabs| tabs.iter().find(|surface| is_wanted(&surface.host)).cloned()).await
     }
 
     /// `journal` is given for what the page has done. What we do is no news.

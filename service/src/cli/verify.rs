@@ -91,7 +91,7 @@ async fn history(client: &Client) -> Result<bool> {
     let row = |run: &Run| {
         let time =
             run.start_time.map(|time| touchline_proto::Timestamp { nanos: 0, ..time }.to_string()).unwrap_or_default();
-        let verdict = run.verdict().as_str_name().trim_start_matches("VERDICT_").to_lowercase();
+        let verdict = run.verdict().word().to_owned();
         [time, verdict, format!("{}/{}", run.passed_count, run.test_count), run.name.clone(), run.id.clone()]
     };
     print(&table(

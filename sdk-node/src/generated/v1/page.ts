@@ -4,8 +4,6 @@ import type { Emulation, StorageState } from "./browser.js";
 import type { Observe, Outcome } from "./changes.js";
 import type { ConsoleLevel, ConsoleMessage, Dialog, Download, NetworkRequest, Tab } from "./events.js";
 import type { Locator, Rect, Size } from "./locator.js";
-import type { PerformanceReport } from "./performance.js";
-import type { AssertionResult } from "./verify.js";
 
 export type History = "unspecified" | "back" | "forward" | "reload";
 
@@ -331,69 +329,4 @@ export interface ResizeWindowRequest {
 
 export interface ResizeWindowResponse {
   outcome?: Outcome;
-}
-
-export interface VerifyRequest {
-  sessionId: string;
-  /** Unset: the selected tab. */
-  tabId: string;
-  /** For the load and the assertions together, from 1 to 300 s. Unset: 30 s. In milliseconds. */
-  timeout?: number;
-  /** http or https. Unset: the page that is open. */
-  url: string;
-  /** 1 to 50 JavaScript expressions, each of which has to be truthy. A function is called, and a promise is awaited. */
-  assertions: string[];
-  /** Of the whole page. Unset: true. */
-  screenshot?: boolean;
-  htmlDump: boolean;
-  /** With the capability "window": show the result in a banner for a moment, after the evidence is taken. Unset: true. */
-  overlay?: boolean;
-}
-
-export interface VerifyResponse {
-  passed: boolean;
-  /** A count, and then a line for each assertion that failed. */
-  summary: string;
-  assertions: AssertionResult[];
-  /** Where the page ended up. */
-  url: string;
-  /** As in NavigateResponse. */
-  status: number;
-  /** What fails nothing, but is worth knowing: an error status, console errors, evidence that could not be taken. */
-  remarks: string[];
-  image: Uint8Array;
-  mimeType: string;
-  html: string;
-}
-
-export interface StartPerformanceRequest {
-  sessionId: string;
-  /** Unset: the selected tab. */
-  tabId: string;
-  /** Unset: 30 s. In milliseconds. */
-  timeout?: number;
-  /** Load the page again, to record that too. */
-  reload: boolean;
-}
-
-export type StartPerformanceResponse = Record<string, never>;
-
-export interface StopPerformanceRequest {
-  sessionId: string;
-  /** Unset: the selected tab. */
-  tabId: string;
-}
-
-export interface StopPerformanceResponse {
-  report?: PerformanceReport;
-}
-
-export interface GetPerformanceRequest {
-  sessionId: string;
-  /** Unset: the selected tab. */
-  tabId: string;
-}
-
-export interface GetPerformanceResponse {
-  report?: PerformanceReport;
 }

@@ -2,6 +2,39 @@
 
 import type { BrowserOptions } from "./browser.js";
 
+export interface VerifyRequest {
+  sessionId: string;
+  /** Unset: the selected tab. */
+  tabId: string;
+  /** For the load and the assertions together, from 1 to 300 s. Unset: 30 s. In milliseconds. */
+  timeout?: number;
+  /** http or https. Unset: the page that is open. */
+  url: string;
+  /** 1 to 50 JavaScript expressions, each of which has to be truthy. A function is called, and a promise is awaited. */
+  assertions: string[];
+  /** Of the whole page. Unset: true. */
+  screenshot?: boolean;
+  htmlDump: boolean;
+  /** With the capability "window": show the result in a banner for a moment, after the evidence is taken. Unset: true. */
+  overlay?: boolean;
+}
+
+export interface VerifyResponse {
+  passed: boolean;
+  /** A count, and then a line for each assertion that failed. */
+  summary: string;
+  assertions: AssertionResult[];
+  /** Where the page ended up. */
+  url: string;
+  /** As in NavigateResponse. */
+  status: number;
+  /** What fails nothing, but is worth knowing: an error status, console errors, evidence that could not be taken. */
+  remarks: string[];
+  image: Uint8Array;
+  mimeType: string;
+  html: string;
+}
+
 export interface AssertionResult {
   expression: string;
   passed: boolean;

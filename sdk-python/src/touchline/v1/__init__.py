@@ -160,10 +160,18 @@ from .gesture import (
     PressResponse,
 )
 from .performance import (
+    StartPerformanceRequest,
+    StartPerformanceResponse,
+    StopPerformanceRequest,
+    StopPerformanceResponse,
+    GetPerformanceRequest,
+    GetPerformanceResponse,
     PerformanceReport,
     TimelineEntry,
 )
 from .verify import (
+    VerifyRequest,
+    VerifyResponse,
     AssertionResult,
     VerificationPlan,
     VerificationReport,
@@ -214,14 +222,6 @@ from .page import (
     EmulateResponse,
     ResizeWindowRequest,
     ResizeWindowResponse,
-    VerifyRequest,
-    VerifyResponse,
-    StartPerformanceRequest,
-    StartPerformanceResponse,
-    StopPerformanceRequest,
-    StopPerformanceResponse,
-    GetPerformanceRequest,
-    GetPerformanceResponse,
 )
 from .session import (
     TraceLevel,

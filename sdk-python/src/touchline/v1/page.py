@@ -10,8 +10,6 @@ from .browser import Emulation, StorageState
 from .changes import Observe, Outcome
 from .events import ConsoleLevel, ConsoleMessage, Dialog, Download, NetworkRequest, Tab
 from .locator import Locator, Rect, Size
-from .performance import PerformanceReport
-from .verify import AssertionResult
 
 History = typing.Literal["unspecified", "back", "forward", "reload"]
 
@@ -384,78 +382,3 @@ class ResizeWindowRequest:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class ResizeWindowResponse:
     outcome: Outcome | None = None
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class VerifyRequest:
-    session_id: str = ""
-    tab_id: str = ""
-    """Unset: the selected tab."""
-    timeout: datetime.timedelta | None = None
-    """For the load and the assertions together, from 1 to 300 s. Unset: 30 s."""
-    url: str = ""
-    """http or https. Unset: the page that is open."""
-    assertions: list[str] = dataclasses.field(default_factory=list)
-    """1 to 50 JavaScript expressions, each of which has to be truthy. A function is called, and a promise is awaited."""
-    screenshot: bool | None = None
-    """Of the whole page. Unset: true."""
-    html_dump: bool = False
-    overlay: bool | None = None
-    """With the capability "window": show the result in a banner for a moment, after the evidence is taken. Unset: true."""
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class VerifyResponse:
-    passed: bool = False
-    summary: str = ""
-    """A count, and then a line for each assertion that failed."""
-    assertions: list[AssertionResult] = dataclasses.field(default_factory=list)
-    url: str = ""
-    """Where the page ended up."""
-    status: int = 0
-    """As in NavigateResponse."""
-    remarks: list[str] = dataclasses.field(default_factory=list)
-    """What fails nothing, but is worth knowing: an error status, console errors, evidence that could not be taken."""
-    image: bytes = dataclasses.field(default=b"", repr=False)
-    mime_type: str = ""
-    html: str = ""
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class StartPerformanceRequest:
-    session_id: str = ""
-    tab_id: str = ""
-    """Unset: the selected tab."""
-    timeout: datetime.timedelta | None = None
-    """Unset: 30 s."""
-    reload: bool = False
-    """Load the page again, to record that too."""
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class StartPerformanceResponse:
-    pass
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class StopPerformanceRequest:
-    session_id: str = ""
-    tab_id: str = ""
-    """Unset: the selected tab."""
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class StopPerformanceResponse:
-    report: PerformanceReport | None = None
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class GetPerformanceRequest:
-    session_id: str = ""
-    tab_id: str = ""
-    """Unset: the selected tab."""
-
-
-@dataclasses.dataclass(kw_only=True, slots=True)
-class GetPerformanceResponse:
-    report: PerformanceReport | None = None

@@ -3,6 +3,47 @@
 from __future__ import annotations
 
 import dataclasses
+import datetime
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class StartPerformanceRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected tab."""
+    timeout: datetime.timedelta | None = None
+    """Unset: 30 s."""
+    reload: bool = False
+    """Load the page again, to record that too."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class StartPerformanceResponse:
+    pass
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class StopPerformanceRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected tab."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class StopPerformanceResponse:
+    report: PerformanceReport | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class GetPerformanceRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected tab."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class GetPerformanceResponse:
+    report: PerformanceReport | None = None
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

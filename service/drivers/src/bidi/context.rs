@@ -192,11 +192,7 @@ impl Context {
 
     /// `awaited` is the URL that it was opened for.
     fn tab(&self, info: &Value, opener: Option<&Tab>, awaited: Option<String>) -> Arc<Tab> {
-        let mut state = State { url: info.text("url").to_owned(), ..State::default() };
-        if let Some(url) = awaited {
-            state.url.clone_from(&url);
-            state.note_request(url);
-        }
+        let state = State::opening(info.text("url"), awaited);
         let opener = opener.map(|opener| opener.id.clone());
         Arc::new(Tab::new(self.tabs.new_id(), info.text("context"), opener, self.commons.clone(), state))
     }

@@ -30,6 +30,11 @@ const CALL: &str = "(request) => touchline.call(...JSON.parse(request))";
 const SHADOW_HOSTS: &str = "article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span";
 const FRAME_QUALITY: f64 = 0.7;
 
+/// The parameters with which [`CALL`] calls a method of the page script.
+fn request(document: DocumentId, method: &str, args: Value) -> Value {
+    json!({ "arguments": [string(json!([document, method, args]).to_string())] })
+}
+
 fn closed_roots<'v>(node: &'v Value, found: &mut Vec<&'v Value>) {
     let about = &node["value"];
     found.extend((about.text("mode") == "closed").then(|| &node["sharedId"]));
@@ -49,16 +54,25 @@ pub(super) fn result_of(mut reply: Value) -> Result<Value> {
 }
 
 impl Tab {
+    fn send_call(
+        &self,
+        world: &World,
+        function: &str,
+        mut params: Value,
+    ) -> impl Future<Output = Result<Value>> + Send + use<> {
+        (params["functionDeclaration"], params["awaitPromise"]) = (function.into(), true.into());
+        params["target"] = json!({ "realm": world.realm });
+        self.commons.link.send("script.callFunction", params)
+    }
+
     /// Calls a function in our sandbox, with the command sent at once.
     fn call_in(
         &self,
         world: World,
         function: &str,
-        mut params: Value,
+        params: Value,
     ) -> impl Future<Output = Result<Value>> + Send + use<'_> {
-        (params["functionDeclaration"], params["awaitPromise"]) = (function.into(), true.into());
-        params["target"] = json!({ "realm": world.realm });
-        let reply = self.commons.link.send("script.callFunction", params);
+        let reply = self.send_call(&world, function, params);
         async move {
             let reply = self.unless_replaced(world.document, reply).await?;
             result_of(reply).map_err(|thrown| script_failed(&thrown.message))
@@ -176,7 +190,7 @@ impl Host for Tab {
     }
 
     fn call(&self, document: DocumentId, method: &str, args: Value) -> BoxFuture<'_, Result<String>> {
-        let params = json!({ "arguments": [string(json!([document, method, args]).to_string())] });
+        let params = request(document, method, args);
         let answer = self.world(document).map(|(_, world)| self.call_in(world, CALL, params));
         async move { Ok(answer?.await?.text("value").to_owned()) }.boxed()
     }
@@ -217,12 +231,8 @@ impl Host for Tab {
         self.hands.send(inputs, |motion| self.state.unless_blocked(self.perform(motion, &frame))).await?;
         // The page asks for another in a task of its own, whose news comes before the answer to a later one.
         if let Ok(&[Document { id, .. }, ..]) = self.documents().as_deref() {
-            let (_, world) = self.world(id)?;
-            let turn = json!({
-                "functionDeclaration": CALL, "awaitPromise": true, "target": { "realm": world.realm },
-                "arguments": [string(json!([id, "turn", []]).to_string())],
-            });
-            *self.fence.lock() = Some(self.commons.link.send("script.callFunction", turn).map(drop).boxed().shared());
+            let turn = self.send_call(&self.world(id)?.1, CALL, request(id, "turn", json!([])));
+            *self.fence.lock() = Some(turn.map(drop).boxed().shared());
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use touchline_proto::{
 use super::{Peer, documents::result_of, tab::Tab};
 use crate::{
     json::{Fields, decode},
-    script::{Host, ask, evaluate::evaluate, portable, top_of},
+    script::{ask, evaluate::evaluate, portable, top_of},
     tab::{ANNOUNCEMENT_TIME, end_of_history, not_loaded},
 };
 
@@ -147,9 +147,7 @@ impl Page for Tab {
     }
 
     async fn stop_loading(&self) {
-        if let Ok(top) = top_of(self) {
-            let _ = timeout(ANNOUNCEMENT_TIME, self.call(top, "stop", json!([]))).await;
-        }
+        portable::stop_loading(self).await;
         self.state.change(|state| state.navigation = None);
     }
 

@@ -151,7 +151,7 @@ impl Context {
     }
 
     pub fn remove_tab(&self, session: &str) {
-        let Some(tab) = self.tabs().into_iter().find(|tab| tab.session == session) else { return };
+        let Some(tab) = self.tabs.find(|tab| tab.session == session) else { return };
         self.tabs.remove(&tab, Some(self.journal()).filter(|_| !tab.state.borrow().closing));
         tab.mark_closed();
     }

@@ -100,11 +100,7 @@ impl Tab {
         opener: Option<&Self>,
         awaited: Option<String>,
     ) -> Arc<Self> {
-        let mut state = State { url: target.text("url").to_owned(), ..State::default() };
-        if let Some(url) = awaited.filter(|url| !url.is_empty() && url != "about:blank") {
-            state.url.clone_from(&url);
-            state.note_request(url);
-        }
+        let state = State::opening(target.text("url"), awaited.filter(|url| !url.is_empty() && url != "about:blank"));
         let tab = Arc::new(Self {
             id,
             target: target.text("targetId").to_owned(),

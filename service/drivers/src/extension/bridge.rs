@@ -26,7 +26,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use touchline_proto::{Error, Reason, Result};
 
 use super::Pairing;
-use crate::{bidi::Link, json::Fields, webdriver::Server, wire::Transport};
+use crate::{bidi::Link, json::Fields, watch_until, webdriver::Server, wire::Transport};
 
 const EXTENSION_SCHEMES: [&str; 3] = ["chrome-extension://", "moz-extension://", "safari-web-extension://"];
 const KEPT_CHALLENGES: usize = 64;
@@ -123,14 +123,7 @@ impl Bridge {
 
     /// Waits for the extension. Gives the user agent too.
     pub async fn caller(&self) -> (Link, String) {
-        let mut changes = self.desk.caller.subscribe();
-        loop {
-            if let Some(caller) = changes.borrow_and_update().clone().filter(|(link, _)| link.0.is_open()) {
-                return caller;
-            }
-            // The sender is in `self`, so it cannot have gone.
-            let _ = changes.changed().await;
-        }
+        watch_until(&self.desk.caller, |caller| caller.clone().filter(|(link, _)| link.0.is_open())).await
     }
 }
 

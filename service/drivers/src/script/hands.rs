@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 use touchline_engine::{
+    driver::Surface,
     input::Input,
     keys::{Key, Modifier},
-    model::DocumentId,
+    model::{DocumentId, NodeId},
 };
 use touchline_proto::{Error, Reason, Result};
 
@@ -82,13 +83,15 @@ impl<H: Host> ScriptSurface<H> {
     }
 
     /// WebKit lets no script move the focus in a cross-origin frame until that has had input. Returns whether it sent any.
-    pub(super) async fn wake(&self, document: DocumentId) -> Result<bool> {
-        let is_foreign = self.host.documents()?.iter().any(|it| it.id == document && it.foreign);
-        if !is_foreign || self.host.input_reach() != InputReach::UsKeys {
+    pub(super) async fn wake(&self, node: NodeId) -> Result<bool> {
+        if !self.is_foreign(node) || self.host.input_reach() != InputReach::UsKeys {
             return Ok(false);
         }
         let shift = Key::parse("Shift")?;
-        self.host.dispatch(&[Input::KeyDown(shift.clone()), Input::KeyUp(shift)], Some(document)).await.map(|()| true)
+        self.host
+            .dispatch(&[Input::KeyDown(shift.clone()), Input::KeyUp(shift)], Some(node.document()))
+            .await
+            .map(|()| true)
     }
 
     async fn point_into_frames(&self, inputs: &[Input]) -> Result<()> {

@@ -6,6 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
+use tokio::time::timeout;
 use touchline_engine::{
     driver::Capture,
     model::{NodeId, Point, Rect, Viewport},
@@ -13,7 +14,10 @@ use touchline_engine::{
 use touchline_proto::{Error, Reason, Result, v1::Size};
 
 use super::{Host, ask, top_of};
-use crate::picture::{Picture, stitch};
+use crate::{
+    picture::{Picture, stitch},
+    tab::ANNOUNCEMENT_TIME,
+};
 
 /// They travel in one message, as base64.
 const MAX_UPLOAD_BYTES: u64 = 32 << 20;
@@ -38,6 +42,12 @@ pub(crate) async fn view(host: &impl Host) -> Result<View> {
 
 pub(crate) async fn title(host: &impl Host) -> Result<String> {
     ask(host, top_of(host)?, "title", json!([])).await
+}
+
+pub(crate) async fn stop_loading(host: &impl Host) {
+    if let Ok(top) = top_of(host) {
+        let _ = timeout(ANNOUNCEMENT_TIME, host.call(top, "stop", json!([]))).await;
+    }
 }
 
 pub(crate) async fn take_file_chooser(host: &impl Host) -> Result<Option<NodeId>> {

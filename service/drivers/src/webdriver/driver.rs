@@ -7,10 +7,9 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use tokio::time::timeout;
 use touchline_engine::driver::{Backend, Driver};
 use touchline_proto::{
-    Error, Reason, Result,
+    Result,
     v1::{BrowserOptions, CreateSessionRequest},
 };
 
@@ -18,8 +17,9 @@ use super::{Kind, Server, classic, rig::Rig};
 use crate::{
     Scratch,
     bidi::{self, Link, Peer, Tenancy},
+    is_headless,
     json::Fields,
-    refuse_options,
+    ready_within, refuse_options,
 };
 
 const OPEN_TIME: Duration = Duration::from_secs(90);
@@ -49,11 +49,6 @@ pub struct Endpoint {
 pub struct Rented {
     pub endpoint: Endpoint,
     pub scratch: Arc<Scratch>,
-}
-
-async fn within<T>(time: Duration, opening: impl Future<Output = Result<T>>) -> Result<T> {
-    let silent = |_| Error::new(Reason::Unavailable, format!("the browser was not ready within {time:?}"));
-    timeout(time, opening).await.map_err(silent)?
 }
 
 /// `keep` may take the browser when a session has left nothing in it, and else gives it back.
@@ -87,7 +82,7 @@ impl Local {
             let rig = Rig::start(self.kind, options, &self.scratch).await?;
             return Ok(classic::Browser::open(rig, options, &self.scratch).await?);
         }
-        let is_plain = options.headless.unwrap_or(options.display.is_empty())
+        let is_plain = is_headless(options)
             && options.executable.is_empty()
             && options.args.is_empty()
             && !options.ignore_https_errors;
@@ -126,7 +121,7 @@ impl Driver for Local {
         let options = request.browser.clone().unwrap_or_default();
         let taken: &[_] = if self.kind == Kind::Safari { &[] } else { &["headless", "display", "executable", "args"] };
         refuse_options(self.platform(), &options, taken)?;
-        within(OPEN_TIME, self.start(&options)).await
+        ready_within(OPEN_TIME, self.start(&options)).await
     }
 
     async fn shut_down(&self) {
@@ -148,8 +143,8 @@ impl Driver for Rented {
         refuse_options(self.platform(), &options, &["headless"])?;
         let Endpoint { server, mut capabilities, bidi, .. } = self.endpoint.clone();
         capabilities.extend(bidi.then(|| ("webSocketUrl".into(), true.into())));
-        let rig = within(RENT_TIME, Rig::rent(server, capabilities, &options)).await?;
-        within(OPEN_TIME, async {
+        let rig = ready_within(RENT_TIME, Rig::rent(server, capabilities, &options)).await?;
+        ready_within(OPEN_TIME, async {
             if let Some(url) = rig.capabilities["webSocketUrl"].as_str() {
                 match Link::open(url).await {
                     Ok(link) => {

@@ -15,7 +15,7 @@ use super::{
     browsers::{Kind, tune_firefox},
 };
 use crate::{
-    Scratch,
+    Scratch, is_headless,
     json::Fields,
     process::{Leashed, has_display},
     scratch, xvfb,
@@ -88,7 +88,7 @@ fn unstarted(program: &Path, cause: impl std::fmt::Display) -> Error {
 impl Rig {
     /// Starts a browser on this machine.
     pub async fn start(kind: Kind, options: &BrowserOptions, scratch: &Scratch) -> Result<Self> {
-        let is_headed = kind == Kind::Safari || !options.headless.unwrap_or(options.display.is_empty());
+        let is_headed = kind == Kind::Safari || !is_headless(options);
         let (program, browser) = (kind.find_driver()?, kind.find_browser(&options.executable)?);
         if is_headed {
             has_display(&options.display)?;

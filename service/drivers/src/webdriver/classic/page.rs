@@ -139,9 +139,7 @@ impl Page for WebPage {
     }
 
     async fn stop_loading(&self) {
-        if let Ok(top) = top_of(self) {
-            let _ = timeout(ANNOUNCEMENT_TIME, self.call(top, "stop", json!([]))).await;
-        }
+        portable::stop_loading(self).await;
         self.state.change(|state| state.navigation = None);
     }
 
