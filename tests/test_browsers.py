@@ -69,6 +69,15 @@ def test_a_browser_that_dies_ends_its_session_and_the_next_one_starts(platform, 
         assert client.browser(platform).goto(site).tab.title
 
 
+def test_dialogs_that_open_just_as_a_command_is_sent_do_not_end_a_webkit_session(touchline_client, site):
+    # The pauses between them sweep across the time in which the driver looks for a dialog.
+    ask = "for (let n = 0; n < 100; n++) { alert(n); for (const end = Date.now() + n % 5; Date.now() < end; ); }"
+    with touchline_client.browser(need_browser("webkit"), base_url=site) as page:
+        page.goto(html(f'<button onclick="{ask}">Ask</button>'))
+        page.locator("button").click()
+        assert [page.accept_dialog().message for _ in range(100)] == [str(n) for n in range(100)]
+
+
 def test_a_firefox_that_is_used_again_keeps_nothing(service, site):
     with connect(service) as client:
         with client.browser(need_browser("firefox"), locale="de-DE") as page:

@@ -32,7 +32,7 @@ use self::{logs::Logs, native::NativeHost};
 use crate::{
     Scratch, scratch,
     tree::TreeSurface,
-    webdriver::{Ask, Remote, Server},
+    webdriver::{Ask, Habits, Remote, Server},
 };
 
 const NATIVE: &str = "NATIVE_APP";
@@ -92,7 +92,8 @@ impl Phone {
         let Started { server, id, os, capabilities, is_foreign } = started;
         let journal = Arc::new(Journal::default());
         let context = if is_foreign { "" } else { NATIVE };
-        let remote = Remote::join("Appium", &server, &id, context.to_owned(), answer_time, journal.clone()).await?;
+        let habits = Habits { name: "Appium", answer_time, stalls_at_dialogs: false };
+        let remote = Remote::join(habits, &server, &id, context.to_owned(), journal.clone()).await?;
         let link = Arc::new(Link::new(remote, journal, os));
         let folder = scratch.session_folder()?;
         let logs = Arc::new(Logs::new(link.clone()));

@@ -11,7 +11,7 @@ mod server;
 
 pub(crate) use self::{
     actions::{Hands, Motion, tap, touches},
-    remote::{Ask, Remote},
+    remote::{Ask, Habits, Remote},
 };
 pub use self::{
     browsers::Kind,

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
     sync::{mpsc, oneshot},
-    time::{Instant, timeout},
+    time::{Instant, sleep, timeout},
 };
 use touchline_engine::journal::Journal;
 use touchline_proto::{Error, Result};
@@ -23,6 +23,19 @@ use super::{
 
 /// A connection may break once for no reason.
 const MAX_OUTAGES_IN_A_ROW: u32 = 3;
+/// How often a server that is slow to answer is asked whether a dialog holds it up.
+const STALL_TIME: Duration = Duration::from_millis(500);
+
+/// How a kind of server behaves.
+#[derive(Clone, Copy)]
+pub(crate) struct Habits {
+    /// What messages call it.
+    pub name: &'static str,
+    /// A command that gets no answer within this time ends the session.
+    pub answer_time: Duration,
+    /// It looks for a dialog only before a command. One that opens just after that holds the command until it closes.
+    pub stalls_at_dialogs: bool,
+}
 
 /// A command to a session.
 #[derive(Debug, Clone)]
@@ -118,44 +131,34 @@ pub(crate) struct Remote {
 }
 
 struct Shared {
-    /// What messages call the server.
-    name: &'static str,
+    habits: Habits,
     /// The handle of the one that the session was last turned to.
     window: Mutex<String>,
     server: Server,
     journal: Arc<Journal>,
-    answer_time: Duration,
     last_used: Mutex<Instant>,
     outage: Mutex<Option<String>>,
 }
 
 impl Remote {
-    /// A command that gets no answer within `answer_time` ends the session in `journal`.
     pub async fn join(
-        name: &'static str,
+        habits: Habits,
         server: &Server,
         session: &str,
         context: String,
-        answer_time: Duration,
         journal: Arc<Journal>,
     ) -> Result<Self> {
         let unjoined = |error: &dyn std::fmt::Display| Error::internal(format!("cannot join the session: {error}"));
         let mut client = None;
-        if let Some(url) = server.url_for_fantoccini() {
+        // A command that is given up would hold fantoccini's queue.
+        if let Some(url) = server.url_for_fantoccini().filter(|_| !habits.stalls_at_dialogs) {
             let joined = fantoccini::Client::with_existing_session(url.as_str(), session, CONNECTOR.clone()).await;
             let joined = client.insert(joined.map_err(|error| unjoined(&error))?);
             joined.persist().await.map_err(|error| unjoined(&error))?;
         }
         let (last_used, outage) = (Mutex::new(Instant::now()), Mutex::default());
-        let shared = Arc::new(Shared {
-            name,
-            window: Mutex::default(),
-            server: server.clone(),
-            journal,
-            answer_time,
-            last_used,
-            outage,
-        });
+        let shared =
+            Arc::new(Shared { habits, window: Mutex::default(), server: server.clone(), journal, last_used, outage });
         let (jobs, queue) = mpsc::unbounded_channel();
         tokio::spawn(
             Worker { shared: shared.clone(), client, session: session.to_owned(), context, frames: Some(Vec::new()) }
@@ -165,7 +168,7 @@ impl Remote {
     }
 
     pub fn answer_time(&self) -> Duration {
-        self.shared.answer_time
+        self.shared.habits.answer_time
     }
 
     pub fn window(&self) -> String {
@@ -189,7 +192,7 @@ impl Remote {
     }
 
     pub fn send(&self, ask: Ask) -> impl Future<Output = Result<Value>> + Send + use<> {
-        let (answer, name) = (self.try_send(ask), self.shared.name);
+        let (answer, name) = (self.try_send(ask), self.shared.habits.name);
         async move { answer.await.map_err(|fault| fault.into_error(name)) }
     }
 }
@@ -210,16 +213,16 @@ impl Worker {
             if reply.is_closed() && !ask.is_needed_unheard {
                 continue;
             }
-            let (time, is_chore) = (shared.answer_time + ask.extra_time, ask.is_chore);
+            let (time, is_chore) = (shared.habits.answer_time + ask.extra_time, ask.is_chore);
             let answer = timeout(time, self.in_context(ask)).await.unwrap_or(Err(Fault::Silent(time)));
             if !is_chore {
                 *shared.last_used.lock() = Instant::now();
             }
-            let cause = |fault: &Fault| format!("{} at {} {fault}", shared.name, shared.server);
+            let cause = |fault: &Fault| format!("{} at {} {fault}", shared.habits.name, shared.server);
             match &answer {
                 Err(fault) if fault.has_code("invalid session id") => shared.journal.end(&format!(
                     "{} at {} no longer has the session; {}",
-                    shared.name,
+                    shared.habits.name,
                     shared.server,
                     if self.context.is_empty() {
                         "the browser has exited"
@@ -278,10 +281,28 @@ impl Worker {
             return Ok(client.issue_cmd(ask).await?);
         }
         let path = format!("{}/{}", session_path(&self.session), ask.path);
-        let answer = timeout(
-            ask.patience.unwrap_or(Duration::MAX),
-            self.shared.server.request(ask.method, &path, ask.body.as_ref()),
-        );
-        answer.await.unwrap_or_else(|_| Err(Fault::refusal("timeout", &format!("no {} came", ask.path))))
+        let may_stall = self.shared.habits.stalls_at_dialogs && !ask.path.starts_with("alert/");
+        tokio::select! {
+            biased;
+            answer = self.shared.server.request(ask.method, &path, ask.body.as_ref()) => answer,
+            () = sleep(ask.patience.unwrap_or(Duration::MAX)) => {
+                Err(Fault::refusal("timeout", &format!("no {} came", ask.path)))
+            }
+            // Input is not held back, but delivered once the dialog has closed.
+            () = self.dialog_opening(), if may_stall => match &*ask.path {
+                "actions" => Ok(Value::Null),
+                _ => Err(Fault::refusal("unexpected alert open", "a dialog is open")),
+            },
+        }
+    }
+
+    async fn dialog_opening(&self) {
+        let path = format!("{}/alert/text", session_path(&self.session));
+        loop {
+            sleep(STALL_TIME).await;
+            if self.shared.server.request(Method::GET, &path, None).await.is_ok() {
+                return;
+            }
+        }
     }
 }

@@ -26,7 +26,7 @@ use crate::{
     scratch,
     tab::State,
     tabs::Tabs,
-    webdriver::{Ask, Remote, rig::Rig},
+    webdriver::{Ask, Habits, Remote, rig::Rig},
 };
 
 const HEARTBEAT: Duration = Duration::from_millis(100);
@@ -52,11 +52,11 @@ pub(in crate::webdriver) struct Browser {
 impl Browser {
     pub async fn open(rig: Rig, options: &BrowserOptions, scratch: &Scratch) -> Result<Arc<Self>> {
         let journal = Arc::new(Journal::default());
-        let remote =
-            Remote::join("WebDriver", &rig.server, &rig.session, String::new(), SILENCE_TIME, journal.clone()).await?;
+        let is_webkit_gtk = rig.capabilities.text("browserName") == "MiniBrowser";
+        let habits = Habits { name: "WebDriver", answer_time: SILENCE_TIME, stalls_at_dialogs: is_webkit_gtk };
+        let remote = Remote::join(habits, &rig.server, &rig.session, String::new(), journal.clone()).await?;
         let first = remote.send(Ask::get("window")).await?.as_str().map(str::to_owned);
         let (newsdesk, documents_made, film) = Default::default();
-        let is_webkit_gtk = rig.capabilities.text("browserName") == "MiniBrowser";
         let default_viewport = (!rig.is_headed).then(|| options.window_size.unwrap_or(DEFAULT_VIEWPORT));
         let browser = Arc::new(Self {
             commons: Arc::new(Commons {
