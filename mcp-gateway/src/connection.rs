@@ -2,16 +2,15 @@
 
 use std::{
     path::{Component, Path, PathBuf},
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use futures::future::join_all;
 use parking_lot::Mutex;
 use touchline_sdk::{Client, Error, Options, Reason, Result, Session, to_wire, v1::CreateSessionRequest};
+
+use crate::tools::Listed;
 
 /// MCP clients give a call about a minute.
 const QUEUE_WAIT: Duration = Duration::from_secs(30);
@@ -100,16 +99,17 @@ pub struct Connection {
     sessions: Mutex<Vec<Arc<Open>>>,
     /// How many sessions have been opened. Held while one is, so that two calls do not each open a default one.
     opened: tokio::sync::Mutex<u64>,
-    has_had_phone: AtomicBool,
+    listed: Mutex<Listed>,
 }
 
 impl Connection {
     pub fn new(gateway: Arc<Gateway>) -> Self {
-        Self { gateway, sessions: Mutex::default(), opened: tokio::sync::Mutex::default(), has_had_phone: false.into() }
+        let listed = Mutex::new(if gateway.lists_all_tools { Listed::ALL } else { Listed::default() });
+        Self { gateway, sessions: Mutex::default(), opened: tokio::sync::Mutex::default(), listed }
     }
 
-    pub fn lists_phone_tools(&self) -> bool {
-        self.gateway.lists_all_tools || self.has_had_phone.load(Relaxed)
+    pub fn listed(&self) -> Listed {
+        *self.listed.lock()
     }
 
     pub async fn open(&self, request: CreateSessionRequest) -> Result<Arc<Open>> {
@@ -125,15 +125,16 @@ impl Connection {
     }
 
     async fn add(&self, opened: &mut u64, mut request: CreateSessionRequest) -> Result<Arc<Open>> {
-        let is_phone = request.mobile.is_some();
-        if !is_phone {
+        let (is_phone, is_desktop) = (request.mobile.is_some(), request.desktop.is_some());
+        if !is_phone && !is_desktop {
             let browser = request.browser.get_or_insert_default();
             browser.headless = browser.headless.or(self.gateway.headed.then_some(false));
         }
         let attached = request.browser.as_ref().is_some_and(|browser| !browser.attach_url.is_empty());
         request.timeout.get_or_insert(to_wire(QUEUE_WAIT));
         let session = self.gateway.client().await?.open_with_app(request).await?;
-        self.has_had_phone.fetch_or(is_phone, Relaxed);
+        self.listed.lock().phones |= is_phone;
+        self.listed.lock().desktops |= is_desktop;
         *opened += 1;
         let open = Arc::new(Open { name: format!("s{opened}"), session, attached, is_phone });
         self.sessions.lock().push(open.clone());

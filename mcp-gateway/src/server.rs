@@ -14,7 +14,7 @@ use rmcp::{
 
 use crate::{connection::Connection, report, tools};
 
-const INSTRUCTIONS: &str = "Touchline drives browsers and phones. Start with navigate, or for a phone with open_session. A target is a ref from a reply (e12), or a \
+const INSTRUCTIONS: &str = "Touchline drives browsers, phones and desktop apps. Start with navigate, or for the others with open_session. A target is a ref from a reply (e12), or a \
     selector: role=button[name=\"Save\"], label=Email, text=Exact, text*=part, placeholder=, testid=, CSS or XPath. \
     Actions wait for their target and for the work they start, then reply with what changed (+ new, ~ changed, \
     gone:) and why, so you rarely need snapshot or wait. Use batch for several known steps. \
@@ -46,7 +46,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list(self.connection.lists_phone_tools())))
+        Ok(ListToolsResult::with_all_items(tools::list(self.connection.listed())))
     }
 
     async fn call_tool(
@@ -57,11 +57,11 @@ impl ServerHandler for Server {
         let call = async {
             tools::prepare(&request.name, request.arguments.unwrap_or_default())?.run(self.connection.clone()).await
         };
-        let listed_phone_tools = self.connection.lists_phone_tools();
+        let listed = self.connection.listed();
         // Dropping the call cancels it in the service too.
         let result =
             context.ct.run_until_cancelled(call).await.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
-        if self.connection.lists_phone_tools() != listed_phone_tools {
+        if self.connection.listed() != listed {
             // A client that misses this can call the tools all the same.
             let _ = context.peer.notify_tool_list_changed().await;
         }

@@ -3,6 +3,7 @@
 mod apps;
 mod batch;
 mod browser;
+mod desktop;
 mod device;
 mod fields;
 mod files;
@@ -100,14 +101,49 @@ static PHONE_TOOLS: &[Entry] = &[
     entry::<apps::App>("app", Effect::Destructive, WAITS),
     entry::<apps::Contexts>("context", Effect::Harmless, WAITS),
     entry::<device::Device>("device", Effect::Destructive, WAITS),
-    entry::<apps::Selectors>("selectors", Effect::Reads, WAITS),
     entry::<device::ListDevices>("list_devices", Effect::Reads, AT_ONCE),
 ];
 
-pub fn list(with_phones: bool) -> Vec<rmcp::model::Tool> {
+static DESKTOP_TOOLS: &[Entry] = &[
+    entry::<desktop::Windows>("windows", Effect::Destructive, WAITS),
+    entry::<desktop::Launch>("launch", Effect::Destructive, WAITS),
+    entry::<desktop::Quit>("quit", Effect::Destructive, WAITS),
+    entry::<desktop::FindText>("find_text", Effect::Reads, WAITS),
+];
+
+/// For both phones and desktops.
+static NATIVE_TOOLS: &[Entry] = &[entry::<apps::Selectors>("selectors", Effect::Reads, WAITS)];
+
+/// Which kinds of session, besides browsers, the tools are listed for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Listed {
+    pub phones: bool,
+    pub desktops: bool,
+}
+
+impl Listed {
+    pub const ALL: Self = Self { phones: true, desktops: true };
+
+    fn entries(self) -> impl Iterator<Item = &'static Entry> {
+        let sets = [
+            (TOOLS, true),
+            (PHONE_TOOLS, self.phones),
+            (DESKTOP_TOOLS, self.desktops),
+            (NATIVE_TOOLS, self.phones || self.desktops),
+        ];
+        sets.into_iter().filter(|(_, is_listed)| *is_listed).flat_map(|(set, _)| set)
+    }
+}
+
+pub fn list(listed: Listed) -> Vec<rmcp::model::Tool> {
     let describe = |entry: &Entry| {
         let (mut schema, description) = (entry.schema)();
         let properties = schema.entry("properties").or_insert_with(|| json!({}));
+        // An argument that only a desktop takes is marked in its tool's schema.
+        let is_listed = |argument: &mut Value| {
+            argument.as_object_mut().and_then(|it| it.shift_remove("desktop")).is_none() || listed.desktops
+        };
+        properties.as_object_mut().into_iter().for_each(|all| all.retain(|_, argument| is_listed(argument)));
         properties["session"] = json!({ "type": "string" });
         if entry.waits {
             properties["timeout_ms"] = json!({ "type": "integer" });
@@ -118,7 +154,7 @@ pub fn list(with_phones: bool) -> Vec<rmcp::model::Tool> {
         };
         rmcp::model::Tool::new(entry.name, description, schema).annotate(annotations)
     };
-    TOOLS.iter().chain(PHONE_TOOLS.iter().filter(|_| with_phones)).map(describe).collect()
+    listed.entries().map(describe).collect()
 }
 
 /// A call whose arguments have been checked.
@@ -141,9 +177,8 @@ impl Prepared {
 }
 
 pub fn prepare(name: &str, mut arguments: JsonObject) -> Result<Prepared> {
-    let entry = TOOLS
-        .iter()
-        .chain(PHONE_TOOLS)
+    let entry = Listed::ALL
+        .entries()
         .find(|entry| entry.name == name)
         .ok_or_else(|| Error::invalid(format!("there is no tool {name:?}")))?;
     arguments.retain(|_, value| !value.is_null());

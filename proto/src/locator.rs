@@ -44,7 +44,7 @@ impl From<&str> for Position {
 
 impl Position {
     pub fn point(x: f64, y: f64, space: Space) -> Self {
-        Self { at: Some(At::Point(Point { x, y })), offset: None, space: space.into() }
+        Self { at: Some(At::Point(Point { x, y })), space: space.into(), ..Self::default() }
     }
 }
 

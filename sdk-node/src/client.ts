@@ -17,6 +17,7 @@ import {
 import { type Abortable, Channel } from "./channel.js";
 import { decode, type Init, isObject, mistyped, string, stringify } from "./codec.js";
 import { Context } from "./context.js";
+import { Desktop, type LaunchOptions, launching } from "./desktop.js";
 import { type Login, readLogin } from "./files.js";
 import { Api } from "./generated/api.js";
 import { MESSAGES } from "./generated/schema.js";
@@ -25,7 +26,6 @@ import { addon, type Connection, finish, program } from "./native.js";
 import { Page, type VerifyOptions } from "./page.js";
 import { gather } from "./paging.js";
 import { Phone } from "./phone.js";
-import { Session } from "./session.js";
 
 export interface ConnectOptions extends Abortable {
   /** By default `TOUCHLINE_TOKEN`, or for a service on this machine the one in its token file. */
@@ -62,6 +62,12 @@ export interface MobileOptions extends SessionOptions, Omit<Init<v1.MobileOption
   capabilities?: Readonly<Record<string, unknown>>;
 }
 
+export interface DesktopOptions extends SessionOptions, LaunchOptions, Omit<Init<v1.DesktopOptions>, "launch" | "screenSize"> {
+  /** A program on the service's machine. */
+  app?: FilePath;
+  screenSize?: Size;
+}
+
 type OneOrMore = string | readonly string[];
 
 export interface PlanOptions extends VerifyOptions, Pick<BrowserOptions, "headless" | "storageState"> {
@@ -80,6 +86,7 @@ const MOBILE = Object.keys(MESSAGES.MobileOptions ?? {})
   .join(" ")
   .replace("capabilitiesJson", "capabilities");
 const BROWSER = "baseUrl storageState ignoreHttpsErrors headless display windowSize profile executable args attachUrl";
+const DESKTOP = "app args env directory display privateDisplay screenSize url expectedBundleId expectedAppName";
 const EXIT_WAIT = 5000;
 
 const unclosed = new Set<Connection>();
@@ -157,9 +164,19 @@ export class Client implements AsyncDisposable {
     return new Phone(...(await this.#open(platform, { timeout, queueTimeout, trace, signal }, { mobile })));
   }
 
-  /** Opens a desktop. Rejects with `UnsupportedError` unless the service has that platform. */
-  async desktop(platform = "desktop", options: SessionOptions = {}): Promise<Session> {
-    return new Session(...(await this.#open(platform, known(options, SESSION))));
+  /** Opens a desktop, once its display is free, and starts `app` there. */
+  desktop(options?: DesktopOptions): Promise<Desktop>;
+  desktop(platform: string, options?: DesktopOptions): Promise<Desktop>;
+  async desktop(first: string | DesktopOptions = "desktop", second?: DesktopOptions): Promise<Desktop> {
+    const [platform, options] = typeof first === "object" && !second ? ["desktop", first] : [first, second ?? {}];
+    const { app: program, display, privateDisplay, screenSize, url, expectedBundleId, expectedAppName } = known(options, `${SESSION} ${DESKTOP}`);
+    const launches = [program, options.args, options.env, options.directory].some((given) => given !== undefined);
+    const desktop = {
+      ...{ display, privateDisplay, url, expectedBundleId, expectedAppName },
+      launch: launches ? launching(program ?? "", options) : undefined,
+      screenSize: size("screenSize", screenSize),
+    };
+    return new Desktop(...(await this.#open(platform, options, { desktop })));
   }
 
   async #open(

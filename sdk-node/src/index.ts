@@ -12,11 +12,13 @@ export {
   Client,
   type ConnectOptions,
   connect,
+  type DesktopOptions,
   type MobileOptions,
   type PlanOptions,
   type SessionOptions,
 } from "./client.js";
 export type { Init } from "./codec.js";
+export { Desktop } from "./desktop.js";
 export { expect, type LocatorAssertions, type PageAssertions } from "./expect.js";
 export { TouchlineError } from "./failure.js";
 export type { Api } from "./generated/api.js";

@@ -108,28 +108,32 @@ export class Keyboard {
   }
 }
 
-/** Coordinates are CSS pixels of the viewport. */
+/** Coordinates are CSS pixels of the viewport, or a desktop's screen coordinates. */
 export class Mouse {
   /** @internal */
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Context, private readonly space: Init<v1.Position> = {}) {}
+
+  #place(name: string, value: Point | undefined): Where {
+    return value === undefined ? undefined : { ...this.space, ...place(name, value) };
+  }
 
   async click(x: number, y: number, options: ClickOptions = {}): Promise<v1.Outcome> {
-    return await click(this.context, place("point", [x, y]), options);
+    return await click(this.context, this.#place("point", [x, y]), options);
   }
 
   async move(x: number, y: number, options: ActionOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options), position: place("point", [x, y]) };
+    const request = { ...this.context.acting(options), position: this.#place("point", [x, y]) };
     return await outcome(this.context.api.gesture.hover(request, options));
   }
 
   async drag(start: Point, end: Point, options: ActionOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options), source: place("start", start), destination: place("end", end) };
+    const request = { ...this.context.acting(options), source: this.#place("start", start), destination: this.#place("end", end) };
     return await outcome(this.context.api.gesture.drag(request, options));
   }
 
-  /** Scrolls the page, or its largest box that scrolls. */
-  async scroll(direction: v1.Direction, options: ScrollOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options, "distance"), direction, distance: options.distance };
+  /** Scrolls what is `at` a point, or else the page or its largest box that scrolls. */
+  async scroll(direction: v1.Direction, options: ScrollOptions & { at?: Point } = {}): Promise<v1.Outcome> {
+    const request = { ...this.context.acting(options, "distance at"), position: this.#place("at", options.at), direction, distance: options.distance };
     return await outcome(this.context.api.gesture.scroll(request, options));
   }
 }

@@ -11,6 +11,7 @@ use std::{
 
 use touchline_drivers::{
     appium::{Capabilities, Os, prefixed},
+    desktop::Permissions,
     webdriver::{Endpoint, Server},
 };
 
@@ -29,12 +30,21 @@ pub struct Config {
     pub public_url: Option<String>,
     pub pools: Vec<Pool>,
     pub browsers: Vec<Endpoint>,
+    /// On a shared service.
+    pub desktop: Permissions,
 }
 
 impl Default for Config {
     fn default() -> Self {
         let (answer_time, health_interval) = (Duration::from_secs(40), Duration::from_secs(10));
-        Self { answer_time, health_interval, public_url: None, pools: Vec::new(), browsers: Vec::new() }
+        Self {
+            answer_time,
+            health_interval,
+            public_url: None,
+            pools: Vec::new(),
+            browsers: Vec::new(),
+            desktop: Permissions::default(),
+        }
     }
 }
 
@@ -146,8 +156,18 @@ fn parse(text: &str) -> Result<Config, Vec<Mistake>> {
         let mut config = root.table("farm", settings).unwrap_or_default();
         config.pools = root.table("pools", |pools| pools.each(pool)).into_iter().flatten().flatten().collect();
         config.browsers = root.table("browsers", |all| all.each(browser)).into_iter().flatten().flatten().collect();
+        config.desktop = root.table("desktop", desktop).unwrap_or_default();
         config
     })
+}
+
+fn desktop(table: &mut Table) -> Permissions {
+    Permissions {
+        control: table.flag("control").unwrap_or_default(),
+        private_displays: table.flag("private_displays").unwrap_or_default(),
+        launch: table.texts("launch"),
+        app_urls: table.texts("app_urls"),
+    }
 }
 
 fn settings(table: &mut Table) -> Config {
@@ -181,7 +201,8 @@ fn server(table: &mut Table, url: &'static str, why: &'static str) -> Option<Ser
 }
 
 fn browser(name: &str, table: &mut Table) -> Option<Endpoint> {
-    const BUILT_IN: [&str; 7] = ["chromium", "firefox", "webkit", "safari", "extension", "android", "ios"];
+    const BUILT_IN: [&str; 9] =
+        ["chromium", "firefox", "webkit", "safari", "extension", "android", "ios", "desktop", "appdebugkit"];
     let name = name.to_lowercase();
     if BUILT_IN.contains(&&*name) {
         table.refuse(format!("is a built-in platform; choose another name, such as grid-{name}"));

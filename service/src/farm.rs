@@ -19,7 +19,12 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use touchline_drivers::{Scratch, webdriver::Rented};
+use touchline_drivers::{
+    Scratch,
+    appdebugkit::AppDebugKit,
+    desktop::{Desktop, Permissions},
+    webdriver::Rented,
+};
 use touchline_engine::{Access, driver::Driver};
 use touchline_proto::{Error, Result};
 
@@ -80,11 +85,23 @@ impl Farm {
         result
     }
 
-    /// Those that the configuration names now. Reading it wakes nothing that is about phones.
+    /// Reading it wakes nothing that is about phones.
+    fn saved_config(&self) -> Result<config::Config> {
+        self.location.load().map_err(|invalid| Error::invalid(invalid.to_string()))
+    }
+
+    /// Those that the configuration names now.
     pub fn rented_browsers(&self) -> Result<Vec<Arc<dyn Driver>>> {
-        let config = self.location.load().map_err(|invalid| Error::invalid(invalid.to_string()))?;
         let driver = |endpoint| Arc::new(Rented { endpoint, scratch: self.scratch.clone() }) as _;
-        Ok(config.browsers.into_iter().map(driver).collect())
+        Ok(self.saved_config()?.browsers.into_iter().map(driver).collect())
+    }
+
+    /// With what the configuration allows now.
+    pub fn desktops(&self) -> Result<Vec<Arc<dyn Driver>>> {
+        let permissions =
+            if self.access == Access::Private { Permissions::all() } else { self.saved_config()?.desktop };
+        let desktop = Desktop { permissions: permissions.clone(), scratch: self.scratch.clone() };
+        Ok(vec![Arc::new(desktop), Arc::new(AppDebugKit { permissions, scratch: self.scratch.clone() })])
     }
 
     pub fn is_closed(&self) -> bool {

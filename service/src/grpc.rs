@@ -142,6 +142,7 @@ service! {
         snapshot(SnapshotRequest),
         get_changes(GetChangesRequest),
         find(FindRequest),
+        find_text(FindTextRequest),
         list_selectors(ListSelectorsRequest),
         read(ReadRequest),
         expect(ExpectRequest),
@@ -242,6 +243,14 @@ service! {
         set_location(SetLocationRequest),
         get_clipboard(GetClipboardRequest),
         set_clipboard(SetClipboardRequest),
+        list_displays(ListDisplaysRequest),
+        list_windows(ListWindowsRequest),
+        list_apps(ListAppsRequest),
+        launch_app(LaunchAppRequest),
+        quit_app(QuitAppRequest),
+        focus_window(FocusWindowRequest),
+        move_window(MoveWindowRequest),
+        close_window(CloseWindowRequest),
     }
 
     async fn stage_app(&self, request: Request<Streaming<StageAppRequest>>) -> Reply<StageAppResponse> {

@@ -170,7 +170,7 @@ impl Recorder {
         }
     }
 
-    /// Records how a phone's session began, which a test that is made from the trace has to repeat.
+    /// `origin` tells where a staged app came from.
     pub async fn note_phone(
         self: &Arc<Self>,
         request: &CreateSessionRequest,
@@ -179,8 +179,12 @@ impl Recorder {
     ) {
         let mut options = request.mobile.clone().unwrap_or_default();
         options.app.iter_mut().for_each(|app| app.source = app.source.as_ref().map(&origin));
-        let request =
-            CreateSessionRequest { platform: self.info.platform.clone(), mobile: Some(options), ..Default::default() };
+        self.note_opening(CreateSessionRequest { mobile: Some(options), ..Default::default() }, caller).await;
+    }
+
+    /// Records how a session began, which a test that is made from the trace has to repeat.
+    pub async fn note_opening(self: &Arc<Self>, options: CreateSessionRequest, caller: &Caller) {
+        let request = CreateSessionRequest { platform: self.info.platform.clone(), ..options };
         let _ = self.call(request, caller.clone(), |_| ready(Ok(Default::default()))).await;
     }
 

@@ -65,6 +65,25 @@ fn random_hex(digits: usize) -> String {
     Uuid::new_v4().simple().to_string().split_off(32 - digits)
 }
 
+fn is_desktop(platform: &str) -> bool {
+    matches!(platform, "desktop" | "appdebugkit")
+}
+
+fn refuse_other_options(platform: &str, own: &str, request: &CreateSessionRequest) -> Result<()> {
+    fn is_set<T: Default + PartialEq>(options: &Option<T>) -> bool {
+        options.as_ref().is_some_and(|options| *options != T::default())
+    }
+    let kinds = [
+        ("browser", is_set(&request.browser)),
+        ("mobile", is_set(&request.mobile)),
+        ("desktop", is_set(&request.desktop)),
+    ];
+    match kinds.into_iter().find(|(kind, is_set)| *is_set && *kind != own) {
+        Some((kind, _)) => Err(Error::invalid(format!("{platform} takes no {kind} options"))),
+        None => Ok(()),
+    }
+}
+
 impl Registry {
     pub fn new(drivers: Vec<Arc<dyn Driver>>, runs: Arc<Runs>, farm: Arc<Farm>, access: Access) -> Self {
         Self { instance: random_hex(8), drivers, runs, farm, access, state: Mutex::default() }
@@ -72,9 +91,10 @@ impl Registry {
 
     pub fn platforms(&self) -> Vec<String> {
         let phones = [Os::Android, Os::Ios].map(Os::name);
-        let rented = self.farm.rented_browsers().unwrap_or_default();
+        let (rented, desktops) =
+            (self.farm.rented_browsers().unwrap_or_default(), self.farm.desktops().unwrap_or_default());
         let browsers = self.drivers.iter().chain(&rented).map(|driver| driver.platform());
-        browsers.chain(phones).map(str::to_owned).collect()
+        browsers.chain(phones).chain(desktops.iter().map(|driver| driver.platform())).map(str::to_owned).collect()
     }
 
     pub async fn create(self: Arc<Self>, request: CreateSessionRequest, caller: Caller) -> Result<v1::Session> {
@@ -103,6 +123,9 @@ impl Registry {
         if let Some(driver) = among(&self.drivers) {
             return Ok(driver);
         }
+        if let Some(driver) = among(&self.farm.desktops()?) {
+            return Ok(driver);
+        }
         among(&self.farm.rented_browsers()?).ok_or_else(|| {
             let message = format!("this service has no platform {platform:?}; it has {}", self.platforms().join(", "));
             Error::new(Reason::Unsupported, message)
@@ -115,20 +138,15 @@ impl Registry {
         request: &CreateSessionRequest,
         applicant: &Applicant,
     ) -> Result<(Session, Share)> {
-        let misplaced = |options| Err(Error::invalid(format!("{platform} takes no {options} options")));
         if let Some(os) = Os::named(platform) {
-            if request.browser.as_ref().is_some_and(|options| *options != Default::default()) {
-                return misplaced("browser");
-            }
+            refuse_other_options(platform, "mobile", request)?;
             let (session, held) =
                 self.farm.open_phone(os, &request.mobile.clone().unwrap_or_default(), applicant).await?;
             return Ok((session, Share::Phone(held.into())));
         }
         let driver = self.driver(platform)?;
-        if request.mobile.as_ref().is_some_and(|options| *options != Default::default()) {
-            return misplaced("mobile");
-        }
-        let seat = self.farm.seat(&*driver, applicant).await?;
+        refuse_other_options(platform, if is_desktop(platform) { "desktop" } else { "browser" }, request)?;
+        let seat = self.farm.seat(driver.claim(request)?, applicant).await?;
         Ok((Session::open(&*driver, request, self.access).await?, Share::Seat(seat)))
     }
 
@@ -163,6 +181,14 @@ impl Registry {
         let recorder = Recorder::start(session.clone(), info.clone(), self.runs.clone());
         match held {
             Some(_) => recorder.note_phone(request, caller, |app| self.farm.apps.origin(app)).await,
+            None if is_desktop(&info.platform) => {
+                recorder
+                    .note_opening(
+                        CreateSessionRequest { desktop: request.desktop.clone(), ..Default::default() },
+                        caller,
+                    )
+                    .await
+            }
             None => recorder.note_options(request, caller).await,
         }
         let first_lifetime = if callers.is_closed() { lifetime.min(UNCLAIMED_LIFETIME) } else { lifetime };

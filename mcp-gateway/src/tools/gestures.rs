@@ -22,6 +22,22 @@ pub(super) fn position(target: Option<String>, x: Option<f64>, y: Option<f64>) -
     }
 }
 
+fn position_in(
+    space: &Option<Text>,
+    target: Option<String>,
+    x: Option<f64>,
+    y: Option<f64>,
+) -> Result<Option<Position>> {
+    let place = |position: Position| match space {
+        Some(Text(name)) if position.space() == Space::Screenshot => match &**name {
+            "screen" => Position { space: Space::Viewport.into(), ..position },
+            id => Position { space: Space::Window.into(), window_id: id.to_owned(), ..position },
+        },
+        _ => position,
+    };
+    Ok(position(target, x, y)?.map(place))
+}
+
 pub(super) fn required(position: Option<Position>) -> Result<Option<Position>> {
     position.map(Some).ok_or_else(|| Error::invalid("give a target, or x and y"))
 }
@@ -34,6 +50,9 @@ pub struct Click {
     target: Option<String>,
     x: Option<f64>,
     y: Option<f64>,
+    /// What x, y count in, if not the last screenshot: "screen", or a window's id
+    #[schemars(extend("desktop" = true))]
+    space: Option<Text>,
     button: Option<Button>,
     count: Option<std::num::NonZeroU32>,
     #[serde(default)]
@@ -56,7 +75,7 @@ impl Tool for Click {
             Button::Middle => v1::Button::Middle,
         };
         let request = v1::ClickRequest {
-            position: required(position(self.target, self.x, self.y)?)?,
+            position: required(position_in(&self.space, self.target, self.x, self.y)?)?,
             button: button.into(),
             count: self.count.map_or(1, u32::from),
             modifiers: self.modifiers,
@@ -75,11 +94,13 @@ pub struct Hover {
     target: Option<String>,
     x: Option<f64>,
     y: Option<f64>,
+    #[schemars(extend("desktop" = true))]
+    space: Option<Text>,
 }
 
 impl Tool for Hover {
     async fn run(self, context: &Context) -> Result<Reply> {
-        let position = required(position(self.target, self.x, self.y)?)?;
+        let position = required(position_in(&self.space, self.target, self.x, self.y)?)?;
         let request =
             v1::HoverRequest { position, timeout: context.timeout(), observe: context.observe(), ..Default::default() };
         Ok(context.reply(context.call(request).await?.outcome))
@@ -93,6 +114,8 @@ pub struct Drag {
     target: Option<String>,
     x: Option<f64>,
     y: Option<f64>,
+    #[schemars(extend("desktop" = true))]
+    space: Option<Text>,
     to: Option<String>,
     to_x: Option<f64>,
     to_y: Option<f64>,
@@ -105,13 +128,13 @@ impl Tool for Drag {
     async fn run(self, context: &Context) -> Result<Reply> {
         let delta =
             self.dx.or(self.dy).map(|_| v1::Point { x: self.dx.unwrap_or_default(), y: self.dy.unwrap_or_default() });
-        let end = match (position(self.to, self.to_x, self.to_y)?, delta) {
+        let end = match (position_in(&self.space, self.to, self.to_x, self.to_y)?, delta) {
             (Some(destination), None) => End::Destination(destination),
             (None, Some(delta)) => End::Delta(delta),
             _ => return Err(Error::invalid("drag takes one end: to, to_x and to_y, or dx and dy")),
         };
         let request = v1::DragRequest {
-            source: required(position(self.target, self.x, self.y)?)?,
+            source: required(position_in(&self.space, self.target, self.x, self.y)?)?,
             end: Some(end),
             duration: super::touch::duration(self.duration_ms),
             timeout: context.timeout(),
@@ -133,6 +156,8 @@ pub struct Scroll {
     target: Option<String>,
     x: Option<f64>,
     y: Option<f64>,
+    #[schemars(extend("desktop" = true))]
+    space: Option<Text>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -158,7 +183,7 @@ impl From<Direction> for v1::Direction {
 impl Tool for Scroll {
     async fn run(self, context: &Context) -> Result<Reply> {
         let request = v1::ScrollRequest {
-            position: position(self.target, self.x, self.y)?,
+            position: position_in(&self.space, self.target, self.x, self.y)?,
             direction: self.direction.map_or(v1::Direction::Unspecified, Into::into).into(),
             until: self.until.as_deref().map(Into::into),
             distance: self.pixels.unwrap_or_default(),

@@ -128,20 +128,41 @@ pub struct Screenshot {
     target: Option<String>,
     #[serde(default)]
     full_page: bool,
+    #[schemars(extend("desktop" = true))]
+    window_id: Option<Text>,
+    #[schemars(extend("desktop" = true))]
+    display_id: Option<Text>,
+    /// x, y, width and height on the screen
+    #[schemars(extend("desktop" = true))]
+    region: Option<[f64; 4]>,
+    /// Also list its texts
+    #[serde(default)]
+    #[schemars(extend("desktop" = true))]
+    ocr: bool,
 }
 
-fn area(target: Option<&str>, full_page: bool) -> Result<Option<Area>> {
-    match (target, full_page) {
-        (Some(_), true) => Err(Error::invalid("give either target or full_page")),
-        (Some(target), false) => Ok(Some(Area::Locator(target.into()))),
-        (None, _) => Ok(Some(Area::FullPage(full_page))),
+impl Screenshot {
+    fn area(self) -> Result<Option<Area>> {
+        let named = [
+            self.target.map(|target| Area::Locator(target.as_str().into())),
+            self.full_page.then_some(Area::FullPage(true)),
+            self.window_id.map(|id| Area::WindowId(id.0)),
+            self.display_id.map(|id| Area::DisplayId(id.0)),
+            self.region.map(|[x, y, width, height]| Area::Region(v1::Rect { x, y, width, height })),
+        ];
+        let mut named = named.into_iter().flatten();
+        match (named.next(), named.next()) {
+            (area, None) => Ok(area),
+            _ => Err(Error::invalid("give either target or full_page, or one area of a desktop")),
+        }
     }
 }
 
 impl Tool for Screenshot {
     async fn run(self, context: &Context) -> Result<Reply> {
         let request = v1::ScreenshotRequest {
-            area: area(self.target.as_deref(), self.full_page)?,
+            ocr: self.ocr,
+            area: self.area()?,
             jpeg_quality: JPEG_QUALITY,
             max_side: MAX_SIDE,
             max_pixels: MAX_PIXELS,
@@ -156,7 +177,13 @@ impl Tool for Screenshot {
         } else {
             String::new()
         };
-        Ok(Reply { text: format!("{width}x{height}{cut}"), images: vec![(shot.image, shot.mime_type)] })
+        let corner = shot.area.unwrap_or_default();
+        let to_pixels = |x, y| ((x - corner.x) * shot.scale, (y - corner.y) * shot.scale);
+        let texts = shot.texts.iter().map(|found| super::desktop::text_line(found, to_pixels));
+        Ok(Reply {
+            text: report::lines([format!("{width}x{height}{cut}")].into_iter().chain(texts)),
+            images: vec![(shot.image, shot.mime_type)],
+        })
     }
 }
 

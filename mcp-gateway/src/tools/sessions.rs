@@ -1,6 +1,6 @@
 //! Opening, closing and listing sessions.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
@@ -15,21 +15,21 @@ use crate::{
     report::{self, Reply},
 };
 
-/// Open another isolated browser, or a phone; it becomes the default session.
+/// Open another isolated browser, a phone or a desktop; it becomes the default session.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OpenSession {
-    /// chromium, firefox, webkit, safari, extension (the user's own browser), android or ios
+    /// chromium, firefox, webkit, safari, extension (the user's own browser), android, ios, desktop or appdebugkit
     #[serde(default)]
     platform: String,
     url: Option<String>,
-    /// The browser's program; a phone's app file, or the id of an installed app
+    /// The browser's or desktop's program; a phone's app file, or the id of an installed app
     app: Option<String>,
     #[serde(default)]
     args: Vec<String>,
     /// trace ("full" adds DOM and video). Browser: headless, display, window_size [w,h], profile (a name; keeps logins),
     /// login (a saved file), attach_url, ignore_https_errors, emulate {…}. Phone: device_id, device_name,
-    /// platform_version, tags, no_reset, attach_session_id, any "appium:…"
+    /// platform_version, tags, no_reset, attach_session_id, any "appium:…". Desktop: private_display, display
     #[serde(default)]
     capabilities: JsonObject,
 }
@@ -45,6 +45,18 @@ struct BrowserCapabilities {
     attach_url: String,
     ignore_https_errors: bool,
     emulate: Option<Emulate>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct DesktopCapabilities {
+    display: String,
+    private_display: bool,
+    screen_size: Option<(u32, u32)>,
+    env: BTreeMap<String, String>,
+    directory: String,
+    expected_bundle_id: String,
+    expected_app_name: String,
 }
 
 #[derive(Deserialize)]
@@ -87,6 +99,25 @@ impl OpenSession {
         })
     }
 
+    fn desktop(self, url: Option<String>) -> Result<v1::DesktopOptions> {
+        let wanted: DesktopCapabilities = read("capabilities", self.capabilities.into())?;
+        let launch = v1::Launch {
+            app: self.app.unwrap_or_default(),
+            args: self.args,
+            env: wanted.env,
+            directory: wanted.directory,
+        };
+        Ok(v1::DesktopOptions {
+            launch: Some(launch).filter(|launch| *launch != v1::Launch::default()),
+            display: wanted.display,
+            private_display: wanted.private_display,
+            screen_size: wanted.screen_size.map(|(width, height)| v1::Size { width, height }),
+            url: url.unwrap_or_default(),
+            expected_bundle_id: wanted.expected_bundle_id,
+            expected_app_name: wanted.expected_app_name,
+        })
+    }
+
     fn phone(self, context: &Context) -> Result<v1::MobileOptions> {
         if !self.args.is_empty() {
             return Err(Error::invalid("open_session: a phone takes no args"));
@@ -126,13 +157,19 @@ impl Tool for OpenSession {
             Some(Level::Actions) => v1::TraceLevel::Actions,
             Some(Level::Full) => v1::TraceLevel::Full,
         };
-        let (platform, url, timeout) = (self.platform.trim().to_lowercase(), self.url.take(), context.timeout());
-        let (browser, mobile) = match &*platform {
-            "android" | "ios" => (None, Some(self.phone(context)?)),
-            _ => (Some(self.browser(context).await?), None),
+        let (platform, mut url) = (self.platform.trim().to_lowercase(), self.url.take());
+        let mut request = v1::CreateSessionRequest {
+            platform,
+            timeout: context.timeout(),
+            trace: trace.into(),
+            ..Default::default()
         };
-        let request =
-            v1::CreateSessionRequest { platform, browser, mobile, timeout, trace: trace.into(), ..Default::default() };
+        match &*request.platform {
+            "android" | "ios" => request.mobile = Some(self.phone(context)?),
+            "desktop" | "appdebugkit" => request.desktop = Some(self.desktop(url.take())?),
+            _ => request.browser = Some(self.browser(context).await?),
+        }
+        let is_desktop = request.desktop.is_some();
         let open = context.connection.open(request).await?;
         let (context, name, info) = (context.on(&open), format!("session {}", open.name), open.session.info());
         let start = match url {
@@ -141,7 +178,7 @@ impl Tool for OpenSession {
                 context.call(request).await.map(|opened| report::outcome(opened.outcome))
             }
             Some(url) => Navigate::to(url).run(&context).await.map(|reply| reply.text),
-            None if open.attached || open.is_phone => Ok(context.changes().await),
+            None if open.attached || open.is_phone || is_desktop => Ok(context.changes().await),
             None => Ok(String::new()),
         };
         let start = start.map_err(|error| Error { message: format!("{} ({name} is open)", error.message), ..error })?;
@@ -166,8 +203,7 @@ impl Tool for CloseSession {
     async fn run(self, context: &Context) -> Result<Reply> {
         let open = context.open()?;
         if self.detach == Some(true) && !open.attached && !open.is_phone {
-            let message =
-                "a browser that Touchline started ends with its session; open one with a profile to keep its state";
+            let message = "what Touchline started ends with its session; a browser with a profile keeps its state";
             return Err(Error::new(Reason::Unsupported, message));
         }
         context.connection.forget(&open.name);

@@ -4,7 +4,10 @@ import type { Abortable, Channel, Stream } from "../channel.js";
 import type { Init } from "../codec.js";
 import type * as v1 from "./v1.js";
 
-/** What a phone has beyond its elements. Its alerts are answered by PageService.AnswerDialog, and its log is the console. */
+/**
+ * What a phone or a desktop has beyond its elements. A phone's alerts are answered by PageService.AnswerDialog, and its
+ * log is the console.
+ */
 export class DeviceService {
   constructor(private readonly channel: Channel) {}
 
@@ -112,6 +115,46 @@ export class DeviceService {
   setClipboard(request: Init<v1.SetClipboardRequest> = {}, options?: Abortable): Promise<v1.SetClipboardResponse> {
     return this.channel.call(["touchline.v1.DeviceService.SetClipboard", "SetClipboardRequest", "SetClipboardResponse"], request, options);
   }
+
+  /** Lists a desktop's monitors. */
+  listDisplays(request: Init<v1.ListDisplaysRequest> = {}, options?: Abortable): Promise<v1.ListDisplaysResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.ListDisplays", "ListDisplaysRequest", "ListDisplaysResponse"], request, options);
+  }
+
+  /** Lists a desktop's windows, the front one first. */
+  listWindows(request: Init<v1.ListWindowsRequest> = {}, options?: Abortable): Promise<v1.ListWindowsResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.ListWindows", "ListWindowsRequest", "ListWindowsResponse"], request, options);
+  }
+
+  /** Lists the programs that have a window, the front one first. */
+  listApps(request: Init<v1.ListAppsRequest> = {}, options?: Abortable): Promise<v1.ListAppsResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.ListApps", "ListAppsRequest", "ListAppsResponse"], request, options);
+  }
+
+  /** Starts a desktop program, waits for its window, and selects it. */
+  launchApp(request: Init<v1.LaunchAppRequest> = {}, options?: Abortable): Promise<v1.LaunchAppResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.LaunchApp", "LaunchAppRequest", "LaunchAppResponse"], request, options);
+  }
+
+  /** Closes a desktop program's windows, and sees that they have gone. */
+  quitApp(request: Init<v1.QuitAppRequest> = {}, options?: Abortable): Promise<v1.QuitAppResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.QuitApp", "QuitAppRequest", "QuitAppResponse"], request, options);
+  }
+
+  /** Waits for a window, brings it to the front, and selects its app. */
+  focusWindow(request: Init<v1.FocusWindowRequest> = {}, options?: Abortable): Promise<v1.FocusWindowResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.FocusWindow", "FocusWindowRequest", "FocusWindowResponse"], request, options);
+  }
+
+  /** Moves or resizes a window, and sees that it has followed. */
+  moveWindow(request: Init<v1.MoveWindowRequest> = {}, options?: Abortable): Promise<v1.MoveWindowResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.MoveWindow", "MoveWindowRequest", "MoveWindowResponse"], request, options);
+  }
+
+  /** Asks a window to close, and sees that it has gone. */
+  closeWindow(request: Init<v1.CloseWindowRequest> = {}, options?: Abortable): Promise<v1.CloseWindowResponse> {
+    return this.channel.call(["touchline.v1.DeviceService.CloseWindow", "CloseWindowRequest", "CloseWindowResponse"], request, options);
+  }
 }
 
 /** Reads the UI, waits for it, and sets controls. Each setter checks afterwards that the control took the value. */
@@ -131,6 +174,11 @@ export class ElementService {
   /** Lists the elements that match now, without waiting. */
   find(request: Init<v1.FindRequest> = {}, options?: Abortable): Promise<v1.FindResponse> {
     return this.channel.call(["touchline.v1.ElementService.Find", "FindRequest", "FindResponse"], request, options);
+  }
+
+  /** Finds a text on a desktop now: among what the selected app tells accessibility, and else on the screen by OCR. */
+  findText(request: Init<v1.FindTextRequest> = {}, options?: Abortable): Promise<v1.FindTextResponse> {
+    return this.channel.call(["touchline.v1.ElementService.FindText", "FindTextRequest", "FindTextResponse"], request, options);
   }
 
   /** Lists a native screen's elements, each with the selectors that find it alone. */
@@ -293,7 +341,7 @@ export class PageService {
     return this.channel.call(["touchline.v1.PageService.Evaluate", "EvaluateRequest", "EvaluateResponse"], request, options);
   }
 
-  /** Captures the viewport, the whole page or one element. */
+  /** Captures the viewport, the whole page, a region, one element, or a desktop's window or display. */
   screenshot(request: Init<v1.ScreenshotRequest> = {}, options?: Abortable): Promise<v1.ScreenshotResponse> {
     return this.channel.call(["touchline.v1.PageService.Screenshot", "ScreenshotRequest", "ScreenshotResponse"], request, options);
   }

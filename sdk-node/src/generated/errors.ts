@@ -82,7 +82,7 @@ export class PageCrashedError extends TouchlineError {
   static override readonly reason = "PAGE_CRASHED";
 }
 
-/** The tab was closed during the call. */
+/** The tab was closed during the call, or a desktop's selected app has no window left. */
 export class TabClosedError extends TouchlineError {
   static override readonly reason = "TAB_CLOSED";
 }

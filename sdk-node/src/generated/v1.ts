@@ -4,6 +4,7 @@ export type * from "./v1/locator.js";
 export type * from "./v1/browser.js";
 export type * from "./v1/events.js";
 export type * from "./v1/changes.js";
+export type * from "./v1/desktop.js";
 export type * from "./v1/mobile.js";
 export type * from "./v1/device.js";
 export type * from "./v1/element.js";

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +14,7 @@ from . import _evidence, _tests
 from ._run import Run
 
 if TYPE_CHECKING:
-    from touchline import Client, Page, Phone, Session
+    from touchline import Client, Desktop, Page, Phone, Session
 
 S = TypeVar("S", bound="Session")
 
@@ -127,6 +128,12 @@ def touchline_browser_options(pytestconfig: pytest.Config) -> dict[str, Any]:
     return {"base_url": base_url, **({"headless": False} if _setting(pytestconfig, "headed") else {})}
 
 
+@pytest.fixture(scope="session")
+def touchline_desktop_options() -> dict[str, Any]:
+    """The arguments of `Client.desktop` for `desktop`. Override it to name your app."""
+    return {}
+
+
 @pytest.fixture
 def web(
     request: pytest.FixtureRequest,
@@ -165,10 +172,17 @@ def mobile(
 
 @pytest.fixture
 def desktop(
-    request: pytest.FixtureRequest, touchline_client: Client, touchline_desktop_platform: str
-) -> Iterator[Session]:
-    """A desktop."""
-    yield from _held(request, touchline_client.desktop(touchline_desktop_platform))
+    request: pytest.FixtureRequest,
+    touchline_client: Client,
+    touchline_desktop_platform: str,
+    touchline_desktop_options: dict[str, Any],
+) -> Iterator[Desktop]:
+    """A desktop: on Linux a private display, unless the options name one or the run is headed."""
+    options = dict(touchline_desktop_options)
+    is_unseen = sys.platform == "linux" and not _setting(request.config, "headed") and not options.get("display")
+    if touchline_desktop_platform == "desktop":
+        options.setdefault("private_display", is_unseen)
+    yield from _held(request, touchline_client.desktop(touchline_desktop_platform, **options))
 
 
 def _held(request: pytest.FixtureRequest, session: S) -> Iterator[S]:

@@ -8,6 +8,7 @@ from ._outcome import ExpectationError
 from ._sync._api import Api
 from ._sync._channel import Stream
 from ._sync._client import Client, connect
+from ._sync._desktop import Desktop
 from ._sync._expect import LocatorAssertions, PageAssertions, expect
 from ._sync._input import Keyboard, Mouse
 from ._sync._locator import Locator, Scope
@@ -24,6 +25,7 @@ __all__ = [
     "Emulation",
     "ExpectationError",
     "FilePayload",
+    "Desktop",
     "Keyboard",
     "Locator",
     "LocatorAssertions",

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any, Literal, TypedDict, TypeVar
 
 from . import v1
-from ._codec import encode, require
+from ._codec import listed, encode, require
 
 __tracebackhide__ = True
 
@@ -19,6 +19,7 @@ Timeout = float | timedelta | None
 Span = float | timedelta | None
 """A number is milliseconds."""
 FilePath = str | os.PathLike[str]
+Area = v1.Rect | tuple[float, float, float, float]
 Pair = tuple[float, float] | Mapping[str, float]
 Modifier = Literal["Alt", "Control", "ControlOrMeta", "Meta", "Shift"]
 
@@ -152,6 +153,24 @@ def size(name: str, value: Pair | None) -> v1.Size | None:
 
 def point(name: str, value: Pair | None) -> v1.Point | None:
     return None if value is None else v1.Point(**_pair(name, value, "double", ("x", "y")))
+
+
+def area(name: str, value: Area | None) -> v1.Rect | None:
+    if value is None or isinstance(value, v1.Rect):
+        return value
+    sides = listed(name, value)
+    if len(sides) != 4:
+        raise ValueError(f"{name} must be x, y, width and height")
+    return v1.Rect(x=sides[0], y=sides[1], width=sides[2], height=sides[3])
+
+
+def launch(app: FilePath, args: Sequence[str], env: Mapping[str, str] | None, directory: FilePath) -> v1.Launch:
+    return v1.Launch(
+        app=file_path("app", app),
+        args=listed("args", args),
+        env={} if env is None else dict(require("env", env, Mapping, "a dict")),
+        directory=file_path("directory", directory),
+    )
 
 
 def place(name: str, value: Pair | None) -> v1.Position | None:

@@ -3,9 +3,10 @@
 """What the codec needs to know of each type."""
 
 ENUMS: dict[str, dict[str, int]] = {
-    "Space": {"unspecified": 0, "viewport": 1, "page": 2, "screenshot": 3},
+    "Space": {"unspecified": 0, "viewport": 1, "page": 2, "screenshot": 3, "window": 4},
     "ConsoleLevel": {"unspecified": 0, "debug": 1, "info": 2, "warning": 3, "error": 4},
     "DownloadState": {"unspecified": 0, "running": 1, "completed": 2, "failed": 3},
+    "TextSource": {"unspecified": 0, "accessibility": 1, "ocr": 2},
     "AppState": {"unspecified": 0, "not_installed": 1, "not_running": 2, "suspended": 3, "background": 4, "foreground": 5},
     "Orientation": {"unspecified": 0, "portrait": 1, "landscape": 2},
     "State": {"unspecified": 0, "attached": 1, "visible": 2, "enabled": 3, "editable": 4, "checked": 5, "focused": 6, "selected": 7, "expanded": 8, "checkable": 9},
@@ -60,7 +61,10 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("locator", "locator", "Locator", "optional", "at"),
         ("point", "point", "Point", "optional", "at"),
         ("offset", "offset", "Point", "optional", ""),
-        ("space", "space", "Space", "plain", "")],
+        ("space", "space", "Space", "plain", ""),
+        ("window_id", "windowId", "string", "plain", ""),
+        ("origin", "origin", "Point", "optional", ""),
+        ("scale", "scale", "double", "plain", "")],
     "Point": [
         ("x", "x", "double", "plain", ""),
         ("y", "y", "double", "plain", "")],
@@ -176,6 +180,46 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("events", "events", "Event", "list", ""),
         ("passing_messages", "passingMessages", "string", "list", ""),
         ("unfinished", "unfinished", "string", "list", "")],
+    "DesktopOptions": [
+        ("launch", "launch", "Launch", "optional", ""),
+        ("display", "display", "string", "plain", ""),
+        ("private_display", "privateDisplay", "bool", "plain", ""),
+        ("screen_size", "screenSize", "Size", "optional", ""),
+        ("url", "url", "string", "plain", ""),
+        ("expected_bundle_id", "expectedBundleId", "string", "plain", ""),
+        ("expected_app_name", "expectedAppName", "string", "plain", "")],
+    "Launch": [
+        ("app", "app", "string", "plain", ""),
+        ("args", "args", "string", "list", ""),
+        ("env", "env", "string", "map", ""),
+        ("directory", "directory", "string", "plain", "")],
+    "Display": [
+        ("id", "id", "string", "plain", ""),
+        ("name", "name", "string", "plain", ""),
+        ("bounds", "bounds", "Rect", "optional", ""),
+        ("scale", "scale", "double", "plain", ""),
+        ("main", "main", "bool", "plain", "")],
+    "Window": [
+        ("id", "id", "string", "plain", ""),
+        ("title", "title", "string", "plain", ""),
+        ("app", "app", "string", "plain", ""),
+        ("pid", "pid", "uint32", "plain", ""),
+        ("bounds", "bounds", "Rect", "optional", ""),
+        ("active", "active", "bool", "plain", ""),
+        ("hidden", "hidden", "bool", "plain", ""),
+        ("selected", "selected", "bool", "plain", "")],
+    "RunningApp": [
+        ("name", "name", "string", "plain", ""),
+        ("pid", "pid", "uint32", "plain", ""),
+        ("window_ids", "windowIds", "string", "list", ""),
+        ("active", "active", "bool", "plain", ""),
+        ("selected", "selected", "bool", "plain", ""),
+        ("bundle_id", "bundleId", "string", "plain", ""),
+        ("version", "version", "string", "plain", "")],
+    "TextBox": [
+        ("text", "text", "string", "plain", ""),
+        ("bounds", "bounds", "Rect", "optional", ""),
+        ("confidence", "confidence", "double", "plain", "")],
     "MobileOptions": [
         ("app", "app", "App", "optional", ""),
         ("app_id", "appId", "string", "plain", ""),
@@ -348,6 +392,77 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("secret", "secret", "bool", "plain", "")],
     "SetClipboardResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
+    "ListDisplaysRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListDisplaysResponse": [
+        ("displays", "displays", "Display", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "ListWindowsRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", ""),
+        ("app", "app", "string", "plain", "")],
+    "ListWindowsResponse": [
+        ("windows", "windows", "Window", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "ListAppsRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListAppsResponse": [
+        ("apps", "apps", "RunningApp", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", "")],
+    "LaunchAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("launch", "launch", "Launch", "optional", "")],
+    "LaunchAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", ""),
+        ("window", "window", "Window", "optional", "")],
+    "QuitAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app", "app", "string", "optional", "which"),
+        ("pid", "pid", "uint32", "optional", "which"),
+        ("force", "force", "bool", "plain", "")],
+    "QuitAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", ""),
+        ("app", "app", "string", "plain", "")],
+    "FocusWindowRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("window_id", "windowId", "string", "optional", "which"),
+        ("app", "app", "string", "optional", "which"),
+        ("pid", "pid", "uint32", "optional", "which"),
+        ("title", "title", "string", "optional", "which")],
+    "FocusWindowResponse": [
+        ("outcome", "outcome", "Outcome", "optional", ""),
+        ("window", "window", "Window", "optional", "")],
+    "MoveWindowRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("window_id", "windowId", "string", "optional", "which"),
+        ("position", "position", "Point", "optional", ""),
+        ("size", "size", "Size", "optional", ""),
+        ("title", "title", "string", "optional", "which")],
+    "MoveWindowResponse": [
+        ("outcome", "outcome", "Outcome", "optional", ""),
+        ("window", "window", "Window", "optional", "")],
+    "CloseWindowRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("window_id", "windowId", "string", "optional", "which"),
+        ("title", "title", "string", "optional", "which")],
+    "CloseWindowResponse": [
+        ("outcome", "outcome", "Outcome", "optional", ""),
+        ("window", "window", "Window", "optional", "")],
     "Element": [
         ("ref", "ref", "string", "plain", ""),
         ("role", "role", "string", "plain", ""),
@@ -387,6 +502,16 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("elements", "elements", "Element", "list", ""),
         ("next_page_token", "nextPageToken", "string", "plain", ""),
         ("count", "count", "uint32", "plain", "")],
+    "FindTextRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("text", "text", "string", "plain", ""),
+        ("window_id", "windowId", "string", "optional", "area"),
+        ("display_id", "displayId", "string", "optional", "area"),
+        ("source", "source", "TextSource", "plain", "")],
+    "FindTextResponse": [
+        ("matches", "matches", "TextBox", "list", ""),
+        ("source", "source", "TextSource", "plain", "")],
     "ListSelectorsRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),
@@ -794,13 +919,19 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("jpeg_quality", "jpegQuality", "uint32", "plain", ""),
         ("max_side", "maxSide", "uint32", "plain", ""),
         ("max_pixels", "maxPixels", "uint32", "plain", ""),
-        ("max_height", "maxHeight", "uint32", "plain", "")],
+        ("max_height", "maxHeight", "uint32", "plain", ""),
+        ("region", "region", "Rect", "optional", "area"),
+        ("window_id", "windowId", "string", "optional", "area"),
+        ("display_id", "displayId", "string", "optional", "area"),
+        ("ocr", "ocr", "bool", "plain", "")],
     "ScreenshotResponse": [
         ("image", "image", "bytes", "plain", ""),
         ("mime_type", "mimeType", "string", "plain", ""),
         ("size", "size", "Size", "optional", ""),
         ("area", "area", "Rect", "optional", ""),
-        ("cut_height", "cutHeight", "uint32", "plain", "")],
+        ("cut_height", "cutHeight", "uint32", "plain", ""),
+        ("scale", "scale", "double", "plain", ""),
+        ("texts", "texts", "TextBox", "list", "")],
     "PrintPdfRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),
@@ -919,7 +1050,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("browser", "browser", "BrowserOptions", "optional", ""),
         ("trace", "trace", "TraceLevel", "plain", ""),
         ("mobile", "mobile", "MobileOptions", "optional", ""),
-        ("timeout", "timeout", "duration", "optional", "")],
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("desktop", "desktop", "DesktopOptions", "optional", "")],
     "CreateSessionResponse": [
         ("session", "session", "Session", "optional", "")],
     "GetSessionRequest": [

@@ -129,7 +129,7 @@ class PageCrashedError(TouchlineError):
 
 
 class TabClosedError(TouchlineError):
-    """The tab was closed during the call."""
+    """The tab was closed during the call, or a desktop's selected app has no window left."""
 
     reason = "TAB_CLOSED"
 

@@ -10,6 +10,7 @@ mod logs;
 mod native;
 mod selectors;
 mod source;
+mod typing;
 
 use std::{
     path::{Path, PathBuf},
@@ -104,7 +105,7 @@ impl Phone {
         let app_id = app_id.or(capability(&capabilities, os.either("appPackage", "bundleId")).as_str());
         let app_id = app_id.filter(|id| !id.is_empty());
         Ok(Self {
-            native: Arc::new(TreeSurface::new(NativeHost(link.clone()))),
+            native: Arc::new(TreeSurface::new(NativeHost { link: link.clone(), cursor: Mutex::default() })),
             webviews: Mutex::default(),
             app_id: app_id.map(str::to_owned),
             link,

@@ -51,8 +51,8 @@ impl Driver for Extension {
         "extension"
     }
 
-    fn is_exclusive(&self) -> bool {
-        true
+    fn claim(&self, _: &CreateSessionRequest) -> Result<Option<String>> {
+        Ok(Some(self.platform().to_owned()))
     }
 
     async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>> {

@@ -1,9 +1,11 @@
 //! Touchline's back ends. Each gives the engine its primitives.
 
+pub mod appdebugkit;
 pub mod appium;
 mod bidi;
 pub mod chromium;
 mod console;
+pub mod desktop;
 pub mod extension;
 mod json;
 mod news;

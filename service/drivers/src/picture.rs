@@ -1,4 +1,4 @@
-//! Screenshots from back ends that can only give the whole screen.
+//! Screenshots and films, for back ends that give no more than pixels.
 
 use std::{io::Cursor, sync::Arc, time::Duration};
 
@@ -7,7 +7,9 @@ use futures::{
     future::OptionFuture,
     stream::{self, BoxStream},
 };
-use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, codecs::jpeg::JpegEncoder, imageops};
+use image::{
+    DynamicImage, ImageError, ImageFormat, ImageReader, ImageResult, RgbImage, codecs::jpeg::JpegEncoder, imageops,
+};
 use tokio::time::{Instant, sleep};
 use touchline_engine::{driver::Capture, model::Rect};
 use touchline_proto::{Error, Result};
@@ -32,9 +34,9 @@ pub(crate) struct Picture {
 impl Picture {
     /// `capture.area` counts from the screen's corner.
     pub async fn cut(self, capture: Capture) -> Result<Vec<u8>> {
+        let scale = self.scale()?;
         off_the_runtime(move || {
             let (width, height) = self.reader()?.into_dimensions()?;
-            let scale = self.width.map_or(1.0, |units| f64::from(width) / units);
             let Rect { x, y, width: across, height: down } = capture.area;
             let pixels = |units: f64, most: u32| ((units * scale).round() as u32).min(most);
             let (x, y) = (pixels(x, width - 1), pixels(y, height - 1));
@@ -43,24 +45,51 @@ impl Picture {
             if is_as_wanted && self.reader()?.format() == Some(ImageFormat::Png) {
                 return Ok(self.encoded);
             }
-            let part = self.reader()?.decode()?.crop_imm(x, y, size.0, size.1);
-            encode(&shrunk(part, capture.zoom), capture.jpeg_quality.map(|quality| quality.min(100) as u8))
+            as_asked(self.reader()?.decode()?.crop_imm(x, y, size.0, size.1), capture)
         })
         .await
     }
 
-    pub async fn into_frame(self) -> Result<Frame> {
-        off_the_runtime(move || {
-            let whole = self.reader()?.decode()?;
-            let zoom = f64::from(FRAME_SIDE) / f64::from(whole.width().max(whole.height()));
-            encode(&shrunk(whole, zoom), Some(FRAME_QUALITY)).map(Frame::from)
-        })
-        .await
+    /// Its pixels for each unit of the surface's coordinates.
+    pub fn scale(&self) -> Result<f64> {
+        let (width, _) = self.reader().and_then(ImageReader::into_dimensions).map_err(unreadable)?;
+        Ok(self.width.map_or(1.0, |units| f64::from(width) / units))
     }
 
     fn reader(&self) -> ImageResult<ImageReader<Cursor<&[u8]>>> {
         Ok(ImageReader::new(Cursor::new(&*self.encoded)).with_guessed_format()?)
     }
+}
+
+/// What a frame can be made of.
+pub(crate) trait Shot: Clone + PartialEq + Send + Sync + 'static {
+    fn pixels(self) -> ImageResult<DynamicImage>;
+}
+
+impl Shot for Vec<u8> {
+    fn pixels(self) -> ImageResult<DynamicImage> {
+        image::load_from_memory(&self)
+    }
+}
+
+impl Shot for RgbImage {
+    fn pixels(self) -> ImageResult<DynamicImage> {
+        Ok(self.into())
+    }
+}
+
+pub(crate) async fn frame(shot: impl Shot) -> Result<Frame> {
+    off_the_runtime(move || {
+        let whole = shot.pixels()?;
+        let zoom = f64::from(FRAME_SIDE) / f64::from(whole.width().max(whole.height()));
+        encode(&shrunk(whole, zoom), Some(FRAME_QUALITY)).map(Frame::from)
+    })
+    .await
+}
+
+/// `pixels` are those of the capture's area.
+pub(crate) async fn render(pixels: RgbImage, capture: Capture) -> Result<Vec<u8>> {
+    off_the_runtime(move || as_asked(pixels.into(), capture)).await
 }
 
 /// Joins pictures of the viewport, each with the part of the page that it shows.
@@ -74,30 +103,33 @@ pub(crate) async fn stitch(tiles: Vec<(Picture, Rect)>, capture: Capture, scale:
                 picture.reader()?.decode()?.crop_imm(0, 0, pixels(shown.width) as u32, pixels(shown.height) as u32);
             imageops::replace(&mut whole, &tile, pixels(shown.x - area.x) as i64, pixels(shown.y - area.y) as i64);
         }
-        encode(&shrunk(whole, capture.zoom), capture.jpeg_quality.map(|quality| quality.min(100) as u8))
+        as_asked(whole, capture)
     })
     .await
 }
 
 /// A film made of screenshots. `shoot` gives `None` while there is none to be had.
-pub(crate) fn film<F>(shoot: impl Fn() -> F + Send + Sync + 'static) -> BoxStream<'static, Vec<u8>>
+pub(crate) fn film<S: Shot, F>(shoot: impl Fn() -> F + Send + Sync + 'static) -> BoxStream<'static, Vec<u8>>
 where
-    F: Future<Output = Option<Vec<u8>>> + Send,
+    F: Future<Output = Option<S>> + Send,
 {
-    stream::unfold((shoot, Vec::new(), Duration::ZERO), |(shoot, last, mut pause)| async move {
+    stream::unfold((shoot, None, Duration::ZERO), |(shoot, last, mut pause)| async move {
         loop {
             sleep(pause).await;
             let began = Instant::now();
-            let shot = shoot().await.filter(|encoded| *encoded != last);
-            let frame =
-                OptionFuture::from(shot.clone().map(|encoded| Picture { encoded, width: None }.into_frame())).await;
+            let shot = shoot().await.filter(|shot| Some(shot) != last.as_ref());
+            let frame = OptionFuture::from(shot.clone().map(frame)).await;
             pause = (began.elapsed() * PAUSE_PER_SHOT).clamp(MIN_PAUSE, MAX_PAUSE);
-            if let (Some(shot), Some(Ok(frame))) = (shot, frame) {
+            if let Some(Ok(frame)) = frame {
                 return Some((frame.to_vec(), (shoot, shot, pause)));
             }
         }
     })
     .boxed()
+}
+
+fn as_asked(image: DynamicImage, capture: Capture) -> ImageResult<Vec<u8>> {
+    encode(&shrunk(image, capture.zoom), capture.jpeg_quality.map(|quality| quality.min(100) as u8))
 }
 
 fn shrunk(image: DynamicImage, zoom: f64) -> DynamicImage {
@@ -116,5 +148,9 @@ fn encode(image: &DynamicImage, jpeg_quality: Option<u8>) -> ImageResult<Vec<u8>
 
 async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> ImageResult<T> + Send + 'static) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await.map_err(|error| Error::internal(error.to_string()))?;
-    done.map_err(|error| Error::internal(format!("the screenshot cannot be read: {error}")))
+    done.map_err(unreadable)
+}
+
+fn unreadable(error: ImageError) -> Error {
+    Error::internal(format!("the screenshot cannot be read: {error}"))
 }

@@ -9,20 +9,19 @@ mod portrait;
 mod reach;
 mod screen;
 mod search;
+mod selectors;
 mod sight;
-mod typing;
+mod strokes;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
-use parking_lot::Mutex;
 use touchline_engine::{
-    driver::{Capture, Landmark, Native, Page, Portrait, Scrolled, Surface},
+    driver::{Capture, Landmark, Native, Page, Pointer, Portrait, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Finger, Gesture, Guard, Input},
-    keys::{Key, Modifier},
     model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
-    query::Search,
+    query::{Query, Search},
 };
 use touchline_proto::{
     Error, Reason, Result,
@@ -32,63 +31,81 @@ use touchline_proto::{
 pub(crate) use self::{
     element::{DOT, Element, Layer, Source},
     screen::Screen,
+    search::no_such_selectors,
+    strokes::{Stroke, strokes},
 };
-use crate::picture::{Frame, Picture};
-
-/// How a host finds an element again, to act on it.
-pub(crate) type Handle = String;
+use crate::picture::Frame;
 
 /// Elements are named by their places in a screen.
 #[async_trait]
 pub(crate) trait Host: Send + Sync {
+    const POINTER: Pointer;
+
     fn id(&self) -> &str;
     fn answer_time(&self) -> Duration;
     fn new_document(&self) -> DocumentId;
     /// The slow call, which everything else is built to spare.
     async fn source(&self) -> Result<Source>;
+    /// Before a search. Returns whether the source has to be fetched again for it.
+    async fn prepare(&self, _query: &Query) -> Result<bool> {
+        Ok(false)
+    }
+    /// Before input at a point. Returns whether the source has to be fetched again to tell what is there.
+    async fn attend(&self, _point: Point) -> Result<bool> {
+        Ok(false)
+    }
     /// Runs one of the platform's own searches. `STALE_REF` if a match is not in the screen.
     async fn search(&self, screen: &Screen, strategy: &str, value: &str) -> Result<Vec<usize>>;
-    fn selectors(&self, screen: &Screen, places: &[usize]) -> Vec<Vec<Selector>>;
-    fn xpath(&self, screen: &Screen, place: usize) -> String;
-    async fn handle(&self, screen: &Screen, place: usize) -> Result<Handle>;
+    fn selectors(&self, screen: &Screen, places: &[usize]) -> Vec<Vec<Selector>> {
+        selectors::portable(screen, places)
+    }
+    /// For a platform that has XPath.
+    fn xpath(&self, _screen: &Screen, _place: usize) -> String {
+        String::new()
+    }
     /// For a screen that marks no element as focused.
-    async fn focused(&self, screen: &Screen) -> Result<Option<usize>>;
+    async fn focused(&self, _screen: &Screen) -> Result<Option<usize>> {
+        Ok(None)
+    }
 
-    /// Whether some of the platform's views take touches without the tree saying so.
-    fn has_silent_covers(&self) -> bool;
-    /// Whether a touch at its middle gets to the element, for a platform that has those.
-    async fn is_hittable(&self, element: &str) -> Result<bool>;
-    async fn tap(&self, at: Point, count: usize) -> Result<()>;
-    async fn touch(&self, fingers: &[Finger]) -> Result<()>;
-    /// Where a keyboard may be that is not in the tree.
-    async fn keyboard(&self, screen: &Screen) -> Result<Option<Rect>>;
-    async fn hide_keyboard(&self) -> Result<()>;
-    async fn clear(&self, field: &str) -> Result<()>;
-    /// After what the field holds. `None`: wherever the focus is. `is_cleared`: it is known to hold nothing.
-    async fn write(&self, field: Option<&str>, is_cleared: bool, text: &str) -> Result<()>;
-    /// Fails for a key that the platform cannot press.
-    fn check_key(&self, key: &Key, held: &[Modifier]) -> Result<()>;
-    /// `unfocused` is a field that has to get the focus first.
-    async fn press(&self, unfocused: Option<&str>, key: &Key, held: &[Modifier]) -> Result<()>;
+    /// The last word on whether input at that point gets to the element, where the tree sees nothing in the way.
+    async fn admit(&self, screen: &Screen, place: usize, point: Point) -> Result<Readiness<()>>;
+    /// The element is on screen. The keys that its guard is named with go to it.
+    async fn focus(&self, screen: &Screen, place: usize, caret: Caret) -> Result<Readiness<()>>;
+    async fn perform(&self, inputs: &[Input], guard: Guard) -> Result<()>;
+    fn release(&self);
     /// Returns the value as the platform writes it.
-    async fn set_value(&self, control: &str, element: &Element, value: &str) -> Result<String>;
+    async fn set_value(&self, screen: &Screen, place: usize, value: &str) -> Result<String>;
+    /// Scrolls a list where there is no finger. `at` is a point of it that nothing covers.
+    async fn roll(&self, _screen: &Screen, _list: usize, _at: Point, _by: Point) -> Result<Readiness<()>> {
+        Err(Error::new(Reason::Unsupported, "this platform has no wheel"))
+    }
+    async fn touch(&self, _fingers: &[Finger]) -> Result<()> {
+        Err(Error::new(Reason::Unsupported, "this platform has no touch screen"))
+    }
+    /// Where a keyboard may be that is not in the tree.
+    async fn keyboard(&self, _screen: &Screen) -> Result<Option<Rect>> {
+        Ok(None)
+    }
+    async fn hide_keyboard(&self) -> Result<()> {
+        Ok(())
+    }
 
     async fn viewport(&self) -> Result<Viewport>;
-    async fn picture(&self) -> Result<Picture>;
+    async fn capture(&self, capture: Capture) -> Result<Vec<u8>>;
     /// A new frame, which the film gets too.
     async fn frame(&self) -> Result<Frame>;
     fn film(&self) -> BoxStream<'static, Vec<u8>>;
 }
 
 pub(crate) struct TreeSurface<H> {
-    host: H,
+    pub host: H,
     sight: sight::Sight,
-    caret: Mutex<Option<typing::Cursor>>,
 }
 
 impl<H: Host> TreeSurface<H> {
     pub fn new(host: H) -> Self {
-        Self { host, sight: sight::Sight::default(), caret: Mutex::default() }
+        Self { host, sight: sight::Sight::default() }
     }
 
     async fn with<T>(&self, node: NodeId, look: impl FnOnce(&Screen, usize) -> T) -> Result<T> {
@@ -129,6 +146,11 @@ impl<H: Host> Surface for TreeSurface<H> {
     }
 
     async fn landmark(&self, landmark: Landmark) -> Result<Option<NodeId>> {
+        if let Landmark::At(point) = landmark
+            && self.host.attend(point).await?
+        {
+            self.sight.expire();
+        }
         let screen = self.screen().await?;
         let place = match landmark {
             Landmark::Root => Some(0),
@@ -164,7 +186,10 @@ impl<H: Host> Surface for TreeSurface<H> {
     }
 
     async fn layout_print(&self, node: NodeId) -> Result<Option<String>> {
-        self.with(node, |screen, place| Some(screen.print(screen.subtree(place), true).to_string())).await
+        self.with(node, |screen, place| {
+            (!screen.elements[place].is_opaque).then(|| screen.print(screen.subtree(place), true).to_string())
+        })
+        .await
     }
 
     fn is_framed(&self, _: NodeId) -> bool {
@@ -180,27 +205,24 @@ impl<H: Host> Surface for TreeSurface<H> {
     }
 
     async fn focus(&self, node: NodeId, caret: Caret) -> Result<Readiness<()>> {
-        self.place_cursor(node, caret).await
+        if let Err(obstacle) = self.approach(node).await? {
+            return Ok(Err(obstacle));
+        }
+        let screen = self.screen().await?;
+        self.host.focus(&screen, screen.place(node)?, caret).await
     }
 
     async fn perform(&self, inputs: &[Input], guard: Guard) -> Result<Delivery> {
-        match inputs {
-            [Input::Move(at), presses @ ..] => self.input(self.host.tap(*at, presses.len() / 2)).await?,
-            keys => self.type_keys(keys, guard).await?,
-        }
-        Ok(Delivery::Landed)
+        self.input(self.host.perform(inputs, guard)).await.map(|()| Delivery::Landed)
     }
 
-    /// Each touch is whole, so nothing is ever left held.
     fn release(&self) {
-        self.caret.lock().take();
+        self.host.release();
     }
 
     async fn set_value(&self, node: NodeId, value: &str) -> Result<String> {
         let screen = self.screen().await?;
-        let place = screen.place(node)?;
-        let control = self.host.handle(&screen, place).await?;
-        self.input(self.host.set_value(&control, &screen.elements[place], value)).await
+        self.input(self.host.set_value(&screen, screen.place(node)?, value)).await
     }
 
     async fn set_selected(&self, _: NodeId, _: &[usize]) -> Result<()> {
@@ -225,7 +247,7 @@ impl<H: Host> Surface for TreeSurface<H> {
     }
 
     async fn capture(&self, capture: Capture) -> Result<Vec<u8>> {
-        self.host.picture().await?.cut(capture).await
+        self.host.capture(capture).await
     }
 
     async fn portray(&self, target: Option<NodeId>, secret_fields: &[NodeId]) -> Result<Portrait> {
@@ -258,12 +280,16 @@ impl<H: Host> Surface for TreeSurface<H> {
     }
 
     async fn recover(&self) -> Option<&'static str> {
-        None
+        (H::POINTER == Pointer::Mouse).then_some("it is busy or frozen; wait, or quit it with force")
     }
 }
 
 #[async_trait]
 impl<H: Host> Native for TreeSurface<H> {
+    fn pointer(&self) -> Pointer {
+        H::POINTER
+    }
+
     fn app(&self) -> String {
         self.sight.latest().map(|screen| screen.app.clone()).unwrap_or_default()
     }

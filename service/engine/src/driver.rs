@@ -3,6 +3,7 @@
 //! A primitive fails as `STALE_REF` when its element or document has gone. The engine then starts its attempt again.
 //! The engine also bounds every call, by dropping its future.
 
+mod desktop;
 mod device;
 
 use std::{
@@ -22,7 +23,10 @@ use touchline_proto::{
     },
 };
 
-pub use self::device::{Command, Device};
+pub use self::{
+    desktop::{Desktop, Display, TextBox, Window, WindowCommand},
+    device::{Command, Device},
+};
 use crate::{
     input::{Aim, Caret, Delivery, Finger, Gesture, Guard, Input},
     journal::{Journal, RequestHandle},
@@ -39,9 +43,9 @@ pub fn lacking(capability: &str) -> Error {
 #[async_trait]
 pub trait Driver: Send + Sync {
     fn platform(&self) -> &str;
-    /// Whether the machine has room for only one of its sessions at a time.
-    fn is_exclusive(&self) -> bool {
-        false
+    /// The name of what that session would take and no other can share, such as a display.
+    fn claim(&self, _request: &CreateSessionRequest) -> Result<Option<String>> {
+        Ok(None)
     }
     async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>>;
     /// Ends whatever the driver keeps between sessions.
@@ -63,6 +67,9 @@ pub trait Backend: Send + Sync {
         None
     }
     fn device(&self) -> Option<&dyn Device> {
+        None
+    }
+    fn desktop(&self) -> Option<&dyn Desktop> {
         None
     }
     /// Brings the journal up to date, where the back end has to be asked for what has happened.
@@ -191,9 +198,19 @@ pub trait Instruments: Send + Sync {
     async fn show_banner(&self, banner: Option<(&str, bool)>) -> Result<()>;
 }
 
+/// What points at a native surface.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pointer {
+    Finger,
+    Mouse,
+    /// The app is told which element is clicked.
+    None,
+}
+
 /// A surface that the platform's own toolkit draws.
 #[async_trait]
 pub trait Native: Send + Sync {
+    fn pointer(&self) -> Pointer;
     /// The app that was last seen in front.
     fn app(&self) -> String;
     /// As `Surface::tree`, with an id on every line.

@@ -153,7 +153,7 @@ pub(crate) fn holding(keys: &[Key], inputs: impl IntoIterator<Item = Input>) -> 
 }
 
 /// The inputs that press a chord such as `Control+a` once.
-pub(crate) fn chord(source: &str) -> Result<Vec<Input>> {
+pub fn chord(source: &str) -> Result<Vec<Input>> {
     // The last character belongs to the key, even when it is a plus.
     let last = source.char_indices().last().map_or(0, |(at, _)| at);
     let (held, name) = match source[..last].rfind('+') {

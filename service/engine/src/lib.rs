@@ -19,7 +19,7 @@ mod view;
 
 pub use selector::in_words;
 pub use session::{Access, Notes, Picture, Secrecy, Session, StagedFile, Step};
-pub use view::plain_line;
+pub use view::{plain_line, quote};
 
 /// A fixed seed and no files, so that property tests give the same answer everywhere.
 #[cfg(test)]

@@ -46,6 +46,18 @@ impl Rect {
         (width > 0.0 && height > 0.0).then_some(Self { x, y, width, height })
     }
 
+    /// The box around both.
+    pub fn union(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let width = (self.x + self.width).max(other.x + other.width) - x;
+        let height = (self.y + self.height).max(other.y + other.height) - y;
+        Self { x, y, width, height }
+    }
+
+    pub fn corner(self) -> Point {
+        Point { x: self.x, y: self.y }
+    }
+
     /// Its size along `direction`, a unit step.
     pub fn extent(self, direction: Point) -> f64 {
         self.width * direction.x.abs() + self.height * direction.y.abs()
@@ -63,6 +75,12 @@ impl Rect {
 impl From<touchline_proto::v1::Point> for Point {
     fn from(point: touchline_proto::v1::Point) -> Self {
         Self { x: point.x, y: point.y }
+    }
+}
+
+impl From<touchline_proto::v1::Rect> for Rect {
+    fn from(touchline_proto::v1::Rect { x, y, width, height }: touchline_proto::v1::Rect) -> Self {
+        Self { x, y, width, height }
     }
 }
 
@@ -146,6 +164,9 @@ pub struct Tree {
     pub secrets: Vec<String>,
     /// When asked for: the short texts that have shown since the last time, and may have gone again.
     pub messages: Vec<String>,
+    /// Why the nodes do not tell what the app shows.
+    #[serde(skip)]
+    pub unread: Option<touchline_proto::Error>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]

@@ -36,6 +36,14 @@ pub enum Query {
 }
 
 impl Query {
+    /// The text that is sought by OCR, and whether a part is enough.
+    pub fn pixels(&self) -> Option<(&str, bool)> {
+        match self {
+            Self::Native { strategy: strategy @ ("ocr" | "ocr part"), value } => Some((value, *strategy != "ocr")),
+            _ => None,
+        }
+    }
+
     /// The words that a near match would resemble.
     pub(crate) fn words(&self) -> &str {
         match self {
@@ -55,7 +63,7 @@ impl Query {
             Self::Label(text) | Self::Text(text) | Self::TaggedText { text, .. } | Self::Placeholder(text) => {
                 &mut text.text
             }
-            Self::TestId(text) => text,
+            Self::TestId(text) | Self::Native { strategy: "ocr" | "ocr part", value: text } => text,
             _ => return None,
         };
         let (inner, rest) = crate::selector::quoted(text)?;

@@ -4,6 +4,7 @@ mod apps;
 mod call;
 mod check;
 mod choose;
+mod coordinates;
 mod device;
 mod drag;
 mod emulate;
@@ -28,8 +29,10 @@ mod selectors;
 mod step;
 mod storage;
 mod tabs;
+mod texts;
 mod touch;
 mod verify;
+mod windows;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -37,10 +40,11 @@ use std::{
     sync::Arc,
 };
 
+use futures::TryFutureExt;
 use parking_lot::Mutex;
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{CreateSessionRequest, Emulation, Route},
+    v1::{CreateSessionRequest, Emulation, LaunchAppRequest, Route},
 };
 
 pub use self::{
@@ -49,7 +53,7 @@ pub use self::{
     step::{Notes, Secrecy, Step},
 };
 use crate::{
-    driver::{Backend, Browser, Device, Driver, Surface, lacking},
+    driver::{Backend, Browser, Desktop, Device, Driver, Surface, lacking},
     emulation,
     journal::Journal,
     model::DocumentId,
@@ -99,7 +103,8 @@ struct View {
     documents: HashSet<DocumentId>,
     baseline: Option<Baseline>,
     url: String,
-    screenshot: Option<screenshot::Frame>,
+    /// The latest, and the URL that it was taken at.
+    screenshot: Option<(String, coordinates::Frame)>,
     measuring: performance::Measuring,
 }
 
@@ -133,7 +138,13 @@ impl Session {
                 None => Ok(()),
             }
         });
-        if let Err(error) = prepared.await {
+        let launched = async {
+            match request.desktop.as_ref().and_then(|desktop| desktop.launch.clone()) {
+                None => Ok(()),
+                launch => session.launch_app(LaunchAppRequest { launch, ..Default::default() }).await.map(drop),
+            }
+        };
+        if let Err(error) = prepared.and_then(|()| launched).await {
             session.close().await;
             return Err(error);
         }
@@ -195,6 +206,10 @@ impl Session {
 
     fn device(&self) -> Result<&dyn Device> {
         self.backend.device().ok_or_else(|| Error::new(Reason::Unsupported, "this session has no phone"))
+    }
+
+    fn desktop(&self) -> Result<&dyn Desktop> {
+        self.backend.desktop().ok_or_else(|| Error::new(Reason::Unsupported, "this session has no desktop"))
     }
 
     /// The tab of that id, or the selected one.

@@ -7,9 +7,10 @@ mod snapshot;
 
 use touchline_proto::{Error, Result};
 
+pub use self::line::quote;
 pub(crate) use self::{
     diff::diff,
-    line::{clip, line, quote},
+    line::{clip, line},
     refs::{Ref, Refs, is_same},
     snapshot::{Selection, snapshot},
 };

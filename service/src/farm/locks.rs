@@ -23,15 +23,14 @@ const NOTICE_LIFETIME: Duration = Duration::from_secs(3);
 pub struct Key(String);
 
 impl Key {
-    /// Of a browser that the machine has only one of.
-    pub fn of_browser(platform: &str) -> Self {
-        Self(format!("browser-{platform}"))
+    pub fn new(server: &Server, device: &str) -> Self {
+        Self::of_claim(&format!("{} {}", server.machine(), device.to_lowercase()))
     }
 
-    pub fn new(server: &Server, device: &str) -> Self {
-        let whole = format!("{} {}", server.machine(), device.to_lowercase());
+    /// Of anything that the machine has only one of.
+    pub fn of_claim(whole: &str) -> Self {
         let readable = whole.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(80);
-        Self(format!("{}-{}", readable.collect::<String>(), hex::encode(&Sha256::digest(&whole)[..6])))
+        Self(format!("{}-{}", readable.collect::<String>(), hex::encode(&Sha256::digest(whole)[..6])))
     }
 }
 

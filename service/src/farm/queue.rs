@@ -9,7 +9,6 @@ use tokio::{
     sync::{oneshot, watch},
     time::{Instant, interval, sleep_until},
 };
-use touchline_engine::driver::Driver;
 use touchline_proto::{
     Error, Reason, Result, from_wire,
     v1::{Caller, CreateSessionRequest},
@@ -107,9 +106,9 @@ impl Farm {
         })
     }
 
-    /// Waits for room for a session that needs no device.
-    pub async fn seat(self: &Arc<Self>, driver: &dyn Driver, applicant: &Applicant) -> Result<Grant> {
-        let want = if driver.is_exclusive() { Want::Sole(driver.platform().to_owned()) } else { Want::Seat };
+    /// Waits for room for a session that needs no device, and for what it claims.
+    pub async fn seat(self: &Arc<Self>, claim: Option<String>, applicant: &Applicant) -> Result<Grant> {
+        let want = claim.map_or(Want::Seat, Want::Sole);
         self.wait_for(want, applicant).await
     }
 

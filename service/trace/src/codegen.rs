@@ -1,5 +1,6 @@
 //! From a trace to a test: the steps that succeeded, in the SDKs' own words.
 
+mod desktop;
 mod locators;
 mod phone;
 mod steps;
@@ -31,17 +32,16 @@ pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Er
     if statements.is_empty() {
         return Err(Error::invalid("the trace has no step that succeeded"));
     }
-    let phone = timeline
-        .actions
-        .iter()
-        .find(|first| first.item.method == "CreateSession")
-        .and_then(|it| phone::opening(&it.item));
-    let mut writer = match (&phone, language) {
-        (Some(_), _) => Writer::new(language, "phone"),
+    let opened = timeline.actions.iter().map(|action| &action.item).find(|first| first.method == "CreateSession");
+    let opening = opened.and_then(|it| {
+        desktop::opening(it).map(|call| ("desktop", call)).or_else(|| Some(("phone", phone::opening(it)?)))
+    });
+    let mut writer = match (&opening, language) {
+        (Some((variable, _)), _) => Writer::new(language, variable),
         (None, Language::Python) => Writer::new(language, "web"),
         (None, Language::Node) => Writer::new(language, "page"),
     };
-    let phone = phone.map(|opening| writer.write(&opening));
+    let opening = opening.map(|(variable, call)| (variable, writer.write(&call)));
     let body: String = (statements.iter())
         .map(|statement| match (statement, language) {
             (Statement::Call(call), Language::Python) => format!("    {}\n", writer.write(call)),
@@ -54,9 +54,9 @@ pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Er
         .collect();
     let name = name(timeline);
     Ok(if language == Language::Python {
-        pytest(&name, phone, &body, &writer)
+        pytest(&name, opening, &body, &writer)
     } else {
-        node_test(&name, phone, &body, &writer)
+        node_test(&name, opening, &body, &writer)
     })
 }
 
@@ -70,8 +70,8 @@ fn name(timeline: &Timeline) -> String {
     clip(own.or(title).unwrap_or_default().trim_start_matches("test_"), 60).into_owned()
 }
 
-/// `phone` is the call that opens one.
-fn pytest(name: &str, phone: Option<String>, body: &str, writer: &Writer) -> String {
+/// `opening` is the variable of a session that is not a browser's, and the call that opens it.
+fn pytest(name: &str, opening: Option<(&str, String)>, body: &str, writer: &Writer) -> String {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_snake_case();
     let imports = [
         (writer.has_json, "import json\n"),
@@ -79,10 +79,10 @@ fn pytest(name: &str, phone: Option<String>, body: &str, writer: &Writer) -> Str
         (writer.has_patterns, "import re\n"),
     ];
     let imports: String = imports.into_iter().filter_map(|(is_used, line)| is_used.then_some(line)).collect();
-    let (fixture, class, body) = match phone {
-        Some(opening) => {
+    let (fixture, class, body) = match opening {
+        Some((variable, call)) => {
             let indented: String = body.lines().map(|line| format!("    {line}\n")).collect();
-            ("touchline_client", "Client", format!("    with {opening} as phone:\n{indented}"))
+            ("touchline_client", "Client", format!("    with {call} as {variable}:\n{indented}"))
         }
         None => ("web", "Page", body.to_owned()),
     };
@@ -95,9 +95,10 @@ fn pytest(name: &str, phone: Option<String>, body: &str, writer: &Writer) -> Str
     )
 }
 
-fn node_test(name: &str, phone: Option<String>, body: &str, writer: &Writer) -> String {
+fn node_test(name: &str, opening: Option<(&str, String)>, body: &str, writer: &Writer) -> String {
     let env = "const env = (name) => process.env[name] ?? assert.fail(`${name} is not set`);\n\n";
-    let session = phone.map_or("page = await client.browser()".into(), |opening| format!("phone = await {opening}"));
+    let session =
+        opening.map_or("page = await client.browser()".into(), |(variable, call)| format!("{variable} = await {call}"));
     let has_variables = !writer.variables.is_empty();
     format!(
         "{}{}import {{ test }} from \"node:test\";\nimport {{ connect{} }} from \"touchline\";\n\n{}\

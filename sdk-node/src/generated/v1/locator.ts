@@ -5,8 +5,9 @@
  * viewport: CSS pixels from the top left corner of the viewport.
  * page: CSS pixels from the top left corner of the document. The point is scrolled into view.
  * screenshot: Pixels of the latest screenshot of this document; the viewport if there is none.
+ * window: From the top left corner of a desktop's window, wherever that is now.
  */
-export type Space = "unspecified" | "viewport" | "page" | "screenshot";
+export type Space = "unspecified" | "viewport" | "page" | "screenshot" | "window";
 
 /**
  * Names elements. A call that needs one element takes the only match, or else the only visible match, and
@@ -71,7 +72,10 @@ export interface TextMatch {
   dotAll: boolean;
 }
 
-/** Where the pointer goes. On a native screen, a CSS pixel stands for a pixel on Android and for a point on iOS. */
+/**
+ * Where the pointer goes. On a native screen, a CSS pixel stands for a pixel on Android and for a point on iOS. On a
+ * desktop, the viewport is the screen.
+ */
 export interface Position {
   locator?: Locator;
   point?: Point;
@@ -79,6 +83,15 @@ export interface Position {
   offset?: Point;
   /** With a point: what its coordinates mean. */
   space: Space;
+  /**
+   * With SPACE_WINDOW or SPACE_SCREENSHOT: the window that the point, or the screenshot, is of. It is brought to the
+   * front. Unset, with SPACE_WINDOW or only `scale`: the selected app's front window.
+   */
+  windowId: string;
+  /** With SPACE_SCREENSHOT: the corner of the screenshot's area, so that it need not be the latest. */
+  origin?: Point;
+  /** With `origin` or `window_id`: the screenshot's scale. Unset: the screen's. */
+  scale: number;
 }
 
 export interface Point {

@@ -2,6 +2,7 @@
 
 import type { Emulation, StorageState } from "./browser.js";
 import type { Observe, Outcome } from "./changes.js";
+import type { TextBox } from "./desktop.js";
 import type { ConsoleLevel, ConsoleMessage, Dialog, Download, NetworkRequest, Tab } from "./events.js";
 import type { Locator, Rect, Size } from "./locator.js";
 
@@ -134,6 +135,20 @@ export interface ScreenshotRequest {
   maxPixels: number;
   /** Leave out what lies more than this many CSS pixels below the area's top. Unset, and at most: 16,384. */
   maxHeight: number;
+  /**
+   * In CSS pixels of the page, or in a desktop's screen coordinates.
+   * Unset: the viewport.
+   */
+  region?: Rect;
+  /**
+   * A desktop's window. It is brought to the front if another covers it.
+   * Unset: the viewport.
+   */
+  windowId?: string;
+  /** Unset: the viewport. */
+  displayId?: string;
+  /** On a desktop, also read the image's texts. */
+  ocr: boolean;
 }
 
 export interface ScreenshotResponse {
@@ -145,6 +160,10 @@ export interface ScreenshotResponse {
   area?: Rect;
   /** CSS pixels left out at the bottom. */
   cutHeight: number;
+  /** The image's pixels for each unit of `area`. */
+  scale: number;
+  /** In reading order. */
+  texts: TextBox[];
 }
 
 export interface PrintPdfRequest {

@@ -3,10 +3,11 @@
 """Input that names no element."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from .. import v1
-from .._arguments import Modifier, Pair, place
+from .._arguments import Modifier, Pair, point
 from .._codec import encode, listed
 from ._context import Context, outcome
 
@@ -30,10 +31,13 @@ class Keyboard:
 
 
 class Mouse:
-    """Coordinates are CSS pixels of the viewport."""
+    """Coordinates are CSS pixels of the viewport, or a desktop's screen coordinates."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, space: v1.Position | None = None) -> None:
+        self._context, self._space = context, space or v1.Position()
+
+    def _place(self, name: str, value: Pair) -> v1.Position:
+        return replace(self._space, point=point(name, value))
 
     def click(
         self,
@@ -45,22 +49,25 @@ class Mouse:
         modifiers: Sequence[Modifier] = (),
         observe: bool = False,
     ) -> v1.Outcome:
-        request = click(place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe))
+        request = click(self._place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe))
         return outcome(self._context.api.gesture.click(request))
 
     def move(self, x: float, y: float, *, observe: bool = False) -> v1.Outcome:
-        request = v1.HoverRequest(position=place("the point", (x, y)), **self._context.acting(None, observe))
+        request = v1.HoverRequest(position=self._place("the point", (x, y)), **self._context.acting(None, observe))
         return outcome(self._context.api.gesture.hover(request))
 
     def drag(self, start: Pair, end: Pair, *, observe: bool = False) -> v1.Outcome:
         request = v1.DragRequest(
-            source=place("start", start), destination=place("end", end), **self._context.acting(None, observe)
+            source=self._place("start", start), destination=self._place("end", end), **self._context.acting(None, observe)
         )
         return outcome(self._context.api.gesture.drag(request))
 
-    def scroll(self, direction: v1.Direction, *, distance: int = 0, observe: bool = False) -> v1.Outcome:
-        """Scrolls the page, or its largest box that scrolls. By default by most of its size."""
-        request = v1.ScrollRequest(direction=direction, distance=distance, **self._context.acting(None, observe))
+    def scroll(
+        self, direction: v1.Direction, *, distance: int = 0, at: Pair | None = None, observe: bool = False
+    ) -> v1.Outcome:
+        """Scrolls what is `at` a point, or else the page or its largest box that scrolls, by default by most of it."""
+        position, acting = None if at is None else self._place("at", at), self._context.acting(None, observe)
+        request = v1.ScrollRequest(position=position, direction=direction, distance=distance, **acting)
         return outcome(self._context.api.gesture.scroll(request))
 
 

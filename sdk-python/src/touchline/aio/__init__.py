@@ -3,6 +3,7 @@
 from ._api import Api
 from ._channel import Stream
 from ._client import Client, connect
+from ._desktop import Desktop
 from ._expect import LocatorAssertions, PageAssertions, expect
 from ._input import Keyboard, Mouse
 from ._locator import Locator, Scope
@@ -13,6 +14,7 @@ from ._session import Session
 __all__ = [
     "Api",
     "Client",
+    "Desktop",
     "Keyboard",
     "Locator",
     "LocatorAssertions",

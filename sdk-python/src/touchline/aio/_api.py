@@ -12,7 +12,9 @@ __tracebackhide__ = True
 
 
 class DeviceService:
-    """What a phone has beyond its elements. Its alerts are answered by PageService.AnswerDialog, and its log is the console."""
+    """What a phone or a desktop has beyond its elements. A phone's alerts are answered by PageService.AnswerDialog, and its
+    log is the console.
+    """
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
@@ -101,6 +103,38 @@ class DeviceService:
         """Puts text on the clipboard, and reads it back."""
         return await self._channel.call("touchline.v1.DeviceService.SetClipboard", v1.SetClipboardRequest, v1.SetClipboardResponse, request)
 
+    async def list_displays(self, request: v1.ListDisplaysRequest) -> v1.ListDisplaysResponse:
+        """Lists a desktop's monitors."""
+        return await self._channel.call("touchline.v1.DeviceService.ListDisplays", v1.ListDisplaysRequest, v1.ListDisplaysResponse, request)
+
+    async def list_windows(self, request: v1.ListWindowsRequest) -> v1.ListWindowsResponse:
+        """Lists a desktop's windows, the front one first."""
+        return await self._channel.call("touchline.v1.DeviceService.ListWindows", v1.ListWindowsRequest, v1.ListWindowsResponse, request)
+
+    async def list_apps(self, request: v1.ListAppsRequest) -> v1.ListAppsResponse:
+        """Lists the programs that have a window, the front one first."""
+        return await self._channel.call("touchline.v1.DeviceService.ListApps", v1.ListAppsRequest, v1.ListAppsResponse, request)
+
+    async def launch_app(self, request: v1.LaunchAppRequest) -> v1.LaunchAppResponse:
+        """Starts a desktop program, waits for its window, and selects it."""
+        return await self._channel.call("touchline.v1.DeviceService.LaunchApp", v1.LaunchAppRequest, v1.LaunchAppResponse, request)
+
+    async def quit_app(self, request: v1.QuitAppRequest) -> v1.QuitAppResponse:
+        """Closes a desktop program's windows, and sees that they have gone."""
+        return await self._channel.call("touchline.v1.DeviceService.QuitApp", v1.QuitAppRequest, v1.QuitAppResponse, request)
+
+    async def focus_window(self, request: v1.FocusWindowRequest) -> v1.FocusWindowResponse:
+        """Waits for a window, brings it to the front, and selects its app."""
+        return await self._channel.call("touchline.v1.DeviceService.FocusWindow", v1.FocusWindowRequest, v1.FocusWindowResponse, request)
+
+    async def move_window(self, request: v1.MoveWindowRequest) -> v1.MoveWindowResponse:
+        """Moves or resizes a window, and sees that it has followed."""
+        return await self._channel.call("touchline.v1.DeviceService.MoveWindow", v1.MoveWindowRequest, v1.MoveWindowResponse, request)
+
+    async def close_window(self, request: v1.CloseWindowRequest) -> v1.CloseWindowResponse:
+        """Asks a window to close, and sees that it has gone."""
+        return await self._channel.call("touchline.v1.DeviceService.CloseWindow", v1.CloseWindowRequest, v1.CloseWindowResponse, request)
+
 
 class ElementService:
     """Reads the UI, waits for it, and sets controls. Each setter checks afterwards that the control took the value."""
@@ -119,6 +153,10 @@ class ElementService:
     async def find(self, request: v1.FindRequest) -> v1.FindResponse:
         """Lists the elements that match now, without waiting."""
         return await self._channel.call("touchline.v1.ElementService.Find", v1.FindRequest, v1.FindResponse, request)
+
+    async def find_text(self, request: v1.FindTextRequest) -> v1.FindTextResponse:
+        """Finds a text on a desktop now: among what the selected app tells accessibility, and else on the screen by OCR."""
+        return await self._channel.call("touchline.v1.ElementService.FindText", v1.FindTextRequest, v1.FindTextResponse, request)
 
     async def list_selectors(self, request: v1.ListSelectorsRequest) -> v1.ListSelectorsResponse:
         """Lists a native screen's elements, each with the selectors that find it alone."""
@@ -258,7 +296,7 @@ class PageService:
         return await self._channel.call("touchline.v1.PageService.Evaluate", v1.EvaluateRequest, v1.EvaluateResponse, request)
 
     async def screenshot(self, request: v1.ScreenshotRequest) -> v1.ScreenshotResponse:
-        """Captures the viewport, the whole page or one element."""
+        """Captures the viewport, the whole page, a region, one element, or a desktop's window or display."""
         return await self._channel.call("touchline.v1.PageService.Screenshot", v1.ScreenshotRequest, v1.ScreenshotResponse, request)
 
     @opening

@@ -12,10 +12,10 @@ from .._codec import decode, dumps, listed, require
 from ._api import Api
 from ._channel import Channel
 from ._context import Context
+from ._desktop import Desktop
 from ._page import Page, read_login
 from ._paging import gather
 from ._phone import Phone
-from ._session import Session
 from ._wait import finish, opening
 
 if TYPE_CHECKING:
@@ -131,10 +131,37 @@ class Client:
 
     @opening
     async def desktop(
-        self, platform: str = "desktop", *, timeout: Timeout = None, trace: Trace | None = None
-    ) -> Session:
-        """Opens a desktop. Raises `UnsupportedError` unless the service has that platform."""
-        return Session(*await self._open(v1.CreateSessionRequest(platform=platform, trace=_level(trace)), timeout))
+        self,
+        platform: str = "desktop",
+        *,
+        app: FilePath = "",
+        args: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+        directory: FilePath = "",
+        display: str = "",
+        private_display: bool = False,
+        screen_size: Pair | None = None,
+        url: str = "",
+        expected_bundle_id: str = "",
+        expected_app_name: str = "",
+        timeout: Timeout = None,
+        queue_timeout: Timeout = None,
+        trace: Trace | None = None,
+    ) -> Desktop:
+        """Opens a desktop, once its display is free, and starts `app` there. See also `v1.DesktopOptions`."""
+        launch = arguments.launch(app, args, env, directory)
+        options = v1.DesktopOptions(
+            launch=None if launch == v1.Launch() else launch,
+            display=display,
+            private_display=private_display,
+            screen_size=arguments.size("screen_size", screen_size),
+            url=url,
+            expected_bundle_id=expected_bundle_id,
+            expected_app_name=expected_app_name,
+        )
+        wait = arguments.wait_time(queue_timeout)
+        request = v1.CreateSessionRequest(platform=platform, trace=_level(trace), desktop=options, timeout=wait)
+        return Desktop(*await self._open(request, timeout))
 
     async def _open(
         self, request: v1.CreateSessionRequest, timeout: Timeout, base_url: str = ""

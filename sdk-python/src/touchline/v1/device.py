@@ -7,7 +7,8 @@ import datetime
 import typing
 
 from .changes import Observe, Outcome
-from .locator import Size
+from .desktop import Display, Launch, RunningApp, Window
+from .locator import Point, Size
 from .mobile import App
 
 AppState = typing.Literal["unspecified", "not_installed", "not_running", "suspended", "background", "foreground"]
@@ -338,3 +339,156 @@ class SetClipboardRequest:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class SetClipboardResponse:
     outcome: Outcome | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListDisplaysRequest:
+    session_id: str = ""
+    page_size: int = 0
+    """Unset: 100. At most 1,000."""
+    page_token: str = ""
+    """The previous response's next_page_token. Unset: the first page."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListDisplaysResponse:
+    displays: list[Display] = dataclasses.field(default_factory=list)
+    next_page_token: str = ""
+    """Empty on the last page."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListWindowsRequest:
+    session_id: str = ""
+    page_size: int = 0
+    """Unset: 100. At most 1,000."""
+    page_token: str = ""
+    """The previous response's next_page_token. Unset: the first page."""
+    app: str = ""
+    """Only those of the app with this name, in any case."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListWindowsResponse:
+    windows: list[Window] = dataclasses.field(default_factory=list)
+    next_page_token: str = ""
+    """Empty on the last page."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListAppsRequest:
+    session_id: str = ""
+    page_size: int = 0
+    """Unset: 100. At most 1,000."""
+    page_token: str = ""
+    """The previous response's next_page_token. Unset: the first page."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ListAppsResponse:
+    apps: list[RunningApp] = dataclasses.field(default_factory=list)
+    next_page_token: str = ""
+    """Empty on the last page."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class LaunchAppRequest:
+    session_id: str = ""
+    timeout: datetime.timedelta | None = None
+    """How long its window is waited for. Unset: 30 s."""
+    observe: Observe | None = None
+    launch: Launch | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class LaunchAppResponse:
+    outcome: Outcome | None = None
+    window: Window | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class QuitAppRequest:
+    session_id: str = ""
+    timeout: datetime.timedelta | None = None
+    """How long the effect is waited for. Unset: 5 s."""
+    observe: Observe | None = None
+    app: str | None = None
+    """Its name, in any case.
+    Unset: the selected app.
+    """
+    pid: int | None = None
+    """Unset: the selected app."""
+    force: bool = False
+    """End it without asking, and lose what it has not saved."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class QuitAppResponse:
+    outcome: Outcome | None = None
+    app: str = ""
+    """Its name."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class FocusWindowRequest:
+    session_id: str = ""
+    timeout: datetime.timedelta | None = None
+    """How long the window is waited for. Unset: 5 s."""
+    observe: Observe | None = None
+    window_id: str | None = None
+    app: str | None = None
+    """The front window of the app with this name, in any case."""
+    pid: int | None = None
+    title: str | None = None
+    """The window with this title, or else the only one whose title has this in it."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class FocusWindowResponse:
+    outcome: Outcome | None = None
+    window: Window | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class MoveWindowRequest:
+    session_id: str = ""
+    timeout: datetime.timedelta | None = None
+    """How long the effect is waited for. Unset: 5 s."""
+    observe: Observe | None = None
+    window_id: str | None = None
+    """Unset: the selected app's front window."""
+    position: Point | None = None
+    """Of its top left corner. Unset: where it is."""
+    size: Size | None = None
+    """Unset: as large as it is."""
+    title: str | None = None
+    """As in FocusWindow.
+    Unset: the selected app's front window.
+    """
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class MoveWindowResponse:
+    outcome: Outcome | None = None
+    window: Window | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class CloseWindowRequest:
+    session_id: str = ""
+    timeout: datetime.timedelta | None = None
+    """How long the effect is waited for. Unset: 5 s."""
+    observe: Observe | None = None
+    window_id: str | None = None
+    """Unset: the selected app's front window."""
+    title: str | None = None
+    """As in FocusWindow.
+    Unset: the selected app's front window.
+    """
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class CloseWindowResponse:
+    outcome: Outcome | None = None
+    window: Window | None = None
+    """As it was."""

@@ -7,6 +7,7 @@ import datetime
 import typing
 
 from .changes import Changes, Observe, Outcome
+from .desktop import TextBox, TextSource
 from .events import Tab
 from .locator import Locator, Rect, TextMatch
 
@@ -104,6 +105,31 @@ class FindResponse:
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
+class FindTextRequest:
+    session_id: str = ""
+    timeout: datetime.timedelta | None = None
+    """How long it may take. Unset: 30 s."""
+    text: str = ""
+    """A part of the text, in any case."""
+    window_id: str | None = None
+    """It is brought to the front, and its app is asked in place of the selected one.
+    Unset: the whole screen.
+    """
+    display_id: str | None = None
+    """Unset: the whole screen."""
+    source: TextSource = "unspecified"
+    """Ask only this one."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class FindTextResponse:
+    matches: list[TextBox] = dataclasses.field(default_factory=list)
+    """Whole texts before parts, and then the most confident first. At most 1,000."""
+    source: TextSource = "unspecified"
+    """The one that answered, or with no match the last that was asked."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
 class ListSelectorsRequest:
     session_id: str = ""
     tab_id: str = ""
@@ -140,7 +166,9 @@ class ElementSelectors:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class Selector:
     strategy: str = ""
-    """"accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath"."""
+    """"accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath"; on a desktop
+    "test id", "role" or "text".
+    """
     selector: str = ""
     """As a locator takes it, such as "~login"."""
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import dataclasses
 import typing
 
-Space = typing.Literal["unspecified", "viewport", "page", "screenshot"]
+Space = typing.Literal["unspecified", "viewport", "page", "screenshot", "window"]
 """unspecified: The same as SPACE_VIEWPORT.
 viewport: CSS pixels from the top left corner of the viewport.
 page: CSS pixels from the top left corner of the document. The point is scrolled into view.
 screenshot: Pixels of the latest screenshot of this document; the viewport if there is none.
+window: From the top left corner of a desktop's window, wherever that is now.
 """
 
 
@@ -83,7 +84,9 @@ class TextMatch:
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class Position:
-    """Where the pointer goes. On a native screen, a CSS pixel stands for a pixel on Android and for a point on iOS."""
+    """Where the pointer goes. On a native screen, a CSS pixel stands for a pixel on Android and for a point on iOS. On a
+    desktop, the viewport is the screen.
+    """
 
     locator: Locator | None = None
     point: Point | None = None
@@ -91,6 +94,14 @@ class Position:
     """With a locator: CSS pixels from the element's top left corner. Unset: a point where it can be hit."""
     space: Space = "unspecified"
     """With a point: what its coordinates mean."""
+    window_id: str = ""
+    """With SPACE_WINDOW or SPACE_SCREENSHOT: the window that the point, or the screenshot, is of. It is brought to the
+    front. Unset, with SPACE_WINDOW or only `scale`: the selected app's front window.
+    """
+    origin: Point | None = None
+    """With SPACE_SCREENSHOT: the corner of the screenshot's area, so that it need not be the latest."""
+    scale: float = 0.0
+    """With `origin` or `window_id`: the screenshot's scale. Unset: the screen's."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -8,6 +8,7 @@ import typing
 
 from .browser import Emulation, StorageState
 from .changes import Observe, Outcome
+from .desktop import TextBox
 from .events import ConsoleLevel, ConsoleMessage, Dialog, Download, NetworkRequest, Tab
 from .locator import Locator, Rect, Size
 
@@ -157,6 +158,18 @@ class ScreenshotRequest:
     """Scale down until the image has at most this many pixels. Unset: no limit."""
     max_height: int = 0
     """Leave out what lies more than this many CSS pixels below the area's top. Unset, and at most: 16,384."""
+    region: Rect | None = None
+    """In CSS pixels of the page, or in a desktop's screen coordinates.
+    Unset: the viewport.
+    """
+    window_id: str | None = None
+    """A desktop's window. It is brought to the front if another covers it.
+    Unset: the viewport.
+    """
+    display_id: str | None = None
+    """Unset: the viewport."""
+    ocr: bool = False
+    """On a desktop, also read the image's texts."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -169,6 +182,10 @@ class ScreenshotResponse:
     """What the image shows, in CSS pixels of the page."""
     cut_height: int = 0
     """CSS pixels left out at the bottom."""
+    scale: float = 0.0
+    """The image's pixels for each unit of `area`."""
+    texts: list[TextBox] = dataclasses.field(default_factory=list)
+    """In reading order."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

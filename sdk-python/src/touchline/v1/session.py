@@ -7,6 +7,7 @@ import datetime
 import typing
 
 from .browser import BrowserOptions
+from .desktop import DesktopOptions
 from .events import Event
 from .mobile import MobileOptions
 
@@ -55,8 +56,8 @@ class GetServiceInfoResponse:
 @dataclasses.dataclass(kw_only=True, slots=True)
 class CreateSessionRequest:
     platform: str = ""
-    """"chromium", "firefox", "webkit", "safari", "extension", "android", "ios", or a browser that the configuration
-    names, in any case. Unset: "chromium".
+    """"chromium", "firefox", "webkit", "safari", "extension", "android", "ios", "desktop", "appdebugkit", or a browser
+    that the configuration names, in any case. Unset: "chromium".
     """
     request_id: str = ""
     """Makes a retry safe: while the session lives, the same id returns it again."""
@@ -69,6 +70,7 @@ class CreateSessionRequest:
     """How long to wait in the queue for a device or for room. Unset: 5 min. Then it fails as NO_CAPACITY, with its
     "position" in the metadata.
     """
+    desktop: DesktopOptions | None = None
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -141,5 +141,5 @@ pub(super) fn classify(mut elements: Vec<Element>) -> Source {
         }
     }
     let app = elements.iter().find_map(|element| element.attribute("package")).unwrap_or_default().to_owned();
-    Source { elements, area, app }
+    Source { elements, area, app, ..Source::default() }
 }

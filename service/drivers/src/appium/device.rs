@@ -14,7 +14,6 @@ use touchline_proto::{
 use super::{
     NATIVE, Os, Phone, keys,
     link::{decode, script},
-    native::NativeHost,
 };
 use crate::{
     script::ScriptSurface,
@@ -115,7 +114,7 @@ impl Device for Phone {
 
     async fn perform(&self, command: Command<'_>) -> Result<()> {
         if let (Command::AnswerAlert { text: Some(text), .. }, Os::Android) = (command, self.link.os) {
-            self.native.input(NativeHost(self.link.clone()).fill_prompt(text)).await?;
+            self.native.input(self.native.host.fill_prompt(text)).await?;
         }
         for ask in self.asks(command)? {
             self.native.input(self.link.send(ask)).await.map_err(|error| match (error.reason, command) {

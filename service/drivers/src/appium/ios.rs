@@ -131,5 +131,5 @@ pub(super) fn classify(mut elements: Vec<Element>) -> Source {
     // The home screen's name is a space.
     let app = if app.is_empty() { "SpringBoard" } else { app }.to_owned();
     elements[0].bounds = area;
-    Source { elements, area, app }
+    Source { elements, area, app, ..Source::default() }
 }

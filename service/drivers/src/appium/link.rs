@@ -24,7 +24,7 @@ use super::{NATIVE, Os};
 use crate::{
     json::Fields,
     news::Newsdesk,
-    picture::{Frame, Picture},
+    picture::{self, Frame, Picture},
     webdriver::{Ask, Remote, classic::Commons},
 };
 
@@ -115,7 +115,7 @@ impl Link {
     }
 
     pub(super) async fn frame(&self, ask: Ask) -> Result<Frame> {
-        let frame = Picture { encoded: self.screenshot(ask).await?, width: None }.into_frame().await?;
+        let frame = picture::frame(self.screenshot(ask).await?).await?;
         self.frames.send_if_modified(|last| last.replace(frame.clone()).is_none_or(|last| last != frame));
         Ok(frame)
     }

@@ -1,11 +1,11 @@
-//! Getting a finger onto an element: scrolling to it, clearing the keyboard away, and waiting for it to rest.
+//! Getting a finger or a pointer onto an element: scrolling to it, clearing the keyboard away, and waiting for it to rest.
 //!
-//! Nothing on a phone can catch a touch that goes astray, so all of this is settled before one is sent.
+//! Nothing in a native app can catch input that goes astray, so all of this is settled before any is sent.
 
 use std::time::Duration;
 
 use touchline_engine::{
-    driver::Scrolled,
+    driver::{Pointer, Scrolled},
     input::{Aim, Finger},
     model::{Node, NodeId, Obstacle, Point, Readiness, Rect},
     plain_line,
@@ -39,12 +39,12 @@ fn beside(area: Rect, bar: Rect) -> Rect {
 }
 
 impl Screen {
-    fn covered_by(&self, cover: usize) -> Obstacle {
+    pub fn covered_by(&self, cover: usize) -> Obstacle {
         Obstacle::Covered(plain_line(&Node { value: None, ..self.node(cover) }))
     }
 
     /// A point at which a touch gets to the element.
-    fn spot(&self, place: usize, offset: Option<Point>) -> Readiness<Point> {
+    pub fn spot(&self, place: usize, offset: Option<Point>) -> Readiness<Point> {
         let (element, reach) = (&self.elements[place], &self.reach[place]);
         let shown = match (reach.presence, reach.shown, self.modal()) {
             (.., Some(modal)) if reach.behind_modal => return Err(self.covered_by(modal)),
@@ -153,6 +153,10 @@ impl<H: Host> TreeSurface<H> {
         length: f64,
     ) -> Result<Readiness<f64>> {
         let area = self.uncovered(screen, list).await?;
+        if let (Some(list), false) = (list, H::POINTER == Pointer::Finger) {
+            let length = if length == f64::MAX { area.extent(direction) * SCROLL_SHARE } else { length };
+            return self.roll(screen, list, direction, length).await;
+        }
         let extent = area.extent(direction);
         let length =
             length.min(extent * SCROLL_SHARE).max(screen.area.extent(direction) * SHORTEST_SHARE).min(extent * 0.9);
@@ -170,6 +174,33 @@ impl<H: Host> TreeSurface<H> {
         Ok(Ok(if self.screen().await?.scroll_print() == screen.scroll_print() { 0.0 } else { length }))
     }
 
+    async fn roll(&self, screen: &Screen, list: usize, direction: Point, length: f64) -> Result<Readiness<f64>> {
+        // Over these the wheel would change a value, or move another list.
+        let takes_wheel = |inner: usize| {
+            let element = &screen.elements[inner];
+            element.scrolls || matches!(element.role, "slider" | "spinbutton" | "combobox" | "tab")
+        };
+        let inner = screen.subtree(list).skip(1).filter(|inner| takes_wheel(*inner));
+        let mut covers = screen.covers(list);
+        covers.extend(inner.filter_map(|inner| Some((inner, screen.reach[inner].shown?))));
+        let Some(area) = screen.reach[list].shown else { return Ok(Err(Obstacle::OutOfView)) };
+        let edge = Point { x: area.x + area.width - 2.0, y: area.centre().y };
+        let Some(at) = points(area).chain([edge]).find(|at| covers.iter().all(|(_, cover)| !cover.contains(*at)))
+        else {
+            return Ok(Err(screen.covered_by(covers[0].0)));
+        };
+        if let Err(obstacle) =
+            self.input(self.host.roll(screen, list, at, Point::default().moved(direction, length))).await?
+        {
+            return Ok(Err(obstacle));
+        }
+        // It moves with the app's next frame.
+        let first = self.screen().await?;
+        let has_moved = first.scroll_print() != screen.scroll_print()
+            || self.second_look(&first).await?.scroll_print() != screen.scroll_print();
+        Ok(Ok(if has_moved { length } else { 0.0 }))
+    }
+
     pub(super) async fn scroll_around(
         &self,
         from: Option<NodeId>,
@@ -182,7 +213,13 @@ impl<H: Host> TreeSurface<H> {
             // What it started from may have scrolled away.
             let start = from.map(|from| screen.place(from)).filter(|place| round == 0 || place.is_ok()).transpose()?;
             let around = start.and_then(|start| screen.lineage_of(start).find(|outer| screen.elements[*outer].scrolls));
-            let list = around.or(screen.largest_list()).or(start).or(screen.modal());
+            let list = match H::POINTER {
+                Pointer::Finger => around.or(screen.largest_list()).or(start).or(screen.modal()),
+                _ => match around.or(screen.largest_list().filter(|_| from.is_none())) {
+                    None => return Ok(Scrolled::NothingScrolls),
+                    list => list,
+                },
+            };
             let blocked = |obstacle| Error::new(Reason::NotActionable, format!("the list {obstacle}"));
             if let (Some(modal), true) = (screen.modal(), list.is_some_and(|list| screen.reach[list].behind_modal)) {
                 return Err(blocked(screen.covered_by(modal)));
@@ -227,21 +264,10 @@ impl<H: Host> TreeSurface<H> {
     pub(super) async fn approach(&self, node: NodeId) -> Result<Readiness<()>> {
         let look = |screen: &Screen, place| match screen.spot(place, None) {
             Err(_) if screen.is_under_own_keyboard(place) => Ok(()),
+            Err(Obstacle::OutOfView) if H::POINTER == Pointer::None => Ok(()),
             spot => spot.map(drop),
         };
         self.scroll_for(node, look).await
-    }
-
-    /// Asks the device only when the tree leaves a doubt.
-    async fn confirmed(&self, screen: &Screen, place: usize, point: Point) -> Result<Readiness<Point>> {
-        let control =
-            if screen.elements[place].is_control { place } else { screen.reach[place].control.unwrap_or(place) };
-        match screen.possible_cover(control, point).filter(|_| self.host.has_silent_covers()) {
-            Some(cover) if !self.host.is_hittable(&self.host.handle(screen, control).await?).await? => {
-                Ok(Err(screen.covered_by(cover)))
-            }
-            _ => Ok(Ok(point)),
-        }
     }
 
     pub(super) async fn aim_at(&self, node: NodeId, aim: Aim) -> Result<Readiness<Point>> {
@@ -251,6 +277,13 @@ impl<H: Host> TreeSurface<H> {
             let place = screen.place(node)?;
             if aim.needs_enabled && screen.is_disabled(place) {
                 return Ok(Err(Obstacle::Disabled));
+            }
+            if H::POINTER == Pointer::None {
+                let point = screen.bounds(place).centre();
+                return match screen.reach[place].is_visible() {
+                    true => Ok(self.host.admit(&screen, place, point).await?.map(|()| point)),
+                    false => Ok(Err(Obstacle::Hidden)),
+                };
             }
             let spot = match screen.is_under_own_keyboard(place) {
                 true if !has_hidden_keyboard => screen.spot(place, aim.offset),
@@ -273,7 +306,7 @@ impl<H: Host> TreeSurface<H> {
             } else if spot.is_err() {
                 return Ok(spot);
             } else if let (Ok(point), true) = (spot, screen.is_at_rest(place, aim.despite_motion)) {
-                return self.confirmed(&screen, place, point).await;
+                return Ok(self.host.admit(&screen, place, point).await?.map(|()| point));
             } else if std::mem::replace(&mut has_looked_again, true) {
                 return Ok(Err(Obstacle::Moving));
             } else {

@@ -1,16 +1,23 @@
 //! A UI tree as a host gives it: the platform's nodes, each with what it does.
 
+use touchline_desktop::Handle;
 use touchline_engine::model::{FieldKind, Rect};
+use touchline_proto::Error;
 
 /// What a password field shows for each character.
 pub(crate) const DOT: char = '•';
 
+#[derive(Default)]
 pub(crate) struct Source {
     /// Parents before their children. The first holds all others.
     pub elements: Vec<Element>,
     pub area: Rect,
     /// The app in front.
     pub app: String,
+    /// Tells it from another of its name.
+    pub process: u32,
+    /// Why the elements do not tell what it shows.
+    pub unread: Option<Error>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -45,6 +52,13 @@ pub(crate) struct Element {
     pub takes_touches: bool,
     pub scrolls: bool,
     pub field: Option<FieldKind>,
+    /// A window or a menu, which what is around it in the tree does not clip.
+    pub floats: bool,
+    /// The tree does not tell what it shows.
+    pub is_opaque: bool,
+    /// It gets no line in a snapshot.
+    pub is_unlisted: bool,
+    pub handle: Option<Handle>,
 
     /// What it shows, unless it is a field.
     pub text: String,
@@ -58,7 +72,20 @@ pub(crate) struct Element {
     pub disabled: bool,
     pub focused: bool,
     pub selected: bool,
+    pub pressed: bool,
+    pub expanded: Option<bool>,
+    pub read_only: bool,
     pub password: bool,
+}
+
+impl Source {
+    /// Adds an element after all others, and then what `add_inner` adds, as what is in it.
+    pub fn nest(&mut self, element: Element, parent: Option<usize>, add_inner: impl FnOnce(&mut Self, Option<usize>)) {
+        let (place, depth) = (self.elements.len(), parent.map_or(0, |parent| self.elements[parent].depth + 1));
+        self.elements.push(Element { parent, depth, ..element });
+        add_inner(self, Some(place));
+        self.elements[place].end = self.elements.len();
+    }
 }
 
 impl Element {

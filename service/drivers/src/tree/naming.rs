@@ -31,7 +31,9 @@ pub(super) struct Naming {
 pub(super) fn of(elements: &[Element], reach: &[Reach]) -> Vec<Naming> {
     let own = |element: &Element| Naming { name: normalize(element.words()), ..Naming::default() };
     let mut names: Vec<_> = elements.iter().map(own).collect();
-    let is_text = |place: usize| !elements[place].is_control && reach[place].presence != Presence::Gone;
+    let is_text = |place: usize| {
+        !elements[place].is_control && !elements[place].is_unlisted && reach[place].presence != Presence::Gone
+    };
 
     // A badge or a count often comes before the words.
     let has_letters = |text: &str| text.contains(char::is_alphabetic);
@@ -56,7 +58,7 @@ pub(super) fn of(elements: &[Element], reach: &[Reach]) -> Vec<Naming> {
         };
         let is_said = reach[place].control.is_some_and(says_it);
         names[place].is_line = match reach[place].presence {
-            _ if reach[place].behind_modal => false,
+            _ if reach[place].behind_modal || element.is_unlisted => false,
             Presence::Gone => false,
             Presence::Covered => element.is_control && !name.is_empty(),
             _ if element.is_control || element.scrolls => true,

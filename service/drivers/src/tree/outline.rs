@@ -44,7 +44,13 @@ impl Screen {
             node
         };
         let nodes = self.subtree(root.unwrap_or(0)).filter(has_line).map(line).collect();
-        Tree { document: self.document(), nodes, secrets: self.secrets(), messages: Vec::new() }
+        Tree {
+            document: self.document(),
+            nodes,
+            secrets: self.secrets(),
+            messages: Vec::new(),
+            unread: self.unread.clone(),
+        }
     }
 
     /// What password fields hold, where the platform gives that away.
@@ -53,7 +59,7 @@ impl Screen {
         passwords.filter_map(|element| element.value.clone().filter(|value| !value.contains(DOT))).collect()
     }
 
-    pub(super) fn role(&self, place: usize) -> &'static str {
+    pub fn role(&self, place: usize) -> &'static str {
         match &self.elements[place] {
             Element { role: "", scrolls: true, .. } => "list",
             Element { role: "", .. } if self.names[place].name.is_empty() => "group",
@@ -73,6 +79,9 @@ impl Screen {
         let flags = [
             (Flag::Checked, element.checked == Some(true)),
             (Flag::Selected, element.selected && element.is_control),
+            (Flag::Pressed, element.pressed),
+            (Flag::Expanded, element.expanded == Some(true)),
+            (Flag::ReadOnly, element.read_only),
             (Flag::Disabled, element.disabled && element.is_control),
             (Flag::Filled, element.password && value.is_some()),
             (Flag::Scrollable, element.scrolls),
@@ -112,7 +121,7 @@ impl Screen {
             bounds: self.bounds(place),
             visible: self.reach[place].is_visible(),
             focused: element.focused,
-            editable: element.takes_text() && !element.disabled,
+            editable: element.takes_text() && !element.disabled && !element.read_only,
         }
     }
 
@@ -159,7 +168,7 @@ impl Screen {
 
     /// A text stands for the control that it is in, and a row for its only field.
     fn control_for(&self, place: usize) -> usize {
-        let outer = if self.elements[place].is_control { place } else { self.reach[place].control.unwrap_or(place) };
+        let outer = self.control_around(place);
         let mut fields = self.subtree(outer).filter(|inner| self.elements[*inner].field.is_some());
         match (fields.next(), fields.next()) {
             (Some(first), more) if first == outer || more.is_none() => first,
@@ -179,10 +188,10 @@ impl Screen {
             disabled: self.is_disabled(place),
             password: element.password,
             dotted: element.password && value.contains(DOT),
-            has_options: element.role == "combobox",
+            has_options: matches!(element.role, "combobox" | "listbox"),
             revision: self.print((0..self.elements.len()).filter(|other| *other != place), false),
             value,
-            read_only: false,
+            read_only: element.read_only,
             multiple: false,
             takes_folder: false,
             wants_keys: false,

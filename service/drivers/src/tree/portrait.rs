@@ -42,6 +42,14 @@ impl<H: Host> TreeSurface<H> {
                 screen.elements[place].is_control && !name.is_empty() && counts.get(&(role, name)) == Some(&1);
             let by_role =
                 || RoleQuery { role: role.into(), name: Some(TextMatch::exact(name)), ..RoleQuery::default() };
+            if selector.is_empty() && !is_told {
+                let is_namesake = |other: &usize| {
+                    screen.names[*other].is_line && screen.role(*other) == role && names(*other).any(|it| it.1 == name)
+                };
+                let nth = Some((0..place).filter(is_namesake).count() as i32);
+                let by = if role == "text" { By::Text(TextMatch::exact(name)) } else { By::Role(by_role()) };
+                return (Locator { nth, ..by.into() }, selector);
+            }
             (if is_told { By::Role(by_role()) } else { By::Selector(selector.clone()) }.into(), selector)
         };
         places.iter().zip(self.host.selectors(screen, places)).map(locator).collect()

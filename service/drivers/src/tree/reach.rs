@@ -44,6 +44,7 @@ pub(super) fn of(elements: &[Element], area: Rect) -> Vec<Reach> {
     for (place, element) in elements.iter().enumerate() {
         let parent = element.parent.map(|parent| (parent, &elements[parent], all[parent]));
         let scroller = parent.and_then(|(at, outer, reach)| if outer.scrolls { Some(at) } else { reach.scroller });
+        let scroller = scroller.filter(|_| !element.floats);
         let control = parent.and_then(|(at, outer, reach)| if outer.is_control { Some(at) } else { reach.control });
         let window = scroller.map_or(Some(area), |scroller| all[scroller].shown);
         let shown = window.and_then(|window| window.overlap(element.bounds));
@@ -60,7 +61,9 @@ pub(super) fn of(elements: &[Element], area: Rect) -> Vec<Reach> {
             Some(_) => Presence::Covered,
             None => Presence::Gone,
         };
-        let is_in_front = |modal| place == modal || element.layer == Layer::Keyboard;
+        // What OCR has seen is in front of everything.
+        let is_in_front =
+            |modal| place == modal || element.layer == Layer::Keyboard || element.attribute("ocr").is_some();
         let behind_modal =
             modal.is_some_and(|modal| !is_in_front(modal) && parent.is_none_or(|(_, _, reach)| reach.behind_modal));
         all.push(Reach { presence, behind_modal, shown, scroller, control });
@@ -75,7 +78,9 @@ impl Screen {
 
     /// What would get a touch that is meant for the element, and where.
     pub(super) fn covers(&self, place: usize) -> Vec<(usize, Rect)> {
-        let Some(target) = self.reach[place].shown else { return Vec::new() };
+        let Some(target) = self.reach[place].shown.filter(|_| self.elements[place].attribute("ocr").is_none()) else {
+            return Vec::new();
+        };
         let is_apart = |other: usize| !self.subtree(place).contains(&other) && !self.subtree(other).contains(&place);
         let cover = |(other, reach): (usize, &Reach)| {
             let shown = reach.shown.filter(|shown| shown.overlap(target).is_some())?;
@@ -89,7 +94,7 @@ impl Screen {
     }
 
     /// What shows in a view that is drawn over the element at `point`, and does not say whether it takes touches.
-    pub(super) fn possible_cover(&self, place: usize, point: Point) -> Option<usize> {
+    pub fn possible_cover(&self, place: usize, point: Point) -> Option<usize> {
         let shows =
             |other: &usize| self.reach[*other].presence == Presence::OnScreen && !self.reach[*other].behind_modal;
         let mut other = self.elements[place].end;
@@ -121,6 +126,10 @@ impl Screen {
             self.lineage_of(from).take_while(|outer| !self.subtree(*outer).contains(&other)).last().unwrap_or(from)
         };
         let (theirs, ours) = (branch(cover, place), branch(place, cover));
+        // Whichever window is meant is brought to the front.
+        if self.elements[theirs].floats {
+            return false;
+        }
         match (self.elements[theirs].drawing_order, self.elements[ours].drawing_order) {
             (Some(theirs), Some(ours)) if theirs != ours => theirs > ours,
             _ => theirs > ours && (scrolls_past(place, cover) || !scrolls_past(cover, place)),

@@ -23,6 +23,8 @@ pub(crate) struct Screen {
     pub elements: Vec<Element>,
     pub area: Rect,
     pub app: String,
+    pub process: u32,
+    pub unread: Option<Error>,
     pub ids: Vec<NodeId>,
     pub(super) reach: Vec<Reach>,
     pub(super) names: Vec<Naming>,
@@ -37,7 +39,11 @@ pub(crate) struct Screen {
 
 impl Screen {
     /// `before` is an earlier look at the same document.
-    pub fn new(Source { elements, area, app }: Source, document: DocumentId, before: Option<&Self>) -> Self {
+    pub fn new(
+        Source { elements, area, app, process, unread }: Source,
+        document: DocumentId,
+        before: Option<&Self>,
+    ) -> Self {
         let reach = reach::of(&elements, area);
         let mut names = naming::of(&elements, &reach);
         let (ids, lineage) = identity::assign(&elements, &mut names, document, before);
@@ -51,6 +57,8 @@ impl Screen {
             elements,
             area,
             app,
+            process,
+            unread,
             ids,
             reach,
             names,
@@ -76,6 +84,11 @@ impl Screen {
         std::iter::successors(Some(place), |place| self.elements[*place].parent)
     }
 
+    /// The element if it is a control, or else the one that it is in.
+    pub fn control_around(&self, place: usize) -> usize {
+        if self.elements[place].is_control { place } else { self.reach[place].control.unwrap_or(place) }
+    }
+
     pub fn bounds(&self, place: usize) -> Rect {
         let bounds = self.elements[place].bounds;
         Rect { width: bounds.width.max(0.0), height: bounds.height.max(0.0), ..bounds }
@@ -94,7 +107,8 @@ impl Screen {
             // Digits are of different widths.
             let ticks = !digits && element.words().contains(|c: char| c.is_ascii_digit());
             (if ticks { [0.0, y, 0.0, height] } else { [x, y, width, height] }).map(f64::to_bits).hash(&mut hasher);
-            (&element.tag, element.checked, element.disabled, element.hidden, element.selected).hash(&mut hasher);
+            (&element.tag, element.checked, element.disabled, element.hidden, element.selected, element.pressed)
+                .hash(&mut hasher);
             says.concat().chars().filter(|c| digits || !c.is_ascii_digit()).for_each(|c| c.hash(&mut hasher));
         }
         hasher.finish()

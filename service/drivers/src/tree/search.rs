@@ -10,6 +10,11 @@ use touchline_proto::{Error, Reason, Result};
 
 use super::{Element, Host, Screen, TreeSurface};
 
+pub(crate) fn no_such_selectors(kind: &str) -> Error {
+    let advice = "use role=, label=, text= or testid=; on a phone also ~ or XPath, or switch to a webview; on a desktop also ocr=";
+    Error::new(Reason::InvalidSelector, format!("this native screen has no {kind} selectors; {advice}"))
+}
+
 /// As `filter`, with a test that may fail.
 fn passing(places: impl IntoIterator<Item = usize>, test: impl Fn(usize) -> Result<bool>) -> Result<Vec<usize>> {
     places.into_iter().filter_map(|place| test(place).map(|holds| holds.then_some(place)).transpose()).collect()
@@ -33,8 +38,8 @@ impl Screen {
             (query.checked, element.checked == Some(true)),
             (query.disabled, element.disabled),
             (query.selected, element.selected),
-            (query.pressed, element.selected),
-            (query.expanded, false),
+            (query.pressed, element.selected || element.pressed),
+            (query.expanded, element.expanded == Some(true)),
         ];
         let fits = self.role(place) == query.role
             && (naming.is_line || (despite_modal && reach.behind_modal))
@@ -52,7 +57,9 @@ impl Screen {
 
     /// `None` for a query that only the host can answer.
     pub(super) fn select(&self, query: &Query, among: &[usize], despite_modal: bool) -> Result<Option<Vec<usize>>> {
-        let all = || among.iter().copied();
+        let all = || {
+            among.iter().copied().filter(|place| !self.elements[*place].is_unlisted || matches!(query, Query::Among(_)))
+        };
         let whose = |test: &dyn Fn(&Element) -> bool| all().filter(|place| test(&self.elements[*place])).collect();
         let saying = |wanted: &TextMatch, part: fn(&Element) -> Option<&String>| {
             passing(all(), |place| matches_any(wanted, part(&self.elements[place])))
@@ -85,19 +92,23 @@ impl Screen {
                 let places: BTreeSet<_> = ids.iter().filter_map(|id| self.place(*id).ok()).collect();
                 all().filter(|place| places.contains(place)).collect()
             }
-            Query::Css(_) | Query::TaggedText { .. } => {
-                let message =
-                    "a native screen has no CSS; use role=, label=, text=, testid=, ~ or XPath, or switch to a webview";
-                return Err(Error::new(Reason::InvalidSelector, message));
-            }
-            Query::Xpath(_) | Query::Native { .. } => return Ok(None),
+            Query::TaggedText { .. } => return Err(no_such_selectors("CSS")),
+            Query::Css(_) | Query::Xpath(_) | Query::Native { .. } => return Ok(None),
         }))
     }
 }
 
 impl<H: Host> TreeSurface<H> {
     pub(super) async fn search(&self, search: &Search) -> Result<Found> {
+        if self.host.prepare(&search.query).await? {
+            self.sight.expire();
+        }
         let screen = self.screen().await?;
+        // An app with no window left has no elements, but of one that tells none nothing is known.
+        let needs_tree = search.query.pixels().is_none() && !matches!(search.query, Query::Among(_));
+        if let Some(unread) = screen.unread.as_ref().filter(|unread| needs_tree && unread.reason != Reason::TabClosed) {
+            return Err(unread.clone());
+        }
         let places = |ids: &[NodeId]| ids.iter().map(|id| screen.place(*id)).collect::<Result<Vec<_>>>();
         let scopes = search.within.as_deref().map(places).transpose()?;
         let among: Vec<_> = match &scopes {
@@ -137,6 +148,7 @@ impl<H: Host> TreeSurface<H> {
             }
             (Query::Native { strategy, value }, _) => (*strategy, value),
             (Query::Xpath(path), _) => ("xpath", path),
+            (Query::Css(css), _) => ("CSS", css),
             _ => return Ok(Vec::new()),
         };
         let mut found = self.host.search(screen, strategy, value).await?;

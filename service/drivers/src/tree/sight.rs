@@ -7,7 +7,7 @@ use tokio::{
     sync::watch,
     time::{Instant, sleep_until, timeout},
 };
-use touchline_proto::{Error, Result};
+use touchline_proto::{Error, Reason, Result};
 
 use super::{Host, Screen, TreeSurface, reach::Presence};
 
@@ -33,6 +33,8 @@ struct State {
     seen: Option<u64>,
     /// The epoch that the latest input began.
     input: u64,
+    /// The latest fetch has not come back.
+    is_unanswered: bool,
     /// When the watched action last sent input, and the screen before its first.
     acted: Option<(Instant, Option<Arc<Screen>>)>,
 }
@@ -83,11 +85,15 @@ impl<H: Host> TreeSurface<H> {
             return Ok(screen);
         }
         let (epoch, is_untouched) = {
-            let state = self.sight.state.lock();
+            let mut state = self.sight.state.lock();
+            state.is_unanswered = true;
             (state.epoch, state.seen >= Some(state.input))
         };
-        let source = self.host.source().await?;
-        let before = self.sight.latest().filter(|before| before.app == source.app);
+        let source = self.host.source().await;
+        self.sight.state.lock().is_unanswered = false;
+        let source = source?;
+        let before =
+            self.sight.latest().filter(|before| (&before.app, before.process) == (&source.app, source.process));
         let document = before.as_ref().map_or_else(|| self.host.new_document(), |before| before.document());
         let build = move || {
             let mut screen = Screen::new(source, document, before.as_deref());
@@ -113,7 +119,10 @@ impl<H: Host> TreeSurface<H> {
     /// For a trace, after an action. The next call has to look anyway, and is seldom far off.
     pub(super) async fn shared_look(&self) -> Result<Arc<Screen>> {
         let mut looks = self.sight.latest.subscribe();
-        let State { epoch, seen, input, .. } = *self.sight.state.lock();
+        let State { epoch, seen, input, is_unanswered, .. } = *self.sight.state.lock();
+        if is_unanswered && self.sight.fetching.try_lock().is_ok() {
+            return Err(Error::new(Reason::Timeout, "the app has just kept a call waiting to its end"));
+        }
         if epoch == input && seen != Some(epoch) {
             if timeout(SHARING_TIME, looks.changed()).await.is_err() {
                 // One may be on its way.

@@ -113,8 +113,8 @@ impl Driver for Local {
         self.kind.platform()
     }
 
-    fn is_exclusive(&self) -> bool {
-        self.kind == Kind::Safari
+    fn claim(&self, _: &CreateSessionRequest) -> Result<Option<String>> {
+        Ok((self.kind == Kind::Safari).then(|| self.platform().to_owned()))
     }
 
     async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>> {

@@ -8,7 +8,10 @@ use std::{
 
 use serde_json::{Map, Value, json};
 use tokio::time::sleep;
-use touchline_proto::{Error, Reason, Result, v1::BrowserOptions};
+use touchline_proto::{
+    Error, Reason, Result,
+    v1::{BrowserOptions, Size},
+};
 
 use super::{
     Server,
@@ -102,7 +105,9 @@ impl Rig {
         kind.prepare(&mut command, port, &folder);
         if kind == Kind::WebKit && !is_headed {
             let (xvfb, authority) = (kind.find_xvfb()?, folder.join("Xauthority"));
-            let (server, display) = xvfb::start(&xvfb, &authority).await.map_err(|error| unstarted(&xvfb, error))?;
+            let screen = Size { width: 2560, height: 1600 };
+            let (server, display, _) =
+                xvfb::start(&xvfb, &authority, screen).await.map_err(|error| unstarted(&xvfb, error))?;
             remains.programs.push(server);
             command.env("DISPLAY", display).env("XAUTHORITY", authority).env_remove("WAYLAND_DISPLAY");
         } else if !options.display.is_empty() {

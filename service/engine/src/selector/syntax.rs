@@ -8,22 +8,23 @@ use crate::{
     view::{Ref, quote},
 };
 
-/// WAI-ARIA's roles, then the three that snapshots add.
+/// WAI-ARIA's roles, then the four that snapshots add.
 const ROLES: &str = "alert alertdialog application article banner blockquote button caption cell checkbox code \
     columnheader combobox complementary contentinfo definition deletion dialog directory document emphasis feed figure \
     form grid gridcell group heading img insertion link list listbox listitem log main mark marquee math menu menubar \
     menuitem menuitemcheckbox menuitemradio meter navigation note option paragraph progressbar radio radiogroup region \
     row rowgroup rowheader scrollbar search searchbox separator slider spinbutton status strong subscript superscript \
     switch tab table tablist tabpanel term textbox time timer toolbar tooltip tree treegrid treeitem \
-    canvas clickable iframe";
+    canvas clickable iframe window";
 
-const NATIVE_PREFIXES: [(&str, &str); 6] = [
+const NATIVE_PREFIXES: [(&str, &str); 7] = [
     ("~", "accessibility id"),
     ("id=", "id"),
     ("android=", "-android uiautomator"),
     ("-ios predicate string:", "-ios predicate string"),
     ("-ios class chain:", "-ios class chain"),
     ("ocr=", "ocr"),
+    ("ocr*=", "ocr part"),
 ];
 
 pub(super) fn parse(source: &str) -> Result<Selector> {

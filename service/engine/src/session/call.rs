@@ -14,7 +14,7 @@ use touchline_proto::{
 
 use super::{Session, observe::Settled, step};
 use crate::{
-    driver::{Instruments, Native, Page, Surface},
+    driver::{Instruments, Native, Page, Pointer, Surface},
     input::{Delivery, Guard, Input},
     journal::Journal,
     view,
@@ -31,7 +31,7 @@ const IDLE_WAIT: Duration = Duration::from_secs(1);
 const PAUSES_MS: [u64; 6] = [0, 10, 20, 20, 50, 100];
 const MAX_LOG_LINES: usize = 8;
 const NO_PAGE: &str = "this is a native screen, not a web page; switch to a webview's context, or open a browser";
-const NOT_NATIVE: &str = "this is a web page, and that needs a phone's native context";
+const NOT_NATIVE: &str = "this is a web page, and that needs a native screen";
 
 /// Why an attempt did not succeed.
 #[derive(Debug)]
@@ -47,6 +47,13 @@ impl From<Error> for Setback {
     fn from(error: Error) -> Self {
         // From a driver, this means that the element or document went in mid-attempt.
         if error.reason == Reason::StaleRef { Self::Busy(error) } else { Self::Fail(error) }
+    }
+}
+
+impl From<Setback> for Error {
+    fn from(setback: Setback) -> Self {
+        let (Setback::Wait(error) | Setback::Busy(error) | Setback::Fail(error)) = setback;
+        error
     }
 }
 
@@ -147,7 +154,7 @@ impl Session {
 
     /// Bounds work that concerns no single surface.
     pub(super) async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let silent = || Error::new(Reason::Timeout, format!("the browser did not answer in {LONG_WAIT:?}"));
+        let silent = || Error::new(Reason::Timeout, format!("the back end did not answer in {LONG_WAIT:?}"));
         self.until_ended(async { timeout(LONG_WAIT, work).await.map_err(|_| silent())? }).await
     }
 
@@ -174,7 +181,7 @@ impl Session {
                 match look() {
                     Ok(found) => return Ok(found),
                     Err(Setback::Wait(_)) if Instant::now() < deadline => sleep(Duration::from_millis(10)).await,
-                    Err(Setback::Wait(error) | Setback::Busy(error) | Setback::Fail(error)) => return Err(error),
+                    Err(setback) => return Err(setback.into()),
                 }
             }
         })
@@ -193,6 +200,11 @@ impl Call<'_> {
 
     pub fn native(&self) -> Result<&dyn Native> {
         self.surface.native().ok_or_else(|| Error::new(Reason::Unsupported, NOT_NATIVE))
+    }
+
+    /// A web page has a mouse.
+    pub fn pointer(&self) -> Pointer {
+        self.surface.native().map_or(Pointer::Mouse, Native::pointer)
     }
 
     /// What messages call the other side.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::OptionFuture;
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{DragRequest, DragResponse, Space, drag_request::End},
+    v1::{DragRequest, DragResponse, drag_request::End},
 };
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
     touch,
 };
 use crate::{
-    driver::Landmark,
+    driver::{Landmark, Pointer},
     input::{Button, Delivery, Finger, Gesture, Guard, Input},
     model::{Flag, NodeId, Point},
     view::line,
@@ -68,10 +68,11 @@ impl Session {
         let call = self.call(&request.tab_id, request.timeout)?;
         let travel = touch::duration(request.duration, touch::TRAVEL_TIME)?;
         let work = async {
-            if call.surface.native().is_some() {
+            if call.pointer() == Pointer::Finger {
                 let grip = call.retry_on_any(source.target(), || call.carry(&source, &goal, travel)).await?;
                 return unchecked(call.retry(|| call.drag_effect(&grip)).await);
             }
+            call.need_mouse("")?;
             let grip = call.retry_on_any(source.target(), || call.pick_up(&source, &goal)).await?;
             let end = call.retry(|| call.end_point(&grip, &goal)).await?;
             // Drop targets hear of a drag on the move after the one that enters them.
@@ -94,7 +95,7 @@ impl Call<'_> {
                 let id = self.one(target).await?;
                 (Some(self.surface.bounds(id).await?.centre()), Some(id))
             }
-            Goal::Spot(Spot::Point(point, space)) => (Some(self.on_screen(*point, *space).await?), None),
+            Goal::Spot(Spot::Point(point)) => (Some(self.on_screen(point).await?), None),
             Goal::Delta(_) => (None, None),
         };
         let content = self.content().await?;
@@ -128,7 +129,7 @@ impl Call<'_> {
         let id = if id.is_some() { id } else { self.surface.landmark(Landmark::At(start)).await? };
         let layout = OptionFuture::from(id.map(|id| self.surface.layout_print(id))).await.transpose()?.flatten();
         let end = match goal {
-            Goal::Delta(delta) => self.on_screen(start.moved(*delta, 1.0), Space::Viewport).await?,
+            Goal::Delta(delta) => self.on_screen(&start.moved(*delta, 1.0).into()).await?,
             Goal::Spot(spot) => self.locate(spot, None).await?.0,
         };
         if self.locate(source, Some(Gesture::Drag)).await?.0 != start {
@@ -161,7 +162,7 @@ impl Call<'_> {
     /// What the page says, without the controls that merely hovering may show or hide.
     async fn content(&self) -> Result<Vec<String>> {
         let nodes = self.tree().await?.nodes.into_iter();
-        let hovers = self.surface.native().is_none();
+        let hovers = self.pointer() == Pointer::Mouse;
         let lasting = nodes.filter(|node| {
             !hovers || !matches!(&*node.role, "button" | "link" | "tooltip") || node.has(Flag::Draggable)
         });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use touchline_proto::{
     Error, Result,
-    v1::{EmulateRequest, EmulateResponse, Emulation, ResizeWindowRequest, ResizeWindowResponse},
+    v1::{EmulateRequest, EmulateResponse, Emulation, MoveWindowRequest, ResizeWindowRequest, ResizeWindowResponse},
 };
 
 use super::{Session, call::LONG_WAIT};
@@ -24,6 +24,10 @@ impl Session {
     pub async fn resize_window(&self, request: ResizeWindowRequest) -> Result<ResizeWindowResponse> {
         let size = request.size.ok_or_else(|| Error::invalid("size is required"))?;
         emulation::check_window(size)?;
+        if self.backend.desktop().is_some() {
+            let request = MoveWindowRequest { size: Some(size), observe: request.observe, ..Default::default() };
+            return Ok(ResizeWindowResponse { outcome: self.move_window(request).await?.outcome });
+        }
         let call = self.patient_call(&request.tab_id, None, LONG_WAIT)?;
         let work = async {
             if !self.has("window") {

@@ -47,6 +47,9 @@ impl Call<'_> {
             && self.matches(target).await.is_ok_and(|found| found.is_empty())
             && let Ok(tree) = self.tree().await
         {
+            if let Some(unread) = tree.unread.clone().filter(|unread| unread.reason == Reason::TabClosed) {
+                return Err(unread);
+            }
             error.message += &match (self.is_behind_modal(target).await, self.session.backend.surfaces().len()) {
                 (true, _) => " in front of the modal dialog, only behind it".into(),
                 _ if self.surface.native().is_some() => self.suggestions(query, &tree),

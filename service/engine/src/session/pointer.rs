@@ -4,18 +4,20 @@ use std::time::Duration;
 
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{self, ClickRequest, ClickResponse, HoverRequest, HoverResponse, Space, position::At},
+    v1::{self, ClickRequest, ClickResponse, HoverRequest, HoverResponse, position::At},
 };
 
 use super::{
     Session,
     call::{Attempt, Call, Setback},
+    coordinates::Coordinates,
     resolve::{blocked, known_or},
 };
 use crate::{
+    driver::Pointer,
     input::{Aim, Button, Delivery, Gesture, Guard, Input},
     keys::{self, Key},
-    model::{NodeId, Point, Rect},
+    model::{NodeId, Point},
     query::Probe,
     selector::Target,
 };
@@ -26,7 +28,7 @@ const MOTION_PATIENCE: Duration = Duration::from_secs(3);
 /// A position that is known to be well formed.
 pub(super) enum Spot {
     Element { target: Box<Target>, offset: Option<Point> },
-    Point(Point, Space),
+    Point(Coordinates),
 }
 
 pub(super) fn finite(name: &str, point: v1::Point) -> Result<Point> {
@@ -41,7 +43,7 @@ impl Spot {
                 target: Target::required(Some(locator))?.into(),
                 offset: position.offset.map(|offset| finite("offset", offset)).transpose()?,
             }),
-            Some((At::Point(point), position)) => Ok(Self::Point(finite(name, *point)?, position.space())),
+            Some((At::Point(point), position)) => Ok(Self::Point(Coordinates::new(finite(name, *point)?, position)?)),
             None => Err(Error::invalid(format!("{name} needs a locator or a point"))),
         }
     }
@@ -102,9 +104,7 @@ impl Session {
                     let (point, id) = call.find_and_aim(target, *offset, click.gesture()).await?;
                     call.click_at(target, id, point, *offset, &click).await?
                 }
-                Spot::Point(point, space) => {
-                    call.send(&click.inputs(call.on_screen(*point, *space).await?), Guard::None).await?
-                }
+                Spot::Point(point) => call.send(&click.inputs(call.on_screen(point).await?), Guard::None).await?,
             };
             let interrupted = "the press landed, but the target went, was covered or was disabled before the release, so it had no click event";
             Ok(if delivery == Delivery::PressedOnly { interrupted.to_owned() } else { String::new() })
@@ -132,8 +132,12 @@ pub(super) fn missed(target: &Target) -> Setback {
 }
 
 impl Call<'_> {
-    fn need_mouse(&self, otherwise: &str) -> Result<()> {
-        self.surface.native().map_or(Ok(()), |_| Err(Error::new(Reason::Unsupported, otherwise)))
+    pub fn need_mouse(&self, with_finger: &str) -> Result<()> {
+        match self.pointer() {
+            Pointer::Mouse => Ok(()),
+            Pointer::Finger => Err(Error::new(Reason::Unsupported, with_finger)),
+            Pointer::None => Err(Error::new(Reason::Unsupported, "that takes a mouse, which the platform desktop has")),
+        }
     }
 
     pub async fn click(&self, target: &Target, id: NodeId) -> Attempt<Delivery> {
@@ -208,39 +212,7 @@ impl Call<'_> {
                 let id = self.one(target).await?;
                 Ok((self.aim(target, id, *offset, gesture).await?, Some(id)))
             }
-            Spot::Point(point, space) => Ok((self.on_screen(*point, *space).await?, None)),
+            Spot::Point(point) => Ok((self.on_screen(point).await?, None)),
         }
-    }
-
-    /// A point in the viewport's coordinates, scrolled into view if its space allows that.
-    pub async fn on_screen(&self, point: Point, space: Space) -> Result<Point> {
-        let outside = |what: &str, Rect { width, height, .. }: Rect| {
-            Error::invalid(format!(
-                "({}, {}) is outside the {what}, which is {width:.0} x {height:.0}",
-                point.x, point.y
-            ))
-        };
-        let mut viewport = self.surface.viewport().await?;
-        let (in_page, scroll) = match (space, self.screenshot_frame()) {
-            (Space::Page, _) if viewport.page.contains(point) => (point, None),
-            (Space::Page, _) => return Err(outside("page", viewport.page)),
-            (Space::Screenshot, Some(frame)) => {
-                (frame.to_page(point).ok_or_else(|| outside("screenshot", frame.image()))?, frame.scroll)
-            }
-            _ if (Rect { x: 0.0, y: 0.0, ..viewport.visible }).contains(point) => return Ok(point),
-            _ => return Err(outside("viewport", viewport.visible)),
-        };
-        let visible = viewport.visible;
-        let centred = Point { x: in_page.x - visible.width / 2.0, y: in_page.y - visible.height / 2.0 };
-        // Fixed elements are where the screenshot shows them only at its own scroll position.
-        let scroll = scroll.filter(|scroll| (scroll.x, scroll.y) != (visible.x, visible.y));
-        if let Some(to) = scroll.or((!visible.contains(in_page)).then_some(centred)) {
-            self.surface.scroll_to(to).await?;
-            viewport = self.surface.viewport().await?;
-        }
-        if !viewport.visible.contains(in_page) {
-            return Err(Error::new(Reason::NotActionable, "the point cannot be scrolled into view"));
-        }
-        Ok(Point { x: in_page.x - viewport.visible.x, y: in_page.y - viewport.visible.y })
     }
 }

@@ -39,6 +39,7 @@ impl Session {
             })
         };
         let mut tree = call.run(call.retry_on_any(target.as_ref(), look)).await?;
+        tree.unread.take().map_or(Ok(()), Err)?;
         tree.nodes.retain(|node| !request.viewport_only || node.place != Place::OffScreen);
         if let Some(cursor) = cursor.filter(|cursor| *cursor > tree.nodes.len()) {
             return Err(Error::invalid(format!(

@@ -1,5 +1,7 @@
 //! From a locator to elements.
 
+use std::time::Duration;
+
 use futures::future::BoxFuture;
 use touchline_proto::{Error, Reason, Result};
 
@@ -10,6 +12,9 @@ use crate::{
     selector::{Selector, Target},
     view::{Ref, is_same, line},
 };
+
+/// A large screen on a busy machine.
+const OCR_TIME: Duration = Duration::from_secs(20);
 
 pub(super) fn blocked(target: &Target, obstacle: Obstacle) -> Setback {
     let error = Error::new(Reason::NotActionable, format!("{target} {obstacle}"));
@@ -81,6 +86,9 @@ impl Call<'_> {
             despite_modal: self.ignores_modal,
             ..query.clone().into()
         };
+        if query.pixels().is_some() {
+            self.allow(OCR_TIME);
+        }
         let found = self.surface.find(&search).await?;
         match query.unquoted().filter(|_| target.is_written && found.matches.is_empty()) {
             Some(query) => self.surface.find(&Search { query, ..search }).await,

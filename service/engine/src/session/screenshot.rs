@@ -1,4 +1,4 @@
-//! Screenshots, and the way back from their pixels to the page.
+//! Screenshots.
 
 use touchline_proto::{
     Error, Result,
@@ -8,6 +8,7 @@ use touchline_proto::{
 use super::{
     Session,
     call::{Attempt, Call, LONG_WAIT},
+    coordinates::Frame,
     resolve::blocked,
 };
 use crate::{
@@ -19,29 +20,6 @@ use crate::{
 /// Browsers cannot draw a taller texture.
 const MAX_HEIGHT: u32 = 16_384;
 
-/// What the latest screenshot showed.
-#[derive(Debug, Clone)]
-pub(super) struct Frame {
-    url: String,
-    area: Rect,
-    size: Size,
-    /// Where the page was scrolled to, when all of the area was on screen.
-    pub scroll: Option<Point>,
-}
-
-impl Frame {
-    pub fn image(&self) -> Rect {
-        Rect { x: 0.0, y: 0.0, width: self.size.width.into(), height: self.size.height.into() }
-    }
-
-    pub fn to_page(&self, pixel: Point) -> Option<Point> {
-        let (image, area) = (self.image(), self.area);
-        let point =
-            Point { x: area.x + pixel.x * area.width / image.width, y: area.y + pixel.y * area.height / image.height };
-        image.contains(pixel).then_some(point)
-    }
-}
-
 impl Session {
     pub async fn screenshot(&self, request: ScreenshotRequest) -> Result<ScreenshotResponse> {
         if request.jpeg_quality > 100 {
@@ -51,6 +29,7 @@ impl Session {
             Some(Area::Locator(locator)) => Target::optional(Some(locator))?,
             _ => None,
         };
+        request.ocr.then(|| self.desktop()).transpose()?;
         let call = self.patient_call(&request.tab_id, request.timeout, LONG_WAIT)?;
         let finder = self.call(call.surface.id(), request.timeout)?;
         call.run(async {
@@ -65,11 +44,6 @@ impl Session {
 }
 
 impl Call<'_> {
-    pub(super) fn screenshot_frame(&self) -> Option<Frame> {
-        let url = self.surface.page().map(|page| page.url()).unwrap_or_default();
-        self.session.state.lock().views.get(self.surface.id())?.screenshot.clone().filter(|frame| frame.url == url)
-    }
-
     async fn revealed(&self, target: &Target) -> Attempt<Rect> {
         let id = self.one(target).await?;
         if !self.description(id).await?.visible {
@@ -82,10 +56,26 @@ impl Call<'_> {
     async fn capture(&self, request: &ScreenshotRequest, element: Option<Rect>) -> Result<ScreenshotResponse> {
         let viewport = self.surface.viewport().await?;
         let visible = viewport.visible;
-        let whole = match element {
-            Some(bounds) => Rect { x: (bounds.x + visible.x).max(0.0), y: (bounds.y + visible.y).max(0.0), ..bounds },
-            None if request.area == Some(Area::FullPage(true)) => viewport.page,
-            None => visible,
+        let within = |area: Rect, what: &str| {
+            area.overlap(viewport.page).ok_or_else(|| {
+                Error::invalid(format!("the {what} is empty, or lies outside the {}", self.whole_name()))
+            })
+        };
+        let mut window = None;
+        let whole = match (element, &request.area) {
+            (Some(bounds), _) => {
+                Rect { x: (bounds.x + visible.x).max(0.0), y: (bounds.y + visible.y).max(0.0), ..bounds }
+            }
+            (_, Some(Area::FullPage(true))) => viewport.page,
+            (_, Some(Area::Region(region))) => {
+                let is_finite = (region.x + region.y + region.width + region.height).is_finite();
+                within(if is_finite { (*region).into() } else { Rect::default() }, "region")?
+            }
+            (_, Some(Area::WindowId(id))) => {
+                within(window.insert(self.session.uncovered_window(id).await?).bounds, "window")?
+            }
+            (_, Some(Area::DisplayId(id))) => self.session.display(id).await?.bounds,
+            _ => visible,
         };
         let max_height = if request.max_height == 0 { MAX_HEIGHT } else { request.max_height.min(MAX_HEIGHT) };
         let area = Rect {
@@ -106,15 +96,19 @@ impl Call<'_> {
         let size = imagesize::blob_size(&image)
             .map_err(|error| Error::internal(format!("the capture is no image: {error}")))?;
         let size = Size { width: size.width as u32, height: size.height as u32 };
-        let url = self.surface.page().map(|page| page.url()).unwrap_or_default();
-        let frame = Frame { url, area, size, scroll: on_screen.then_some(Point { x: visible.x, y: visible.y }) };
-        self.session.state.lock().views.entry(self.surface.id().to_owned()).or_default().screenshot = Some(frame);
+        self.note_screenshot(Frame { area, size, scroll: on_screen.then_some(visible.corner()), window });
+        let texts = match request.ocr {
+            true => self.session.presented_texts(self.session.desktop()?.read(area).await?),
+            false => Vec::new(),
+        };
         Ok(ScreenshotResponse {
             image,
             mime_type: if jpeg_quality.is_some() { "image/jpeg" } else { "image/png" }.to_owned(),
             size: Some(size),
             area: Some(area.into()),
             cut_height: (whole.height - area.height) as u32,
+            scale: f64::from(size.width) / area.width,
+            texts,
         })
     }
 }

@@ -85,8 +85,10 @@ impl Call<'_> {
     async fn push(&self, push: &Push) -> Attempt<String> {
         let from = match &push.spot {
             Some(Spot::Element { target, .. }) => Some(self.one(target).await?),
-            Some(Spot::Point(point, space)) => {
-                self.surface.landmark(Landmark::At(self.on_screen(*point, *space).await?)).await?
+            Some(Spot::Point(point)) => {
+                let point = self.on_screen(point).await?;
+                super::step::note(|notes| notes.point = Some(point));
+                self.surface.landmark(Landmark::At(point)).await?
             }
             None => None,
         };

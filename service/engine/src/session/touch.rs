@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use touchline_proto::{
-    Error, ProtoDuration, Result, from_wire,
+    Error, ProtoDuration, Reason, Result, from_wire,
     v1::{LongPressRequest, LongPressResponse, PinchRequest, PinchResponse, SwipeRequest, SwipeResponse},
 };
 
@@ -14,6 +14,7 @@ use super::{
     scroll, step,
 };
 use crate::{
+    driver::Pointer,
     input::{Delivery, Finger, Gesture},
     model::{Point, Rect},
 };
@@ -50,7 +51,7 @@ impl Session {
         let spot = Spot::required("position", request.position.as_ref())?;
         let hold = duration(request.duration, PRESS_TIME)?;
         let call = self.call(&request.tab_id, request.timeout)?;
-        call.native()?;
+        call.need_fingers()?;
         let attempt = || async {
             let (point, _) = call.locate(&spot, Some(Gesture::Click)).await?;
             Ok(call.touch(&[Finger::held(point, hold)]).await?)
@@ -64,7 +65,7 @@ impl Session {
             scroll::step(request.direction()).ok_or_else(|| Error::invalid("a swipe needs a direction"))?;
         let travel = duration(request.duration, TRAVEL_TIME)?;
         let call = self.call(&request.tab_id, request.timeout)?;
-        call.native()?;
+        call.need_fingers()?;
         let attempt = || async {
             let Stage { area, anchor, screen } = call.stage(spot.as_ref()).await?;
             let most = area.extent(direction) * REACH;
@@ -90,7 +91,7 @@ impl Session {
         }
         let travel = duration(request.duration, TRAVEL_TIME)?;
         let call = self.call(&request.tab_id, request.timeout)?;
-        call.native()?;
+        call.need_fingers()?;
         let attempt = || async {
             let Stage { area, anchor, .. } = call.stage(spot.as_ref()).await?;
             let middle = anchor.unwrap_or(area.centre());
@@ -113,6 +114,11 @@ impl Session {
 }
 
 impl Call<'_> {
+    fn need_fingers(&self) -> Result<()> {
+        let absent = || Error::new(Reason::Unsupported, "that takes a finger, on a phone's native context");
+        (self.pointer() == Pointer::Finger).then_some(()).ok_or_else(absent)
+    }
+
     async fn stage(&self, spot: Option<&Spot>) -> Attempt<Stage> {
         let (anchor, id) = match spot {
             Some(spot) => {

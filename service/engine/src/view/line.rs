@@ -6,7 +6,7 @@ use super::Ref;
 use crate::model::Node;
 
 /// In JSON's quotes, so that a page's text can never pass for a line of ours.
-pub(crate) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     serde_json::Value::from(text)
         .to_string()
         .replace('\u{2028}', "\\u2028")

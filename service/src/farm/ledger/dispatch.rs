@@ -67,7 +67,7 @@ impl Want {
     pub fn in_words(&self) -> String {
         match self {
             Self::Seat => "a browser".into(),
-            Self::Sole(platform) => platform.clone(),
+            Self::Sole(claim) => claim.clone(),
             Self::Direct(spec) => format!("{} at {}", spec.name, spec.server),
             Self::Pooled(criteria) => criteria.to_string(),
         }
@@ -144,8 +144,8 @@ impl Ledger {
         }
         let (spec, lock) = match want {
             Want::Direct(spec) => (Some(spec), spec.key.as_ref().map(|_| try_lock(&self.locks, spec, Some(turn)))),
-            Want::Sole(platform) => {
-                (None, Some(self.locks.try_take(&Key::of_browser(platform), None, Some(turn)).map_err(unlockable)))
+            Want::Sole(claim) => {
+                (None, Some(self.locks.try_take(&Key::of_claim(claim), None, Some(turn)).map_err(unlockable)))
             }
             _ => (None, None),
         };
@@ -243,8 +243,8 @@ impl Ledger {
                 true => format!("another session may have {}; give each a device_id to run both", spec.name),
                 false => format!("another session has {}, or names no device", spec.name),
             },
-            Want::Sole(platform) if self.taken_seats < self.seats => {
-                format!("{platform} takes one session at a time, and has one")
+            Want::Sole(claim) if self.taken_seats < self.seats => {
+                format!("{claim} takes one session at a time, and has one")
             }
             _ => format!("all {} sessions are in use", self.seats),
         }

@@ -10,6 +10,7 @@ use touchline_proto::{
 };
 
 use super::{
+    desktop,
     locators::{Refs, chain, pattern},
     phone::{self, lasting},
     syntax::Expr,
@@ -22,7 +23,7 @@ pub(super) enum Statement {
 }
 
 /// These change nothing and assert nothing, or are the head of the test.
-const LOOKS: [&str; 15] = [
+const LOOKS: [&str; 16] = [
     "CreateSession",
     "GetAppState",
     "GetDeviceInfo",
@@ -30,6 +31,7 @@ const LOOKS: [&str; 15] = [
     "GetClipboard",
     "Snapshot",
     "Find",
+    "FindText",
     "Read",
     "Screenshot",
     "PrintPdf",
@@ -95,6 +97,11 @@ pub(super) fn milliseconds(time: ProtoDuration) -> Expr {
     number(time.seconds as f64 * 1000.0 + f64::from(time.nanos / 1_000_000))
 }
 
+/// In the selected app's window, which another run has too.
+fn is_in_own_window(position: &Position) -> bool {
+    position.space() == Space::Window && position.window_id.is_empty()
+}
+
 fn waiting(call: Expr, timeout: Option<ProtoDuration>) -> Expr {
     call.with("timeout", timeout.map(milliseconds))
 }
@@ -158,7 +165,7 @@ impl Steps {
                 let SetClipboardRequest { text, secret, .. } = request(action)?;
                 Expr::Page.call("set_clipboard", [self.value(action, &text)]).with_flag("secret", secret)
             }
-            _ => browser(action).or_else(|| phone::command(action))?,
+            _ => browser(action).or_else(|| phone::command(action)).or_else(|| desktop::command(action))?,
         })
     }
 
@@ -168,7 +175,12 @@ impl Steps {
             At::Locator(locator) => {
                 Some(self.find(Some(locator))?.call(on_element, []).with("position", position.offset.map(point)))
             }
-            At::Point(_) => action.point.map(|at| Expr::Page.call(on_point, [number(at.x), number(at.y)])),
+            At::Point(at) if is_in_own_window(position) => {
+                Some(Expr::Page.call("mouse_in", []).call(on_point, [number(at.x), number(at.y)]))
+            }
+            At::Point(_) => {
+                action.point.map(|at| Expr::Page.call(&format!("mouse.{on_point}"), [number(at.x), number(at.y)]))
+            }
         };
         Some(match &*action.method {
             "Click" => {
@@ -180,7 +192,7 @@ impl Steps {
                     return aim(position, "dblclick", "");
                 }
                 let keys = Expr::List(request.modifiers.iter().map(|key| (**key).into()).collect());
-                aim(position, "click", "mouse.click")?
+                aim(position, "click", "click")?
                     .with(
                         "button",
                         (request.button > Button::Left as i32).then(|| word(request.button().as_str_name())),
@@ -188,7 +200,7 @@ impl Steps {
                     .with("click_count", (request.count > 1).then(|| number(request.count)))
                     .with("modifiers", (!request.modifiers.is_empty()).then_some(keys))
             }
-            "Hover" => aim(&request::<HoverRequest>(action)?.position?, "hover", "mouse.move")?,
+            "Hover" => aim(&request::<HoverRequest>(action)?.position?, "hover", "move")?,
             "Drag" => {
                 let request: DragRequest = request(action)?;
                 let drag_request::End::Destination(to) = request.end? else { return None };
@@ -199,6 +211,19 @@ impl Steps {
                         .with("duration", request.duration.map(milliseconds))
                         .with("source_position", from.offset.map(point))
                         .with("target_position", to.offset.map(point)),
+                    (At::Point(start), At::Point(end)) if is_in_own_window(&from) && is_in_own_window(&to) => {
+                        Expr::Page.call("mouse_in", []).call("drag", [point(*start), point(*end)])
+                    }
+                    // Where such points were on the screen is not known.
+                    _ if [&from, &to].iter().any(|it| {
+                        it.origin.is_some()
+                            || it.scale != 0.0
+                            || it.space() == Space::Window
+                            || !it.window_id.is_empty()
+                    }) =>
+                    {
+                        return None;
+                    }
                     (At::Point(start), At::Point(end)) if request.duration.is_some() => {
                         lasting(Expr::Page.call("drag", [point(*start), point(*end)]), request.duration)
                     }
@@ -222,7 +247,10 @@ impl Steps {
                         self.find(Some(&locator))?.call("scroll_into_view_if_needed", [])
                     }
                     Some(At::Locator(locator)) => self.find(Some(&locator))?.call("scroll", [direction]),
-                    _ => Expr::Page.call("mouse.scroll", [direction]),
+                    Some(At::Point(_)) => {
+                        Expr::Page.call("mouse.scroll", [direction]).with("at", action.point.map(point))
+                    }
+                    None => Expr::Page.call("mouse.scroll", [direction]),
                 };
                 call.with("distance", (request.distance > 0).then(|| number(request.distance)))
             }

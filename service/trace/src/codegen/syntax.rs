@@ -14,7 +14,7 @@ pub(crate) enum Language {
 #[derive(Debug, Clone)]
 pub(super) enum Expr {
     Client,
-    /// The session, which may be a phone.
+    /// The session, which may be a phone or a desktop.
     Page,
     Text(String),
     /// The value of an environment variable.

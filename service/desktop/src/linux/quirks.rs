@@ -1,0 +1,197 @@
+//! Mends what GTK 3, GTK 4 and Qt say wrongly, or each in its own way.
+
+use touchline_engine::{
+    driver::Window,
+    model::{Point, Rect},
+};
+
+use super::bus::Toolkit;
+use crate::Widget;
+
+/// GTK 3 puts what is out of view at the least number there is.
+const NOWHERE: f64 = -1e9;
+
+/// GTK 4 names a widget that has no name after its class.
+pub(super) fn is_no_name(toolkit: Toolkit, name: &str) -> bool {
+    let is_class = |prefix| {
+        name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase) && is_one_word(rest))
+    };
+    name.is_empty() || (toolkit == Toolkit::Gtk4 && ["Gtk", "Adw"].into_iter().any(is_class))
+}
+
+fn is_one_word(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+fn is_empty(bounds: Rect) -> bool {
+    bounds.width <= 0.0 || bounds.height <= 0.0
+}
+
+/// `windows` are the app's, each with the margin of its shadow. `menus` are where menus are open.
+pub(super) fn mend(
+    toolkit: Toolkit,
+    roots: Vec<Widget>,
+    mut windows: Vec<(&Window, Option<Point>)>,
+    menus: &[Rect],
+) -> Vec<Widget> {
+    let (mut mended, mut scale) = (Vec::new(), 1.0);
+    // Those with a title choose first.
+    let (titled, others): (Vec<_>, Vec<_>) =
+        roots.into_iter().partition(|root| windows.iter().any(|(it, _)| it.title == root.name));
+    for mut root in titled.into_iter().chain(others) {
+        let is_menu =
+            root.role == "menu" || (root.name.is_empty() && root.children.iter().all(|child| child.role == "menu"));
+        let misfit = |window: &Window| {
+            let (own, told) = (window.bounds, root.bounds);
+            let distance = if toolkit == Toolkit::Gtk4 { 0.0 } else { (own.x - told.x).abs() + (own.y - told.y).abs() };
+            (
+                window.title != root.name,
+                (distance + (own.width - told.width).abs() + (own.height - told.height).abs()) as u64,
+            )
+        };
+        let best = (0..windows.len()).min_by_key(|at| misfit(windows[*at].0)).filter(|_| !is_menu);
+        match best.map(|at| windows.remove(at)) {
+            Some((window, shadow)) => {
+                scale = scale_of(toolkit, root.bounds, window.bounds);
+                let origin = if toolkit == Toolkit::Gtk4 {
+                    origin_of(root.bounds, scale, window.bounds, shadow)
+                } else {
+                    Point::default()
+                };
+                root.each(&mut |widget| widget.bounds = placed(widget.bounds, origin, scale));
+                (root.window, root.bounds) = (Some(window.id.clone()), window.bounds);
+            }
+            None if root.children.is_empty() => continue,
+            None => root.each(&mut |widget| widget.bounds = placed(widget.bounds, Point::default(), scale)),
+        }
+        if toolkit == Toolkit::Gtk4 {
+            root.each(&mut mend_gtk4);
+        }
+        root.each(&mut mend_scrolling);
+        mend_menus(&mut root, "", menus);
+        root.each(&mut |widget| {
+            let has_words = widget.any(&|inner| !inner.name.is_empty());
+            if !has_words && widget.role != "slider" {
+                widget.name.clone_from(&widget.description);
+            }
+        });
+        mended.push(root);
+    }
+    mended
+}
+
+/// An app that is drawn larger tells its places in its own units. Only Qt has fractions.
+fn scale_of(toolkit: Toolkit, told: Rect, own: Rect) -> f64 {
+    let steps = if toolkit == Toolkit::Qt { 4.0 } else { 1.0 };
+    // A frame or a shadow is on one side of the sum only, so the two sides may differ.
+    let ratio = (own.width / told.width).min(own.height / told.height).max(own.width / told.width - 0.4);
+    if ratio.is_finite() { ((ratio * steps).round() / steps).max(1.0) } else { 1.0 }
+}
+
+/// GTK 4 counts from the corner of the window's content, inside a border that it does not tell.
+fn origin_of(told: Rect, scale: f64, own: Rect, shadow: Option<Point>) -> Point {
+    let border = Point { x: (own.width - told.width * scale) / 2.0, y: (own.height - told.height * scale) / 2.0 };
+    own.corner().moved(shadow.unwrap_or(border), 1.0)
+}
+
+fn placed(Rect { x, y, width, height }: Rect, origin: Point, scale: f64) -> Rect {
+    Rect { x: origin.x + x * scale, y: origin.y + y * scale, width: width * scale, height: height * scale }
+}
+
+fn mend_gtk4(widget: &mut Widget) {
+    // A menu button is a button in a button.
+    if let [inner] = &widget.children[..]
+        && widget.role == "button"
+        && inner.role == "button"
+    {
+        let inner = widget.children.remove(0);
+        *widget = Widget { bounds: widget.bounds, description: std::mem::take(&mut widget.description), ..inner };
+    }
+    // An app's own classes have no prefix that is known, but a container's name is never text that shows.
+    let is_own_class = widget.role.is_empty() && !widget.children.is_empty() && is_one_word(&widget.name);
+    if is_no_name(Toolkit::Gtk4, &widget.name) || (is_own_class && widget.window.is_none()) {
+        widget.name.clear();
+    }
+    // It is labelled by its own label, and so says that twice.
+    if let Some((once, again)) = widget.name.split_at_checked(widget.name.len() / 2)
+        && again.strip_prefix(' ') == Some(once)
+        && !widget.role.is_empty()
+    {
+        widget.name = once.to_owned();
+    }
+    if widget.role == "combobox" {
+        widget.each(&mut |inner| inner.role = if inner.role == "button" { "" } else { inner.role });
+    }
+    if widget.role == "scrollbar"
+        && let Some(range) = widget.children.pop()
+    {
+        widget.value = range.value;
+    }
+    widget.children.retain(|child| !is_empty(child.bounds));
+    widget.children.iter_mut().for_each(|child| child.is_disabled |= widget.is_disabled);
+}
+
+fn mend_scrolling(widget: &mut Widget) {
+    let is_bar = |it: &Widget| it.role == "scrollbar" && !is_empty(it.bounds) && it.bounds.x > NOWHERE;
+    // Qt has no role for a box that scrolls, and puts each of its bars in a box of its own.
+    let has_bar =
+        widget.children.iter().any(|child| is_bar(child) || matches!(&child.children[..], [only] if is_bar(only)));
+    let is_outside = |inner: &Widget| {
+        inner.role != "scrollbar" && !is_empty(inner.bounds) && !widget.bounds.contains(inner.bounds.centre())
+    };
+    widget.scrolls = widget.window.is_none() && (has_bar || (widget.scrolls && widget.any(&is_outside)));
+    if widget.scrolls {
+        guess_places(widget);
+    }
+}
+
+/// What is nowhere lies before the view or after it, about as far as it takes to hold what comes between.
+fn guess_places(list: &mut Widget) {
+    let view = list.bounds;
+    let length = |it: &Widget| {
+        if it.children.is_empty() { it.bounds.height * (it.bounds.width / view.width).min(1.0) } else { 0.0 }
+    };
+    let shows = |it: &Widget| it.bounds.x > NOWHERE && it.children.is_empty() && it.role != "columnheader";
+    let (mut y, mut has_passed) = (view.y, false);
+    list.each(&mut |it| {
+        has_passed |= shows(it);
+        y -= if !has_passed && it.bounds.x <= NOWHERE { length(it) } else { 0.0 };
+    });
+    list.each(&mut |it| {
+        if shows(it) {
+            y = y.max(view.y + view.height);
+        } else if it.bounds.x <= NOWHERE {
+            let top = if y < view.y { y.min(view.y - it.bounds.height) } else { y.max(view.y + view.height) };
+            y += length(it);
+            it.bounds = Rect { x: view.x, y: top, ..it.bounds };
+        }
+    });
+}
+
+/// `within` is the role of the nearest control around it.
+fn mend_menus(widget: &mut Widget, within: &str, menus: &[Rect]) {
+    let is_in_menu = |it: &Widget| menus.iter().any(|menu| menu.contains(it.bounds.centre()));
+    let has_items = !widget.children.is_empty();
+    match (widget.role, within) {
+        ("menu" | "list", "combobox") => {
+            (widget.role, widget.is_popup) = ("listbox", has_items && is_in_menu(widget));
+            // Qt keeps the list while it is shut.
+            widget.children.retain(|_| widget.is_popup);
+        }
+        ("menuitem" | "listitem", "listbox") => widget.role = "option",
+        // GTK 3's item is its own submenu.
+        ("menu", "menubar" | "menuitem" | "menu")
+            if widget.value.is_none() && !widget.name.is_empty() && within != "menuitem" =>
+        {
+            (widget.role, widget.expanded, widget.is_popup) =
+                ("menuitem", Some(has_items), has_items && within == "menubar");
+        }
+        ("menu", _) => widget.is_popup = has_items && !menus.is_empty(),
+        _ => {}
+    }
+    let within = if widget.role.is_empty() { within } else { widget.role };
+    widget.children.iter_mut().for_each(|child| mend_menus(child, within, menus));
+    if widget.role == "combobox" {
+        widget.expanded = Some(widget.any(&|inner| inner.is_popup));
+    }
+}

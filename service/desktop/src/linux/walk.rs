@@ -1,0 +1,222 @@
+//! Reads an app's objects. All calls that do not depend on each other are under way at once.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use futures::{
+    FutureExt,
+    future::{BoxFuture, OptionFuture, join_all},
+};
+use parking_lot::Mutex;
+use touchline_engine::model::Rect;
+use touchline_proto::{Error, Reason, Result};
+
+use super::bus::{ACCESSIBLE, App, COMPONENT, Object, Reference, State, Toolkit, VALUE};
+use crate::{Widget, rect};
+
+const TEXT: &str = "org.a11y.atspi.Text";
+const MAX_OBJECTS: usize = 20_000;
+const MAX_DEPTH: usize = 200;
+/// Of a list with more children, only this many are read, from the first that shows. A spreadsheet has billions.
+const MAX_ROWS: i32 = 300;
+const ON_SCREEN: u32 = 0;
+const LABELLED_BY: u32 = 2;
+const LABEL: u32 = 29;
+const PASSWORD: u32 = 40;
+const SCROLL_PANE: u32 = 49;
+const TOOLTIP: u32 = 64;
+
+/// For each of AT-SPI's roles that is more than a text or a container.
+fn role_of(number: u32) -> &'static str {
+    match number {
+        2 | 101 | 102 => "alert",
+        6 | 18 => "canvas",
+        7 => "checkbox",
+        8 => "menuitemcheckbox",
+        10 | 57 => "columnheader",
+        11 => "combobox",
+        9 | 16 | 19 | 22 => "dialog",
+        26 | 27 => "img",
+        31 | 98 => "list",
+        32 => "listitem",
+        33 | 41 => "menu",
+        34 => "menubar",
+        35 => "menuitem",
+        37 => "tab",
+        38 => "tablist",
+        60 => "log",
+        PASSWORD | 61 | 79 => "textbox",
+        42 | 103 => "progressbar",
+        43 | 62 | 129 => "button",
+        44 => "radio",
+        45 => "menuitemradio",
+        47 | 58 => "rowheader",
+        48 => "scrollbar",
+        51 => "slider",
+        52 => "spinbutton",
+        54 => "status",
+        55 => "table",
+        56 => "cell",
+        63 => "toolbar",
+        65 | 66 => "tree",
+        83 => "heading",
+        88 => "link",
+        90 => "row",
+        91 => "treeitem",
+        130 => "switch",
+        _ => "",
+    }
+}
+
+struct Walk {
+    toolkit: Toolkit,
+    /// An open menu may be listed twice.
+    seen: Mutex<HashSet<Reference>>,
+}
+
+/// The trees of the app's windows and menus, as it tells them.
+pub(super) async fn roots(app: &App) -> Result<Vec<Widget>> {
+    let walk = Walk { toolkit: app.toolkit, seen: Mutex::default() };
+    let listed: Vec<Reference> = app.root.call(ACCESSIBLE, "GetChildren", ()).await.unwrap_or_default();
+    let mut roots = Vec::new();
+    // In turn, so that a menu is found in its control first.
+    for reference in listed {
+        roots.extend(walk.widget(app.root.beside(reference), 0, false).await);
+    }
+    if walk.seen.lock().len() > MAX_OBJECTS {
+        let message = format!("the app has more than {MAX_OBJECTS} accessible objects; go by ocr= and coordinates");
+        return Err(Error::new(Reason::LimitExceeded, message));
+    }
+    Ok(roots)
+}
+
+async fn text(object: &Object, property: &str) -> String {
+    object.property(ACCESSIBLE, property).await.unwrap_or_default()
+}
+
+async fn when<T: Default>(is_wanted: bool, ask: impl Future<Output = T>) -> T {
+    OptionFuture::from(is_wanted.then_some(ask)).await.unwrap_or_default()
+}
+
+async fn bounds(object: &Object) -> Rect {
+    let (x, y, width, height): (i32, i32, i32, i32) =
+        object.call(COMPONENT, "GetExtents", (ON_SCREEN,)).await.unwrap_or_default();
+    rect(x, y, width, height)
+}
+
+async fn label(object: &Object) -> String {
+    let relations: Vec<(u32, Vec<Reference>)> = object.call(ACCESSIBLE, "GetRelationSet", ()).await.unwrap_or_default();
+    let first = relations.into_iter().filter(|(kind, _)| *kind == LABELLED_BY).flat_map(|(_, labels)| labels).next();
+    match first {
+        Some(label) => text(&object.beside(label), "Name").await,
+        None => String::new(),
+    }
+}
+
+async fn placeholder(object: &Object) -> String {
+    let attributes: Option<HashMap<String, String>> = object.call(ACCESSIBLE, "GetAttributes", ()).await;
+    attributes.and_then(|mut all| all.remove("placeholder-text")).unwrap_or_default()
+}
+
+async fn rows(list: &Object) -> Vec<Reference> {
+    let count = list.property::<i32>(ACCESSIBLE, "ChildCount").await.unwrap_or(0);
+    if count <= MAX_ROWS {
+        return list.call(ACCESSIBLE, "GetChildren", ()).await.unwrap_or_default();
+    }
+    let middle = bounds(list).await.centre();
+    let there =
+        list.call::<Reference>(COMPONENT, "GetAccessibleAtPoint", (middle.x as i32, middle.y as i32, ON_SCREEN)).await;
+    let index =
+        OptionFuture::from(there.map(async |it| list.beside(it).call::<i32>(ACCESSIBLE, "GetIndexInParent", ()).await));
+    let first = (index.await.flatten().unwrap_or(0) - MAX_ROWS / 2).clamp(0, count - MAX_ROWS);
+    let asked = (first..first + MAX_ROWS).map(|index| list.call(ACCESSIBLE, "GetChildAtIndex", (index,)));
+    join_all(asked).await.into_iter().flatten().collect()
+}
+
+impl Walk {
+    /// `None` for what does not show, and cannot be scrolled to.
+    fn widget(&self, object: Object, depth: usize, is_in_scroller: bool) -> BoxFuture<'_, Option<Widget>> {
+        async move {
+            let is_new = {
+                let mut seen = self.seen.lock();
+                seen.insert(object.reference.clone()) && seen.len() <= MAX_OBJECTS
+            };
+            let states = when(is_new && depth < MAX_DEPTH, object.states()).await?;
+            let has = |state: State| states.have(state);
+            // GTK 4 says of a window alone that it shows.
+            let shows = has(State::Showing) || (self.toolkit == Toolkit::Gtk4 && depth > 0);
+            if !(has(State::Visible) && (shows || is_in_scroller)) {
+                return None;
+            }
+            let listed = async {
+                match has(State::ManagesDescendants) {
+                    true => rows(&object).await,
+                    false => object.call(ACCESSIBLE, "GetChildren", ()).await.unwrap_or_default(),
+                }
+            };
+            let (number, name, bounds, listed) = tokio::join!(
+                object.call::<u32>(ACCESSIBLE, "GetRole", ()),
+                text(&object, "Name"),
+                bounds(&object),
+                listed
+            );
+            let number = number.filter(|number| *number != TOOLTIP)?;
+            let role = role_of(number);
+            let is_checkable = matches!(role, "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio");
+            let mut widget = Widget {
+                role,
+                name,
+                bounds,
+                checked: (is_checkable && !has(State::Indeterminate))
+                    .then(|| has(State::Checked) || has(State::Pressed)),
+                expanded: has(State::Expandable).then(|| has(State::Expanded)),
+                is_disabled: !has(State::Sensitive),
+                is_focused: has(State::Focused),
+                is_selected: has(State::Selected),
+                is_pressed: role == "button" && (has(State::Pressed) || has(State::Checked)),
+                is_editable: has(State::Editable) && !has(State::ReadOnly),
+                is_multiline: has(State::Multiline),
+                is_password: number == PASSWORD,
+                scrolls: number == SCROLL_PANE,
+                ..Widget::default()
+            };
+            let is_in_scroller = (is_in_scroller || widget.scrolls) && role != "menu";
+            let children = listed.into_iter().map(|child| self.widget(object.beside(child), depth + 1, is_in_scroller));
+            let (children, ()) = tokio::join!(join_all(children), self.add_details(&object, number, &mut widget));
+            widget.children = children.into_iter().flatten().collect();
+            Some(Widget { handle: Some(Arc::new(object)), ..widget })
+        }
+        .boxed()
+    }
+
+    /// Asks only for what a widget of its role can have.
+    async fn add_details(&self, object: &Object, number: u32, widget: &mut Widget) {
+        let role = widget.role;
+        let takes_text = matches!(role, "textbox" | "spinbutton");
+        let has_number = matches!(role, "slider" | "progressbar" | "scrollbar");
+        // GTK 3 and Qt name it after its choice.
+        let is_named_by_value = role == "combobox" && self.toolkit != Toolkit::Gtk4;
+        let is_nameless =
+            !role.is_empty() && role != "scrollbar" && super::quirks::is_no_name(self.toolkit, &widget.name);
+        // GTK 4 takes -1 for an offset, and Qt takes nothing else for the end.
+        let end = if self.toolkit == Toolkit::Gtk4 { i32::MAX } else { -1 };
+        let (id, description, label, placeholder, words, amount) = tokio::join!(
+            when(!role.is_empty() || number == LABEL, text(object, "AccessibleId")),
+            when(is_nameless, text(object, "Description")),
+            when(is_nameless || is_named_by_value, label(object)),
+            when(takes_text, placeholder(object)),
+            when(takes_text || role == "log", object.call::<String>(TEXT, "GetText", (0, end))),
+            when(has_number || role == "spinbutton", object.property::<f64>(VALUE, "CurrentValue")),
+        );
+        widget.value = words.or(amount.map(|amount| amount.to_string()));
+        if is_named_by_value {
+            widget.value = Some(std::mem::take(&mut widget.name));
+        }
+        if !label.is_empty() {
+            widget.name = label;
+        }
+        (widget.id, widget.description, widget.placeholder) = (id, description, placeholder);
+    }
+}

@@ -1,0 +1,124 @@
+//! Widgets as the elements of a UI tree.
+
+use std::sync::Arc;
+
+use touchline_desktop::Widget;
+use touchline_engine::{driver::Window, model::FieldKind};
+
+use crate::tree::{DOT, Element, Layer, Source};
+
+const CONTROLS: [&str; 19] = [
+    "button",
+    "canvas",
+    "cell",
+    "checkbox",
+    "columnheader",
+    "combobox",
+    "link",
+    "listitem",
+    "menuitem",
+    "menuitemcheckbox",
+    "menuitemradio",
+    "option",
+    "radio",
+    "slider",
+    "spinbutton",
+    "switch",
+    "tab",
+    "textbox",
+    "treeitem",
+];
+/// Toolkits draw these for each character of a password.
+const MASKS: [char; 4] = [DOT, '●', '*', '∗'];
+
+fn field(widget: &Widget) -> Option<FieldKind> {
+    Some(match widget.role {
+        "textbox" if widget.is_multiline => FieldKind::MultilineText,
+        "textbox" | "spinbutton" => FieldKind::Text,
+        "slider" => FieldKind::Picker,
+        "combobox" => FieldKind::List,
+        "checkbox" | "switch" | "menuitemcheckbox" => FieldKind::Checkbox,
+        "radio" | "menuitemradio" => FieldKind::Radio,
+        _ => return None,
+    })
+}
+
+fn element(widget: &Widget) -> Element {
+    let (is_control, field) = (CONTROLS.contains(&widget.role), field(widget));
+    let takes_text = field.is_some_and(FieldKind::takes_text);
+    let value =
+        widget.value.as_ref().map(|value| match widget.is_password && value.chars().all(|c| MASKS.contains(&c)) {
+            true => value.chars().map(|_| DOT).collect(),
+            false => value.clone(),
+        });
+    // The name of a field or a picture is not a text that it shows.
+    let is_label =
+        widget.value.is_some() || takes_text || widget.window.is_some() || matches!(widget.role, "img" | "combobox");
+    let (label, text) =
+        if is_label { (widget.name.clone(), String::new()) } else { (String::new(), widget.name.clone()) };
+    let attributes = [("name", &widget.name), ("description", &widget.description), ("id", &widget.id)];
+    Element {
+        tag: if widget.role.is_empty() { "group" } else { widget.role }.into(),
+        attributes: attributes
+            .into_iter()
+            .filter(|it| !it.1.is_empty())
+            .map(|(name, it)| (name.into(), it.clone()))
+            .collect(),
+        bounds: widget.bounds,
+        layer: if widget.is_popup { Layer::Modal } else { Layer::Content },
+        role: widget.role,
+        takes_touches: is_control && widget.role != "canvas",
+        scrolls: widget.scrolls,
+        floats: widget.is_popup,
+        is_opaque: widget.role == "canvas",
+        is_unlisted: widget.role == "scrollbar" || (widget.role == "img" && widget.name.is_empty()),
+        handle: widget.handle.clone(),
+        placeholder: widget.placeholder.clone(),
+        test_id: widget.id.clone(),
+        checked: widget.checked,
+        disabled: widget.is_disabled,
+        focused: widget.is_focused,
+        selected: widget.is_selected,
+        pressed: widget.is_pressed,
+        expanded: widget.expanded,
+        read_only: takes_text && !widget.is_editable,
+        password: widget.is_password,
+        is_control,
+        field,
+        text,
+        label,
+        value,
+        ..Element::default()
+    }
+}
+
+fn add_all(source: &mut Source, widgets: &[Widget], parent: Option<usize>) {
+    for widget in widgets {
+        source.nest(element(widget), parent, |source, parent| add_all(source, &widget.children, parent));
+    }
+}
+
+/// `root` is the window's tree, if it tells one. The element's handle is the window.
+pub(super) fn add_window(source: &mut Source, window: &Window, root: Option<&Widget>, parent: Option<usize>) {
+    let is_dialog = window.is_modal || root.is_some_and(|root| matches!(root.role, "dialog" | "alert"));
+    let role = if is_dialog { "dialog" } else { "window" };
+    let own = Element {
+        tag: role.into(),
+        attributes: vec![("name".into(), window.title.clone()), ("id".into(), window.id.clone())],
+        bounds: window.bounds,
+        layer: if window.is_modal { Layer::Modal } else { Layer::Content },
+        role,
+        floats: true,
+        is_opaque: root.is_none(),
+        handle: Some(Arc::new(window.clone())),
+        text: window.title.clone(),
+        label: if root.is_none() { "no accessibility tree; use ocr= or a screenshot".into() } else { String::new() },
+        ..Element::default()
+    };
+    source.nest(own, parent, |source, parent| add_all(source, root.map_or(&[], |root| &root.children), parent));
+}
+
+/// One that is a window of its own.
+pub(super) fn add_menu(source: &mut Source, root: &Widget, parent: Option<usize>) {
+    add_all(source, std::slice::from_ref(root), parent);
+}

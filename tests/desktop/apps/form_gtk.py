@@ -1,0 +1,78 @@
+"""An order form in GTK. Usage: form_gtk.py 3|4"""
+
+import importlib
+import sys
+
+import gi
+
+VERSION = sys.argv[1]
+gi.require_version("Gtk", f"{VERSION}.0")
+Gtk, GLib = (importlib.import_module(f"gi.repository.{name}") for name in ("Gtk", "GLib"))
+
+
+def add(parent, *children):
+    for child in children:
+        if VERSION == "3":
+            parent.add(child)
+        elif isinstance(parent, Gtk.Box | Gtk.ListBox):
+            parent.append(child)
+        else:
+            parent.set_child(child)
+    return parent
+
+
+def column(*children):
+    return add(Gtk.Box(orientation=Gtk.Orientation.VERTICAL, spacing=6), *children)
+
+
+def labelled(text, control):
+    control.set_hexpand(True)
+    return add(Gtk.Box(spacing=6), Gtk.Label(label=text, mnemonic_widget=control), control)
+
+
+def button(label, on_click, **properties):
+    made = Gtk.Button(label=label, **properties)
+    made.connect("clicked", lambda _: on_click())
+    return made
+
+
+def show(window):
+    window.show_all() if VERSION == "3" else window.present()
+
+
+def confirm():
+    dialog = Gtk.Window(title="Confirm", transient_for=window, modal=True)
+    discard = button("Discard", lambda: (status.set_text("Discarded"), dialog.destroy()))
+    show(add(dialog, column(Gtk.Label(label="Discard the order?"), discard, button("Keep", dialog.destroy))))
+
+
+def save():
+    status.set_text(f"Saved {name.get_text()}, {size.get_active_text()}")
+
+
+GLib.set_prgname(f"form-gtk{VERSION}")
+Gtk.init()
+name, status, size = Gtk.Entry(), Gtk.Label(label="Ready"), Gtk.ComboBoxText()
+for option in ("Small", "Medium", "Large"):
+    size.append_text(option)
+size.set_active(0)
+rows = [button(f"Item {n}", lambda n=n: status.set_text(f"Chose item {n}")) for n in range(1, 41)]
+amount = Gtk.Scale.new_with_range(Gtk.Orientation.HORIZONTAL, 0, 100, 1)
+form = column(
+    labelled("Name", name),
+    labelled("Password", Gtk.Entry(visibility=False, input_purpose=Gtk.InputPurpose.PASSWORD)),
+    labelled("Notes", Gtk.TextView(height_request=50)),
+    labelled("Size", size),
+    labelled("Amount", amount),
+    Gtk.CheckButton(label="Gift wrap"),
+    add(Gtk.ScrolledWindow(height_request=140), column(*rows)),
+    button("Save", save),
+    button("Send", save, sensitive=False),
+    button("Cancel", confirm),
+    status,
+)
+window = add(Gtk.Window(title="Order form", default_width=420), form)
+loop = GLib.MainLoop()
+window.connect("delete-event" if VERSION == "3" else "close-request", lambda *_: loop.quit())
+show(window)
+loop.run()
