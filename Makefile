@@ -3,7 +3,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export TOUCHLINE_BIN := $(TARGET)/debug
 BENCH := $(TARGET)/bench
 
-.PHONY: demo test test-phone soak lint generate bundles bench install sdks build rigs setup
+.PHONY: demo test test-phone soak lint generate bundles bench bench-desktop install sdks build rigs setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
@@ -23,6 +23,7 @@ soak: sdks rigs ## Let 200 clients share 10 simulated phones; ARGS="--help" for 
 lint: sdks ## Run the linters and type checkers, and check that generated files are current
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/cross-check
 	npx biome ci --error-on-warnings
 	node service/page/build.mjs --check
 	node service/extension/build.mjs --check
@@ -53,6 +54,10 @@ bench: setup ## Measure the SDKs and the gateway beside their peers; ARGS="--hel
 	npm install --silent --ignore-scripts --prefix $(BENCH) $$(cat bench/peers.txt) \
 		$(BENCH)/$$(npm pack --silent --pack-destination $(BENCH))
 	$(BENCH)/venv/bin/python bench/run.py $(BENCH) $(ARGS)
+
+bench-desktop: sdks rigs ## Measure desktop snapshots beside a serial walk, and OCR against accessibility
+	cargo build --locked --release -p touchline
+	PYTHONPATH=tests .venv/bin/python bench/desktop.py $(TARGET)/release/touchline $(ARGS)
 
 install: setup ## Put touchline and touchline-mcp in ~/.cargo/bin
 	cargo install --locked --target-dir $(TARGET) --path service

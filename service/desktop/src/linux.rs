@@ -38,7 +38,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn on_wayland() -> Error {
-    let message = "Wayland lets no program see or drive the others. What does work: a private display \
+    let message = "Wayland lets no program see or drive the others; what does work is a private display \
         (private_display), an X11 session, or another X display by its name (display)";
     Error::new(Reason::Unsupported, message)
 }

@@ -19,7 +19,7 @@ use self::vision::words;
 use self::winrt::words;
 
 /// Words that are further apart than this many of their heights are not one phrase.
-const WORD_GAP: f64 = 1.1;
+const WORD_GAP: f64 = 0.9;
 
 /// What was read of one picture.
 #[derive(Debug, Default)]
@@ -101,25 +101,20 @@ impl Reading {
         in_reading_order(distinct(all.into_iter().map(|words| joined(words))))
     }
 
-    /// The shortest runs of words that have `part` in them, each with whether it is all of its phrase.
+    /// The shortest runs of words that have `part` in them, each with whether it stands alone.
     fn runs(&self, part: &str) -> impl Iterator<Item = (TextBox, bool)> {
         let part = gist(part).to_lowercase();
         self.phrases.iter().flat_map(move |words| {
             let gists: Vec<_> = words.iter().map(|word| gist(&word.text).to_lowercase()).collect();
-            let word_at = |offset: usize| {
-                gists
-                    .iter()
-                    .scan(0, |end, gist| {
-                        *end += gist.len();
-                        Some(*end)
-                    })
-                    .take_while(|end| *end <= offset)
-                    .count()
+            let word_at = |offset: usize| (1..gists.len()).take_while(|count| gists[..*count].concat().len() <= offset).count();
+            // An icon, a check box or a border beside a label is read as a mark, or before it also as a letter.
+            let is_mark = |word: &String| !word.contains(char::is_alphanumeric);
+            let run = |(start, found): (usize, &str)| {
+                let (first, last) = (word_at(start), word_at(start + found.len() - 1));
+                let is_icon = matches!(&gists[..first], [only] if only.chars().filter(|c| c.is_alphanumeric()).count() == 1 && !only.contains(char::is_numeric));
+                (joined(&words[first..=last]), (is_icon || gists[..first].iter().all(is_mark)) && gists[last + 1..].iter().all(is_mark))
             };
-            let run = |(start, found): (usize, &str)| &words[word_at(start)..=word_at(start + found.len() - 1)];
-            let whole = gists.concat();
-            let found = whole.match_indices(&part).filter(|(_, found)| !found.is_empty()).map(run);
-            found.map(|run| (joined(run), run.len() == words.len())).collect::<Vec<_>>()
+            gists.concat().match_indices(&part).filter(|(_, found)| !found.is_empty()).map(run).collect::<Vec<_>>()
         })
     }
 
@@ -128,13 +123,12 @@ impl Reading {
         most_confident(self.runs(part).map(|(run, _)| run).collect())
     }
 
-    /// Words that are just that text. Those that stand alone win over words of a sentence, and then those in its case.
+    /// Where that text stands alone, and not in a sentence. In another case only if it is nowhere in its own.
     pub fn saying(&self, text: &str) -> Vec<TextBox> {
-        let wanted = gist(text);
-        let whole = self.runs(text).filter(|(run, _)| gist(&run.text).to_lowercase() == wanted.to_lowercase());
-        let ranked: Vec<_> = whole.map(|(run, is_alone)| ((is_alone, gist(&run.text) == wanted), run)).collect();
-        let best = ranked.iter().map(|(rank, _)| *rank).max();
-        most_confident(ranked.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, run)| run).collect())
+        let is_whole = |run: &TextBox| gist(&run.text).to_lowercase() == gist(text).to_lowercase();
+        let alone = self.runs(text).filter(|(run, is_alone)| *is_alone && is_whole(run)).map(|(run, _)| run);
+        let (exact, others): (Vec<_>, Vec<_>) = alone.partition(|run| gist(&run.text) == gist(text));
+        most_confident(if exact.is_empty() { others } else { exact })
     }
 }
 
@@ -168,7 +162,7 @@ mod tests {
         assert_eq!(corners(dialog.saying("Save")), [(90.0, 20.0)]);
         assert_eq!(corners(dialog.saying("save as...")), [(160.0, 20.0)]);
         assert_eq!(corners(dialog.containing("sav")), [(0.0, 0.0), (90.0, 20.0), (160.0, 20.0)]);
-        assert_eq!(dialog.saying("Sav"), []);
+        assert_eq!((dialog.saying("Sav"), dialog.saying("changes?")), (vec![], vec![]));
         assert_eq!(dialog.containing("Cancel Save"), []);
     }
 

@@ -14,18 +14,19 @@ use std::{
 };
 
 use async_trait::async_trait;
+use image::RgbImage;
 use tokio::sync::Mutex;
-use touchline_desktop::{Seat, connect, display_name};
+use touchline_desktop::{Seat, connect, display_name, ocr};
 use touchline_engine::{
     driver::{self, Backend, Driver, Surface},
     journal::Journal,
+    model::Rect,
 };
 use touchline_proto::{
     Error, Reason, Result,
     v1::{CreateSessionRequest, DesktopOptions},
 };
 
-pub use self::private::check_programs;
 use self::{desk::Desk, launch::Launcher, private::Private};
 use crate::{Scratch, scratch, tree::TreeSurface};
 
@@ -56,6 +57,25 @@ pub(crate) fn denied(what: &str, setting: &str) -> Error {
         "this service does not allow {what}; its operator can, with {setting} under [desktop] in touchline.toml"
     );
     Error::new(Reason::PermissionDenied, message)
+}
+
+/// For `doctor`: tries each part that the platform needs, and sends no input.
+pub async fn examine() -> Vec<(&'static str, Result<String>)> {
+    let mut parts = Vec::new();
+    match connect(Seat::default()).await {
+        Ok(system) => {
+            let corner = Rect { x: 0.0, y: 0.0, width: 1.0, height: 1.0 };
+            parts.push(("desktop", system.capture(corner).await.map(|_| system.product())));
+            parts.push(("accessibility", system.check_accessibility().await.map(|()| "apps can be asked".into())));
+        }
+        Err(error) => parts.push(("desktop", Err(error))),
+    }
+    if cfg!(target_os = "linux") {
+        parts.push(("private display", private::check_programs().map(|_| "Xvfb, D-Bus and Openbox are there".into())));
+    }
+    let blank = ocr::read(RgbImage::new(64, 64), Rect { x: 0.0, y: 0.0, width: 64.0, height: 64.0 });
+    parts.push(("OCR", blank.await.map(|_| "a picture can be read".into())));
+    parts
 }
 
 pub struct Desktop {

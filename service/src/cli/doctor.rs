@@ -39,6 +39,9 @@ pub async fn run() -> Result<()> {
         .filter(|kind| (*kind == Kind::Safari) == cfg!(target_os = "macos") || *kind == Kind::Firefox);
     findings.extend(kinds.map(|kind| (kind.platform(), webdriver_browser(kind))));
     findings.extend([("extension", extension()), ("display", display()), ("data folder", data_folder())]);
+    findings.extend(
+        touchline_drivers::desktop::examine().await.into_iter().map(|(subject, outcome)| (subject, optional(outcome))),
+    );
     findings.extend(appium_servers().await.into_iter().map(|finding| ("Appium", finding)));
     if let Some(url) = Options::from_env().url {
         findings.push(("service", service(&url).await));
@@ -89,12 +92,20 @@ fn webdriver_browser(kind: Kind) -> Finding {
     match kind.find_driver().and_then(|driver| xvfb.and(kind.find_browser("")).map(|browser| (driver, browser))) {
         Ok((driver, Some(browser))) => Finding::Fine(format!("{} through {}", browser.display(), driver.display())),
         Ok((driver, None)) => Finding::Fine(format!("through {}", driver.display())),
-        Err(error) => {
+        Err(error) => optional(Err(error)),
+    }
+}
+
+/// An error's message has its cure after the first semicolon.
+fn optional(outcome: touchline_sdk::Result<String>) -> Finding {
+    outcome.map_or_else(
+        |error| {
             let (what, fix) =
                 error.message.split_once("; ").unwrap_or((&error.message, "mend that variable, or unset it"));
             Finding::Optional(what.into(), fix.into())
-        }
-    }
+        },
+        Finding::Fine,
+    )
 }
 
 fn extension() -> Finding {

@@ -184,7 +184,8 @@ impl Server {
             return Ok(false);
         }
         *stamp += 1;
-        self.listen(EventMask::SUBSTRUCTURE_NOTIFY)?;
+        // GTK answers to the first, and Qt to the second.
+        self.listen(EventMask::SUBSTRUCTURE_NOTIFY | EventMask::STRUCTURE_NOTIFY)?;
         let wait = || {
             unless_closed(self.tell_app(window, self.atoms._NET_WM_PING, *stamp))?;
             while !self.has_answered(*stamp)? && self.shows(window)? {

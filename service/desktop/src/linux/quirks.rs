@@ -68,13 +68,8 @@ pub(super) fn mend(
             root.each(&mut mend_gtk4);
         }
         root.each(&mut mend_scrolling);
-        mend_menus(&mut root, "", menus);
-        root.each(&mut |widget| {
-            let has_words = widget.any(&|inner| !inner.name.is_empty());
-            if !has_words && widget.role != "slider" {
-                widget.name.clone_from(&widget.description);
-            }
-        });
+        mend_menus(toolkit, &mut root, "", menus);
+        root.each(&mut mend_names);
         mended.push(root);
     }
     mended
@@ -119,6 +114,12 @@ fn mend_gtk4(widget: &mut Widget) {
     {
         widget.name = once.to_owned();
     }
+    // It tells what an entry holds even if that shows as dots, and does not say that it does.
+    let says_password =
+        |text: &String| ["password", "passphrase"].iter().any(|word| text.to_lowercase().contains(word));
+    widget.is_password |= widget.role == "textbox"
+        && !widget.is_multiline
+        && [&widget.name, &widget.placeholder].into_iter().any(says_password);
     if widget.role == "combobox" {
         widget.each(&mut |inner| inner.role = if inner.role == "button" { "" } else { inner.role });
     }
@@ -131,6 +132,42 @@ fn mend_gtk4(widget: &mut Widget) {
     widget.children.iter_mut().for_each(|child| child.is_disabled |= widget.is_disabled);
 }
 
+fn mend_names(widget: &mut Widget) {
+    // GTK 3 has a cell in a cell for each icon and text that it draws there.
+    if widget.role == "cell" && widget.name.is_empty() && widget.children.iter().all(|inner| inner.role == "cell") {
+        let parts = std::mem::take(&mut widget.children);
+        widget.checked = widget.checked.or(parts.iter().find_map(|part| part.checked));
+        widget.name =
+            parts.into_iter().map(|part| part.name).filter(|name| !name.is_empty()).collect::<Vec<_>>().join(" ");
+    }
+    // GTK 4 tells a list's choice only by the label that shows it.
+    if widget.role == "combobox" && widget.value.is_none() {
+        widget.value = widget.children.iter().find_map(shown_text);
+        if widget.value.as_ref() == Some(&widget.name) {
+            widget.name.clear();
+        }
+    }
+    if widget.role.is_empty() && !widget.children.is_empty() && !widget.name.is_empty() {
+        // A frame has its title for a name, and for a child too.
+        match widget.children.iter().any(|child| child.name == widget.name) {
+            true => widget.name.clear(),
+            false => widget.role = "group",
+        }
+    }
+    if widget.role != "slider"
+        && (widget.value.is_some() || !widget.any(&|inner| !inner.name.is_empty()))
+        && widget.name.is_empty()
+    {
+        widget.name.clone_from(&widget.description);
+    }
+}
+
+/// The first label in a widget, outside its menu.
+fn shown_text(widget: &Widget) -> Option<String> {
+    let own = Some(widget.name.clone()).filter(|name| !name.is_empty());
+    widget.role.is_empty().then(|| own.or_else(|| widget.children.iter().find_map(shown_text))).flatten()
+}
+
 fn mend_scrolling(widget: &mut Widget) {
     let is_bar = |it: &Widget| it.role == "scrollbar" && !is_empty(it.bounds) && it.bounds.x > NOWHERE;
     // Qt has no role for a box that scrolls, and puts each of its bars in a box of its own.
@@ -139,7 +176,8 @@ fn mend_scrolling(widget: &mut Widget) {
     let is_outside = |inner: &Widget| {
         inner.role != "scrollbar" && !is_empty(inner.bounds) && !widget.bounds.contains(inner.bounds.centre())
     };
-    widget.scrolls = widget.window.is_none() && (has_bar || (widget.scrolls && widget.any(&is_outside)));
+    let has_content = widget.role == "textbox" || widget.children.iter().any(|child| child.role != "scrollbar");
+    widget.scrolls = widget.window.is_none() && has_content && (has_bar || (widget.scrolls && widget.any(&is_outside)));
     if widget.scrolls {
         guess_places(widget);
     }
@@ -169,7 +207,7 @@ fn guess_places(list: &mut Widget) {
 }
 
 /// `within` is the role of the nearest control around it.
-fn mend_menus(widget: &mut Widget, within: &str, menus: &[Rect]) {
+fn mend_menus(toolkit: Toolkit, widget: &mut Widget, within: &str, menus: &[Rect]) {
     let is_in_menu = |it: &Widget| menus.iter().any(|menu| menu.contains(it.bounds.centre()));
     let has_items = !widget.children.is_empty();
     match (widget.role, within) {
@@ -180,17 +218,24 @@ fn mend_menus(widget: &mut Widget, within: &str, menus: &[Rect]) {
         }
         ("menuitem" | "listitem", "listbox") => widget.role = "option",
         // GTK 3's item is its own submenu.
-        ("menu", "menubar" | "menuitem" | "menu")
-            if widget.value.is_none() && !widget.name.is_empty() && within != "menuitem" =>
-        {
-            (widget.role, widget.expanded, widget.is_popup) =
-                ("menuitem", Some(has_items), has_items && within == "menubar");
+        ("menu", "menubar" | "menuitem" | "menu") if toolkit == Toolkit::Other && !widget.name.is_empty() => {
+            (widget.role, widget.expanded) = ("menuitem", Some(has_items));
+            if has_items && widget.children.iter().all(|child| child.name != widget.name) {
+                let children = std::mem::take(&mut widget.children);
+                let bounds = children
+                    .iter()
+                    .map(|item| item.bounds)
+                    .filter(|it| it.x > NOWHERE)
+                    .reduce(Rect::union)
+                    .unwrap_or_default();
+                widget.children.push(Widget { role: "menu", bounds, children, ..Widget::default() });
+            }
         }
         ("menu", _) => widget.is_popup = has_items && !menus.is_empty(),
         _ => {}
     }
     let within = if widget.role.is_empty() { within } else { widget.role };
-    widget.children.iter_mut().for_each(|child| mend_menus(child, within, menus));
+    widget.children.iter_mut().for_each(|child| mend_menus(toolkit, child, within, menus));
     if widget.role == "combobox" {
         widget.expanded = Some(widget.any(&|inner| inner.is_popup));
     }

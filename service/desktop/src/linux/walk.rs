@@ -21,11 +21,13 @@ const MAX_OBJECTS: usize = 20_000;
 const MAX_DEPTH: usize = 200;
 /// Of a list with more children, only this many are read, from the first that shows. A spreadsheet has billions.
 const MAX_ROWS: i32 = 300;
+const MAX_PASSWORD_CHARS: i32 = 100_000;
 const ON_SCREEN: u32 = 0;
 const LABELLED_BY: u32 = 2;
 const LABEL: u32 = 29;
 const PASSWORD: u32 = 40;
 const SCROLL_PANE: u32 = 49;
+const TOGGLE: u32 = 62;
 const TOOLTIP: u32 = 64;
 
 /// For each of AT-SPI's roles that is more than a text or a container.
@@ -38,7 +40,7 @@ fn role_of(number: u32) -> &'static str {
         10 | 57 => "columnheader",
         11 => "combobox",
         9 | 16 | 19 | 22 => "dialog",
-        26 | 27 => "img",
+        3 | 26 | 27 => "img",
         31 | 98 => "list",
         32 => "listitem",
         33 | 41 => "menu",
@@ -49,7 +51,7 @@ fn role_of(number: u32) -> &'static str {
         60 => "log",
         PASSWORD | 61 | 79 => "textbox",
         42 | 103 => "progressbar",
-        43 | 62 | 129 => "button",
+        43 | TOGGLE | 129 => "button",
         44 => "radio",
         45 => "menuitemradio",
         47 | 58 => "rowheader",
@@ -164,7 +166,9 @@ impl Walk {
             );
             let number = number.filter(|number| *number != TOOLTIP)?;
             let role = role_of(number);
-            let is_checkable = matches!(role, "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio");
+            let is_checkable = number == TOGGLE
+                || has(State::Checked)
+                || matches!(role, "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio");
             let mut widget = Widget {
                 role,
                 name,
@@ -211,6 +215,11 @@ impl Walk {
             when(has_number || role == "spinbutton", object.property::<f64>(VALUE, "CurrentValue")),
         );
         widget.value = words.or(amount.map(|amount| amount.to_string()));
+        // Qt tells only how long a password is.
+        if widget.is_password && widget.value.as_ref().is_none_or(String::is_empty) {
+            let length = object.property::<i32>(TEXT, "CharacterCount").await.unwrap_or(0);
+            widget.value = Some("•".repeat(length.clamp(0, MAX_PASSWORD_CHARS) as usize));
+        }
         if is_named_by_value {
             widget.value = Some(std::mem::take(&mut widget.name));
         }

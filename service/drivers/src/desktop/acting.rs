@@ -14,7 +14,7 @@ use touchline_engine::{
 use touchline_proto::{Error, Reason, Result};
 
 use super::desk::{Desk, POLL};
-use crate::tree::{Layer, Screen};
+use crate::tree::Screen;
 
 /// How long an app gets to deal with input. One that is busy for longer has still got it.
 const READING_TIME: Duration = Duration::from_secs(1);
@@ -51,9 +51,8 @@ fn window_of(screen: &Screen, place: usize) -> Option<&Window> {
 }
 
 fn is_in_menu(screen: &Screen, place: usize) -> bool {
-    let is_menu =
-        |outer: usize| screen.elements[outer].layer == Layer::Modal && screen.elements[outer].role != "dialog";
-    screen.lineage_of(place).any(is_menu)
+    let plane = &screen.elements[screen.plane_of(place)];
+    !plane.handle.as_ref().is_some_and(|handle| handle.is::<Window>())
 }
 
 /// Splits keys where none is held: after so many strokes, and after each that may bring another window to the front.
@@ -167,11 +166,11 @@ impl Desk {
         }
         self.system.catch_up(window).await?;
         // A window itself takes keys wherever its focus is.
-        let had_focus = (element.floats && !element.is_unlisted) || self.system.has_focus(&widget).await?;
+        let had_focus = widget.is::<Window>() && !element.is_sighted || self.system.has_focus(&widget).await?;
         let mut has_focus =
             had_focus || (self.system.change(&widget, Change::Focus).await? && self.gets_focus(&widget).await?);
-        // GTK 4 gives the focus to nobody who asks. A click would act on anything but a field.
-        if !has_focus && element.takes_text() {
+        // GTK 4 gives the focus to nobody who asks. A click would act on anything but a field, or what is taken for one.
+        if !has_focus && (element.takes_text() || element.is_sighted) {
             let at = match screen.spot(place, None) {
                 Ok(at) => self.clear_way(screen, place, at).await?.map(|()| at),
                 blocked => blocked,
@@ -183,7 +182,7 @@ impl Desk {
                 Guard::Target(node),
             )
             .await?;
-            has_focus = self.gets_focus(&widget).await?;
+            has_focus = element.is_sighted || self.gets_focus(&widget).await?;
         }
         // A slider is set without keys.
         if !has_focus && element.role != "slider" {

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use touchline_desktop::Widget;
-use touchline_engine::{driver::Window, model::FieldKind};
+use touchline_engine::{
+    driver::Window,
+    model::{FieldKind, Rect},
+};
 
 use crate::tree::{DOT, Element, Layer, Source};
 
@@ -28,8 +31,14 @@ const CONTROLS: [&str; 19] = [
     "textbox",
     "treeitem",
 ];
+const NO_TREE: &str = "no accessibility tree; use ocr= or a screenshot";
 /// Toolkits draw these for each character of a password.
 const MASKS: [char; 4] = [DOT, '●', '*', '∗'];
+
+/// Whether the name of such a widget is not a text that it shows.
+pub(super) fn is_unwritten(role: &str) -> bool {
+    matches!(role, "img" | "combobox" | "dialog" | "group" | "table" | "list" | "tree" | "tablist" | "toolbar" | "menu")
+}
 
 fn field(widget: &Widget) -> Option<FieldKind> {
     Some(match widget.role {
@@ -39,6 +48,7 @@ fn field(widget: &Widget) -> Option<FieldKind> {
         "combobox" => FieldKind::List,
         "checkbox" | "switch" | "menuitemcheckbox" => FieldKind::Checkbox,
         "radio" | "menuitemradio" => FieldKind::Radio,
+        "button" if widget.checked.is_some() => FieldKind::Checkbox,
         _ => return None,
     })
 }
@@ -51,9 +61,7 @@ fn element(widget: &Widget) -> Element {
             true => value.chars().map(|_| DOT).collect(),
             false => value.clone(),
         });
-    // The name of a field or a picture is not a text that it shows.
-    let is_label =
-        widget.value.is_some() || takes_text || widget.window.is_some() || matches!(widget.role, "img" | "combobox");
+    let is_label = widget.value.is_some() || takes_text || is_unwritten(widget.role);
     let (label, text) =
         if is_label { (widget.name.clone(), String::new()) } else { (String::new(), widget.name.clone()) };
     let attributes = [("name", &widget.name), ("description", &widget.description), ("id", &widget.id)];
@@ -65,8 +73,8 @@ fn element(widget: &Widget) -> Element {
             .map(|(name, it)| (name.into(), it.clone()))
             .collect(),
         bounds: widget.bounds,
-        layer: if widget.is_popup { Layer::Modal } else { Layer::Content },
-        role: widget.role,
+        // Only a window is a dialog.
+        role: if widget.role == "dialog" { "group" } else { widget.role },
         takes_touches: is_control && widget.role != "canvas",
         scrolls: widget.scrolls,
         floats: widget.is_popup,
@@ -112,13 +120,29 @@ pub(super) fn add_window(source: &mut Source, window: &Window, root: Option<&Wid
         is_opaque: root.is_none(),
         handle: Some(Arc::new(window.clone())),
         text: window.title.clone(),
-        label: if root.is_none() { "no accessibility tree; use ocr= or a screenshot".into() } else { String::new() },
+        label: if root.is_none() { NO_TREE.into() } else { String::new() },
         ..Element::default()
     };
     source.nest(own, parent, |source, parent| add_all(source, root.map_or(&[], |root| &root.children), parent));
 }
 
-/// One that is a window of its own.
-pub(super) fn add_menu(source: &mut Source, root: &Widget, parent: Option<usize>) {
-    add_all(source, std::slice::from_ref(root), parent);
+/// `roots` has the menus that are windows of their own, and `open` is where menus are on the screen.
+pub(super) fn add_menus(source: &mut Source, roots: &[Widget], open: &[Rect], parent: Option<usize>) {
+    for root in roots.iter().filter(|root| root.window.is_none()) {
+        add_all(source, std::slice::from_ref(root), parent);
+    }
+    let is_told = |widget: &Widget| widget.is_popup && widget.any(&|item| !item.name.is_empty());
+    if let Some(&bounds) = open.last().filter(|_| !roots.iter().any(|root| root.any(&is_told))) {
+        let label = NO_TREE.into();
+        let menu = Element {
+            tag: "menu".into(),
+            role: "menu",
+            bounds,
+            label,
+            floats: true,
+            is_opaque: true,
+            ..Element::default()
+        };
+        source.nest(menu, parent, |_, _| ());
+    }
 }

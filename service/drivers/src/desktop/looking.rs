@@ -17,7 +17,7 @@ use touchline_proto::{Error, Reason, Result};
 
 use super::{
     desk::Desk,
-    elements::{add_menu, add_window},
+    elements::{add_menus, add_window, is_unwritten},
     sightings,
 };
 use crate::{
@@ -96,7 +96,7 @@ impl Desk {
                 ("textbox" | "spinbutton" | "combobox" | "log", value) => {
                     value.as_deref().filter(|_| !widget.is_password).unwrap_or_default()
                 }
-                (_, None) if widget.window.is_none() => &widget.name,
+                (_, None) if widget.window.is_none() && !is_unwritten(widget.role) => &widget.name,
                 _ => "",
             };
             found.extend(shown.filter(|_| !text.is_empty() && text != said).map(|bounds| TextBox {
@@ -146,6 +146,7 @@ impl Host for Desk {
 
     async fn source(&self) -> Result<Source> {
         let ((area, _), (mut windows, roots)) = tokio::try_join!(self.whole(), self.survey(None))?;
+        let menus = if windows.is_empty() { Vec::new() } else { self.system.menus().await? };
         let sighted = self.still_sighted(&windows).await?;
         let Window { app, pid: process, .. } = self.selection.lock().clone().unwrap_or_default();
         let mut source = Source { area, app, process, unread: roots.as_ref().err().cloned(), ..Source::default() };
@@ -156,7 +157,7 @@ impl Host for Desk {
         let screen = Element { tag: "screen".into(), bounds: area, is_opaque: true, ..Element::default() };
         source.nest(screen, None, |source, screen| {
             windows.iter().for_each(|window| add_window(source, window, tree_of(window, &roots), screen));
-            roots.iter().filter(|root| root.window.is_none()).for_each(|root| add_menu(source, root, screen));
+            add_menus(source, &roots, &menus, screen);
             sighted.into_iter().for_each(|element| source.nest(element, screen, |_, _| ()));
         });
         Ok(source)

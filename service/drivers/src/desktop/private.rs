@@ -35,7 +35,7 @@ pub(super) struct Private {
 }
 
 /// Finds the X server, the session bus and the window manager.
-pub fn check_programs() -> Result<[PathBuf; 3]> {
+pub(super) fn check_programs() -> Result<[PathBuf; 3]> {
     if cfg!(any(target_os = "macos", windows)) {
         return Err(Error::new(Reason::Unsupported, "only Linux has private displays; leave private_display out"));
     }

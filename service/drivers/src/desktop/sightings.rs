@@ -112,6 +112,7 @@ impl Desk {
                         floats: true,
                         is_opaque: true,
                         is_unlisted: true,
+                        is_sighted: true,
                         handle: own.map(|own| Arc::new(own.clone()) as _),
                         text: text.clone(),
                         ..Element::default()

@@ -58,6 +58,8 @@ pub(crate) struct Element {
     pub is_opaque: bool,
     /// It gets no line in a snapshot.
     pub is_unlisted: bool,
+    /// OCR has seen it, so it is in front of everything.
+    pub is_sighted: bool,
     pub handle: Option<Handle>,
 
     /// What it shows, unless it is a field.

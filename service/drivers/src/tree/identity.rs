@@ -59,14 +59,23 @@ pub(super) fn assign(
         naming.needs_near = now.vague.contains(&key);
     }
 
+    // A button of a dialog is not the one of that name in the window behind it.
+    let mut windows: Vec<&str> = Vec::with_capacity(elements.len());
+    for element in elements {
+        windows.push(if element.floats && element.depth == 1 {
+            element.get("id")
+        } else {
+            element.parent.map_or("", |parent| windows[parent])
+        });
+    }
     let by_name = |with_near: bool| {
-        let key = |(element, naming): (&Element, &Naming)| {
+        let key = |((element, naming), window): ((&Element, &Naming), &&str)| {
             let is_told = element.is_control || !naming.name.is_empty();
             let near = with_near.then_some(&naming.near);
             (is_told && (with_near || !naming.needs_near))
-                .then(|| hash((&element.tag, &element.test_id, &naming.name, near)))
+                .then(|| hash((&element.tag, &element.test_id, &naming.name, near, window)))
         };
-        numbered(elements.iter().zip(&*names).map(key).collect())
+        numbered(elements.iter().zip(&*names).zip(&windows).map(key).collect())
     };
     let mut ids: Vec<Option<NodeId>> = vec![None; elements.len()];
     let mut taken = HashSet::new();
@@ -81,7 +90,7 @@ pub(super) fn assign(
     let mut siblings: HashMap<u64, usize> = HashMap::new();
     let mut all: Vec<NodeId> = Vec::with_capacity(elements.len());
     for (place, element) in elements.iter().enumerate() {
-        let kin = hash((element.parent.map(|parent| all[parent]), &element.tag, &element.test_id));
+        let kin = hash((element.parent.map(|parent| all[parent]), &element.tag, &element.test_id, windows[place]));
         let order = siblings.entry(kin).and_modify(|order| *order += 1).or_default();
         let by_place = (!element.is_control || element.value.is_some()).then(|| hash((kin, *order)));
         let inherited = || known.by_key.get(&by_place?).copied().filter(|id| taken.insert(*id));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use touchline_engine::query::normalize;
+use touchline_engine::{model::Rect, query::normalize};
 use touchline_proto::clip;
 
 use super::{
@@ -13,6 +13,7 @@ use super::{
 const MAX_NEAR_CHARS: usize = 60;
 /// How far up a neighbour is looked for.
 const MAX_NEAR_LEVELS: usize = 6;
+const MAX_NEAR_DISTANCE: f64 = 200.0;
 
 #[derive(Debug, Default)]
 pub(super) struct Naming {
@@ -82,6 +83,16 @@ fn mark_vague(elements: &[Element], names: &mut [Naming]) {
     vague.into_iter().for_each(|place| names[place].is_vague = true);
 }
 
+/// How far a text is from a control that it could be the label of: one that is beside it, or just under it.
+fn gap(text: Rect, control: Rect) -> Option<u64> {
+    let across = (control.x - text.x - text.width).max(text.x - control.x - control.width);
+    let down = control.y - text.y - text.height;
+    let is_beside = (control.y..control.y + control.height).contains(&text.centre().y);
+    let is_above = across < 0.0 && (0.0..text.height).contains(&down);
+    let distance = if is_beside { across.max(0.0) } else { MAX_NEAR_DISTANCE / 2.0 + down };
+    ((is_beside || is_above) && distance <= MAX_NEAR_DISTANCE).then_some(distance as u64)
+}
+
 /// The row that a control is in, or else the closest text, before it rather than after.
 fn find_neighbours(elements: &[Element], reach: &[Reach], names: &mut [Naming]) {
     let tells = |place: usize| {
@@ -89,9 +100,19 @@ fn find_neighbours(elements: &[Element], reach: &[Reach], names: &mut [Naming]) 
         naming.is_line && !naming.name.is_empty() && !elements[place].is_control
     };
     let texts: Vec<_> = (0..elements.len()).filter(|place| tells(*place)).collect();
+    // The order of a desktop's widgets says little about where they are.
+    let has_windows = elements.iter().any(|element| element.floats);
     let neighbour = |place: usize| {
         if let Some(row) = reach[place].control.filter(|row| !names[*row].name.is_empty()) {
             return Some(row);
+        }
+        if has_windows {
+            let own = elements[place].bounds;
+            let free = texts.iter().filter(|text| reach[**text].control.is_none() && elements[**text].role.is_empty());
+            return free
+                .filter_map(|text| Some((gap(elements[*text].bounds, own)?, *text)))
+                .min()
+                .map(|(_, text)| text);
         }
         let before = texts[..texts.partition_point(|text| *text < place)].last().copied();
         let after = texts.get(texts.partition_point(|text| *text <= place)).copied();

@@ -77,7 +77,7 @@ impl Screen {
         let (element, naming, presence) = (&self.elements[place], &self.names[place], self.reach[place].presence);
         let value = element.value.as_deref().filter(|value| !value.is_empty());
         let flags = [
-            (Flag::Checked, element.checked == Some(true)),
+            (Flag::Checked, element.checked == Some(true) && !element.pressed),
             (Flag::Selected, element.selected && element.is_control),
             (Flag::Pressed, element.pressed),
             (Flag::Expanded, element.expanded == Some(true)),
@@ -89,7 +89,7 @@ impl Screen {
         ];
         let label = normalize(&element.label);
         let hint = match self.role(place) {
-            "group" if element.test_id.is_empty() => kind(element),
+            "group" if element.test_id.is_empty() && element.tag != "group" => kind(element),
             _ if naming.name.is_empty() => element.short_id(),
             _ if !naming.name.contains(&label) => &label,
             _ => "",

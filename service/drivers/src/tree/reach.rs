@@ -61,9 +61,7 @@ pub(super) fn of(elements: &[Element], area: Rect) -> Vec<Reach> {
             Some(_) => Presence::Covered,
             None => Presence::Gone,
         };
-        // What OCR has seen is in front of everything.
-        let is_in_front =
-            |modal| place == modal || element.layer == Layer::Keyboard || element.attribute("ocr").is_some();
+        let is_in_front = |modal| place == modal || element.layer == Layer::Keyboard || element.is_sighted;
         let behind_modal =
             modal.is_some_and(|modal| !is_in_front(modal) && parent.is_none_or(|(_, _, reach)| reach.behind_modal));
         all.push(Reach { presence, behind_modal, shown, scroller, control });
@@ -78,7 +76,7 @@ impl Screen {
 
     /// What would get a touch that is meant for the element, and where.
     pub(super) fn covers(&self, place: usize) -> Vec<(usize, Rect)> {
-        let Some(target) = self.reach[place].shown.filter(|_| self.elements[place].attribute("ocr").is_none()) else {
+        let Some(target) = self.reach[place].shown else {
             return Vec::new();
         };
         let is_apart = |other: usize| !self.subtree(place).contains(&other) && !self.subtree(other).contains(&place);
@@ -110,6 +108,11 @@ impl Screen {
         None
     }
 
+    /// The window or menu that an element is in, or else the root.
+    pub fn plane_of(&self, place: usize) -> usize {
+        self.lineage_of(place).find(|outer| self.elements[*outer].floats).unwrap_or(0)
+    }
+
     /// Neither is in the other.
     fn is_over(&self, cover: usize, place: usize) -> bool {
         let scrolls_past = |moving: usize, fixed: usize| {
@@ -117,6 +120,8 @@ impl Screen {
             lists.into_iter().any(|list| !self.subtree(list).contains(&fixed))
         };
         match self.elements[cover].layer {
+            // Whichever window is meant is brought to the front.
+            _ if self.plane_of(cover) != self.plane_of(place) && !self.reach[place].behind_modal => return false,
             Layer::Keyboard | Layer::Modal => return true,
             Layer::Bar if scrolls_past(place, cover) => return true,
             _ if !self.elements[cover].takes_touches => return false,
@@ -126,10 +131,6 @@ impl Screen {
             self.lineage_of(from).take_while(|outer| !self.subtree(*outer).contains(&other)).last().unwrap_or(from)
         };
         let (theirs, ours) = (branch(cover, place), branch(place, cover));
-        // Whichever window is meant is brought to the front.
-        if self.elements[theirs].floats {
-            return false;
-        }
         match (self.elements[theirs].drawing_order, self.elements[ours].drawing_order) {
             (Some(theirs), Some(ours)) if theirs != ours => theirs > ours,
             _ => theirs > ours && (scrolls_past(place, cover) || !scrolls_past(cover, place)),
