@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import os
+import signal
 import statistics
 import string
 import subprocess
@@ -18,13 +20,21 @@ from touchline import Desktop, v1
 TOKEN = "a-token-for-the-benchmark"
 FORM = ["--forms", "--text=New contact", "--add-entry=First name", "--add-entry=Street", "--add-password=PIN code"]
 App = tuple[str, list[str], dict[str, str]]
-WALKED: dict[str, App] = {
+REAL: dict[str, App] = {
     "widget factory (GTK 3)": ("gtk3-widget-factory", [], {}),
     "calculator, advanced (GTK 4)": ("gnome-calculator", ["--mode=advanced"], {}),
     "FeatherPad (Qt 5)": ("featherpad", [], {}),
 }
+# With so many rows, each form has 250 nodes.
+WALKED: dict[str, App] = {
+    **{
+        f"order form ({name})": (desktops.PYTHON, desktops.form_arguments(toolkit), {"ITEMS": rows})
+        for name, toolkit, rows in [("GTK 3", "gtk3", "223"), ("GTK 4", "gtk4", "103"), ("Qt 5", "qt", "224")]
+    },
+    **REAL,
+}
 READ: dict[str, App] = {
-    **WALKED,
+    **REAL,
     "widget factory, dark": ("gtk3-widget-factory", [], {"GTK_THEME": "Adwaita:dark"}),
     "zenity form": ("zenity", FORM, {}),
 }
@@ -77,7 +87,7 @@ def holds(outer: v1.Rect, inner: v1.Rect) -> bool:
 def is_written(label: v1.TextBox) -> bool:
     """Not the name of an icon, which would not fit its box, nor a row that is cut off, nor a whole document."""
     size, length = box(label), len(label.text)
-    is_icon = length > 2 and size.width < max(1.3 * size.height, 5.5 * length)
+    is_icon = label.text.endswith("-symbolic") or (length > 2 and size.width < max(1.3 * size.height, 5.5 * length))
     return label.text.isascii() and "\n" not in label.text and not is_icon and size.height >= 12
 
 
@@ -87,12 +97,15 @@ def score(desktop: Desktop, window: v1.Window, verbose: bool) -> Counter[str]:
 
     every = (label for char in string.ascii_lowercase + string.digits for label in find(char, "accessibility"))
     labels = list({repr(label): label for label in every}.values())
+    # While its pixels stay the same, a window is read only once.
+    os.kill(window.pid, signal.SIGSTOP)
+    time.sleep(0.2)
     began = time.perf_counter()
-    desktop.capture(window=window, ocr=True)
+    texts = desktop.capture(window=window, ocr=True).texts
     counts = Counter(ms=round((time.perf_counter() - began) * 1000))
     for text in sorted({label.text for label in labels if is_written(label)}):
         seen = find(text, "ocr")
-        whole = [each.bounding_box() or v1.Rect() for each in desktop.locator(f"ocr={text}").all()]
+        whole = [box(each) for each in texts if each.text.split() == text.split()]
         own = [box(label) for label in labels if label.text == text and is_written(label)]
         having = [box(label) for label in labels if text.lower().strip() in label.text.lower()]
         found = Counter(
@@ -102,7 +115,7 @@ def score(desktop: Desktop, window: v1.Window, verbose: bool) -> Counter[str]:
             matches=len(seen),
             false=sum(not any(holds(place, box(match)) for place in having) for match in seen),
         )
-        if verbose and (found["whole"] < found["labels"] or found["false"]):
+        if verbose and (found["hits"] < found["labels"] or found["false"]):
             print(f"  {text!r}: {dict(found)}")
         counts += found
     return counts
@@ -114,7 +127,7 @@ def score_ocr(desktop: Desktop, seat: desktops.Seat, apps: dict[str, App], verbo
         false = f"{counts['false']} of {counts['matches']}"
         print(f"| {name} | {counts['labels']} | {recall:.1%} | {whole:.1%} | {false} | {counts['ms']} |", flush=True)
 
-    print("\n| window | labels | recall | by `ocr=` | false hits | OCR, ms |\n|---|--:|--:|--:|--:|--:|")
+    print("\n| window | labels | recall | letter for letter | false hits | OCR, ms |\n|---|--:|--:|--:|--:|--:|")
     total: Counter[str] = Counter()
     for name, app in apps.items():
         with running(desktop, seat, app) as window:
@@ -133,10 +146,6 @@ def main() -> None:
     options = parser.parse_args()
     with desktops.seat() as seat:
         home = Path(seat.env["HOME"])
-        # A cursor that blinks would have each search read the window again.
-        for version in ("3.0", "4.0"):
-            (home / f".config/gtk-{version}").mkdir()
-            (home / f".config/gtk-{version}/settings.ini").write_text("[Settings]\ngtk-cursor-blink=false\n")
         (home / "touchline.toml").write_text('[desktop]\ncontrol = true\nlaunch = ["*"]\n')
         command = [options.program, "serve", "--listen", "127.0.0.1:0", "--data-dir", str(home)]
         with (

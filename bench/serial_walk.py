@@ -33,7 +33,9 @@ def process_of(bus: Any, name: str) -> int:
 
 
 def main() -> None:
-    address = call(Gio.bus_get_sync(Gio.BusType.SESSION), ("org.a11y.Bus", "/org/a11y/bus"), "org.a11y.Bus", "GetAddress")
+    address = call(
+        Gio.bus_get_sync(Gio.BusType.SESSION), ("org.a11y.Bus", "/org/a11y/bus"), "org.a11y.Bus", "GetAddress"
+    )
     flags = Gio.DBusConnectionFlags.AUTHENTICATION_CLIENT | Gio.DBusConnectionFlags.MESSAGE_BUS_CONNECTION
     bus = Gio.DBusConnection.new_for_address_sync(address, flags)
     for line in sys.stdin:

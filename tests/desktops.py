@@ -31,10 +31,14 @@ def app_env(home, **more):
     return {**own, "http_proxy": "http://127.0.0.1:1", "https_proxy": "http://127.0.0.1:1", **more}
 
 
+def form_arguments(toolkit):
+    script, *rest = FORMS[toolkit]
+    return [str(APPS / script), *rest]
+
+
 def form(toolkit, home, **env):
     """The arguments that launch the order form."""
-    script, *rest = FORMS[toolkit]
-    return {"app": PYTHON, "args": [str(APPS / script), *rest], "env": app_env(home, **env)}
+    return {"app": PYTHON, "args": form_arguments(toolkit), "env": app_env(home, **env)}
 
 
 @contextlib.contextmanager
@@ -76,7 +80,9 @@ def seat(*, bus=True, manager=True):
             process = stack.enter_context(group(command, env))
             return process, process.stdout.readline().strip()
 
-        server, number = start("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1600x1000x24")
+        server, number = start(
+            "Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1600x1000x24"
+        )
         env["DISPLAY"] = f":{number}"
         if bus:
             start("dbus-daemon", "--session", "--nofork", "--print-address", f"--address=unix:path={home}/bus")

@@ -1,6 +1,8 @@
 //! Reading texts from pixels. Each system's engine gives words; lines and matches are made of those here.
 
 #[cfg(not(any(target_os = "macos", windows)))]
+mod ink;
+#[cfg(not(any(target_os = "macos", windows)))]
 mod tesseract;
 #[cfg(target_os = "macos")]
 mod vision;

@@ -1,11 +1,12 @@
 """An order form in GTK. Usage: form_gtk.py 3|4"""
 
 import importlib
+import os
 import sys
 
 import gi
 
-VERSION = sys.argv[1]
+VERSION, ITEMS = sys.argv[1], int(os.environ.get("ITEMS", 40))
 gi.require_version("Gtk", f"{VERSION}.0")
 Gtk, GLib = (importlib.import_module(f"gi.repository.{name}") for name in ("Gtk", "GLib"))
 
@@ -56,7 +57,7 @@ name, status, size = Gtk.Entry(), Gtk.Label(label="Ready"), Gtk.ComboBoxText()
 for option in ("Small", "Medium", "Large"):
     size.append_text(option)
 size.set_active(0)
-rows = [button(f"Item {n}", lambda n=n: status.set_text(f"Chose item {n}")) for n in range(1, 41)]
+rows = [button(f"Item {n}", lambda n=n: status.set_text(f"Chose item {n}")) for n in range(1, ITEMS + 1)]
 amount = Gtk.Scale.new_with_range(Gtk.Orientation.HORIZONTAL, 0, 100, 1)
 form = column(
     labelled("Name", name),

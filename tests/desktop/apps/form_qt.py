@@ -1,6 +1,10 @@
 """The order form of form_gtk.py, in Qt."""
 
+import os
+
 from PyQt5 import QtCore, QtWidgets
+
+ITEMS = int(os.environ.get("ITEMS", 40))
 
 
 def button(label, on_click, **properties):
@@ -27,7 +31,7 @@ def save():
 app = QtWidgets.QApplication(["form-qt"])
 name, status, size = QtWidgets.QLineEdit(), QtWidgets.QLabel("Ready"), QtWidgets.QComboBox()
 size.addItems(["Small", "Medium", "Large"])
-rows = [button(f"Item {n}", lambda n=n: status.setText(f"Chose item {n}")) for n in range(1, 41)]
+rows = [button(f"Item {n}", lambda n=n: status.setText(f"Chose item {n}")) for n in range(1, ITEMS + 1)]
 items = QtWidgets.QScrollArea(widgetResizable=True, minimumHeight=140, maximumHeight=140)
 items.setWidget(column(QtWidgets.QWidget(), *rows))
 window = QtWidgets.QWidget(windowTitle="Order form", minimumWidth=420)

@@ -47,7 +47,9 @@ class Mouse:
         modifiers: Sequence[Modifier] = (),
         observe: bool = False,
     ) -> v1.Outcome:
-        request = click(self._place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe))
+        request = click(
+            self._place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe)
+        )
         return outcome(await self._context.api.gesture.click(request))
 
     async def move(self, x: float, y: float, *, observe: bool = False) -> v1.Outcome:
@@ -56,7 +58,9 @@ class Mouse:
 
     async def drag(self, start: Pair, end: Pair, *, observe: bool = False) -> v1.Outcome:
         request = v1.DragRequest(
-            source=self._place("start", start), destination=self._place("end", end), **self._context.acting(None, observe)
+            source=self._place("start", start),
+            destination=self._place("end", end),
+            **self._context.acting(None, observe),
         )
         return outcome(await self._context.api.gesture.drag(request))
 

@@ -128,7 +128,6 @@ fn mend_gtk4(widget: &mut Widget) {
     {
         widget.value = range.value;
     }
-    widget.children.retain(|child| !is_empty(child.bounds));
     widget.children.iter_mut().for_each(|child| child.is_disabled |= widget.is_disabled);
 }
 

@@ -24,6 +24,7 @@ const MAX_ROWS: i32 = 300;
 const MAX_PASSWORD_CHARS: i32 = 100_000;
 const ON_SCREEN: u32 = 0;
 const LABELLED_BY: u32 = 2;
+const FILLER: u32 = 20;
 const LABEL: u32 = 29;
 const PASSWORD: u32 = 40;
 const SCROLL_PANE: u32 = 49;
@@ -152,20 +153,20 @@ impl Walk {
             if !(has(State::Visible) && (shows || is_in_scroller)) {
                 return None;
             }
+            let (number, bounds) = tokio::join!(object.call::<u32>(ACCESSIBLE, "GetRole", ()), bounds(&object));
+            let is_laid_out = self.toolkit != Toolkit::Gtk4 || (bounds.width > 0.0 && bounds.height > 0.0);
+            let number = number.filter(|number| *number != TOOLTIP && is_laid_out)?;
+            let role = role_of(number);
             let listed = async {
                 match has(State::ManagesDescendants) {
                     true => rows(&object).await,
                     false => object.call(ACCESSIBLE, "GetChildren", ()).await.unwrap_or_default(),
                 }
             };
-            let (number, name, bounds, listed) = tokio::join!(
-                object.call::<u32>(ACCESSIBLE, "GetRole", ()),
-                text(&object, "Name"),
-                bounds(&object),
-                listed
-            );
-            let number = number.filter(|number| *number != TOOLTIP)?;
-            let role = role_of(number);
+            // Each call costs the app about as much as any other, so none is made whose answer is known.
+            let is_leaf = number == LABEL || role == "img";
+            let is_nameless = role == "scrollbar" || (self.toolkit == Toolkit::Gtk4 && number == FILLER);
+            let (name, listed) = tokio::join!(when(!is_nameless, text(&object, "Name")), when(!is_leaf, listed));
             let is_checkable = number == TOGGLE
                 || has(State::Checked)
                 || matches!(role, "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio");
@@ -207,7 +208,10 @@ impl Walk {
         // GTK 4 takes -1 for an offset, and Qt takes nothing else for the end.
         let end = if self.toolkit == Toolkit::Gtk4 { i32::MAX } else { -1 };
         let (id, description, label, placeholder, words, amount) = tokio::join!(
-            when(!role.is_empty() || number == LABEL, text(object, "AccessibleId")),
+            when(
+                (!role.is_empty() && role != "scrollbar") || (number == LABEL && self.toolkit != Toolkit::Gtk4),
+                text(object, "AccessibleId")
+            ),
             when(is_nameless, text(object, "Description")),
             when(is_nameless || is_named_by_value, label(object)),
             when(takes_text, placeholder(object)),

@@ -7,27 +7,32 @@ use tokio::{io::AsyncWriteExt, process::Command};
 use touchline_engine::driver::TextBox;
 use touchline_proto::{Error, Reason, Result, clip};
 
+use super::ink::ink;
 use crate::rect;
 
 /// It is made for print, whose letters have more pixels than a screen's.
 const ZOOM: u32 = 2;
-/// As one block it finds lone characters, and as sparse text what stands apart.
-const PAGE_MODES: [&str; 2] = ["6", "11"];
+const AS_BLOCK: &str = "6";
+const AS_SPARSE_TEXT: &str = "11";
 /// Below this it is mostly reading icons and borders.
 const MIN_CONFIDENCE: f64 = 0.2;
 
 /// Lines of words, in the picture's pixels.
 pub(super) async fn words(picture: RgbImage) -> Result<Vec<Vec<TextBox>>> {
-    let prepared = tokio::task::spawn_blocking(move || prepare(&picture)).await;
-    let prepared = prepared.map_err(|error| Error::internal(error.to_string()))?;
-    let tables = futures::future::try_join_all(PAGE_MODES.map(|mode| run(&prepared, mode))).await?;
+    let prepare = move || {
+        let grey = imageops::grayscale(&picture);
+        [enlarged(&grey), enlarged(&ink(&grey))]
+    };
+    let [plain, inked] =
+        tokio::task::spawn_blocking(prepare).await.map_err(|error| Error::internal(error.to_string()))?;
+    // As one block it finds lone characters and labels in boxes, and as sparse text what stands apart or is large.
+    let tables: [_; 2] = tokio::try_join!(run(&inked, AS_BLOCK), run(&plain, AS_SPARSE_TEXT))?.into();
     Ok(tables.iter().flat_map(|table| parse(table)).collect())
 }
 
 /// As a PGM file.
-fn prepare(picture: &RgbImage) -> Vec<u8> {
-    let grey: GrayImage = imageops::grayscale(picture);
-    let large = imageops::resize(&grey, grey.width() * ZOOM, grey.height() * ZOOM, imageops::FilterType::CatmullRom);
+fn enlarged(grey: &GrayImage) -> Vec<u8> {
+    let large = imageops::resize(grey, grey.width() * ZOOM, grey.height() * ZOOM, imageops::FilterType::CatmullRom);
     [format!("P5 {} {} 255\n", large.width(), large.height()).into_bytes(), large.into_raw()].concat()
 }
 

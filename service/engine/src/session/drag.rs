@@ -141,7 +141,11 @@ impl Call<'_> {
 
     async fn end_point(&self, grip: &Grip, goal: &Goal) -> Attempt<Point> {
         match (goal, grip.destination) {
-            (Goal::Delta(delta), _) => Ok(Point { x: grip.start.x + delta.x, y: grip.start.y + delta.y }),
+            (Goal::Delta(delta), _) => match grip.start.moved(*delta, 1.0) {
+                // A screen's pointer would stop at its edge.
+                end if self.surface.native().is_some() => self.on_screen(&end.into()).await,
+                end => Ok(end),
+            },
             (Goal::Spot(Spot::Element { target, offset }), Some(known)) => {
                 // Libraries copy the dragged element, after which a selector may match twice.
                 let id = if self.description(known).await.is_ok() { known } else { self.one(target).await? };
