@@ -11,7 +11,7 @@ from PIL import Image
 from websockets.sync.server import serve
 
 
-class Refusal(Exception):
+class RefusalError(Exception):
     pass
 
 
@@ -85,7 +85,7 @@ class App:
     def find(self, name):
         found = [it for _, root in self.windows.values() for it in walk(root) if it["id"] == name]
         if not found:
-            raise Refusal(-1001, f"Element not found: {name}")
+            raise RefusalError(-1001, f"Element not found: {name}")
         return found[0]
 
     def matches(self, selector, it):
@@ -101,7 +101,7 @@ class App:
     def answer(self, method, params):
         def fractions(*names):
             if any(params[name] == int(params[name]) for name in names):
-                raise Refusal(-32602, f"Missing {names[0]}")
+                raise RefusalError(-32602, f"Missing {names[0]}")
             return [round(params[name]) for name in names]
 
         match method:
@@ -155,7 +155,7 @@ class App:
                     min(max(self.clip["bounds"]["y"] + fractions("deltaX", "deltaY")[1], 0), 210)
                 )
             case _:
-                raise Refusal(-32601, f"Method not found: {method}")
+                raise RefusalError(-32601, f"Method not found: {method}")
         return {"success": True}
 
     def talk(self, connection):
@@ -164,7 +164,7 @@ class App:
             self.calls.append(request["method"])
             try:
                 reply = {"result": self.answer(request["method"], request["params"])}
-            except Refusal as refusal:
+            except RefusalError as refusal:
                 reply = {"error": dict(zip(("code", "message"), refusal.args, strict=True))}
             connection.send(json.dumps({"id": request["id"], **reply}))
 

@@ -232,3 +232,41 @@ def test_input_goes_to_the_selected_app_whatever_covers_it(desktop, tmp_path):
     assert desktop.focus_window(app="FORM-gtk3").active
     expect(desktop.get_by_label("Name")).to_have_value("")
     expect(desktop.get_by_text("Ready")).to_be_visible()
+
+
+def launch_trap(desktop, home, script, *args):
+    desktop.launch(PYTHON, args=[str(APPS / script), *args], env=app_env(home))
+
+
+@pytest.mark.parametrize("version", ["3", "4"])
+def test_gtk_does_not_hide_where_a_click_would_go(desktop, version, tmp_path):
+    launch_trap(desktop, tmp_path, "traps_gtk.py", version)
+    for twin in "ABCA":
+        button(desktop, f"Delete {twin}").click()
+        expect(desktop.get_by_text(f"Did Delete {twin}")).to_be_visible()
+    for tab in ("Two", "One"):
+        desktop.get_by_role("tab", name=tab).click()
+    expect(button(desktop, "In Two")).to_be_hidden()
+    button(desktop, "In One").click()
+    expect(desktop.get_by_text("Did In One")).to_be_visible()
+    with raises(touchline.NotActionableError, 'covered by text "Loading"'):
+        button(desktop, "Under").click(timeout=1000)
+    desktop.get_by_role("spinbutton").press_sequentially("1")
+    expect(desktop.get_by_role("spinbutton")).to_have_value("71")
+
+
+def test_qt_does_not_hide_where_input_would_go(desktop, tmp_path):
+    launch_trap(desktop, tmp_path, "traps_qt.py")
+    desktop.get_by_label("Fruit").fill("apr")
+    with raises(touchline.NotActionableError, "an open menu"):
+        desktop.get_by_label("Count").press_sequentially("5", timeout=300)
+    desktop.keyboard.press("Escape")
+    desktop.get_by_label("Count").fill("7")
+    desktop.get_by_role("combobox").select_option("Option 70", timeout=30_000)
+    for row in (40, 3):
+        desktop.get_by_role("cell", name=f"Row {row}", exact=True).click(timeout=30_000)
+        expect(desktop.get_by_text(f"Did row {row}")).to_be_visible()
+    desktop.get_by_role("tab", name="Two").click()
+    expect(desktop.locator("role=tab[selected]")).to_have_text("Two")
+    with raises(touchline.NotActionableError, "is covered by"):
+        button(desktop, "Behind").click(timeout=300)

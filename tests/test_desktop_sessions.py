@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import uuid
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -204,9 +205,8 @@ def test_nothing_outlives_a_private_display(ending, data, tmp_path):
 
 
 def test_a_trace_has_the_screen_its_tree_and_no_password(client, tmp_path):
-    with client.desktop(
-        **form("gtk4", tmp_path, API_KEY="k3y-of-the-app"), private_display=True, trace="full"
-    ) as desktop:
+    key = uuid.uuid4().hex
+    with client.desktop(**form("gtk4", tmp_path, API_KEY=key), private_display=True, trace="full") as desktop:
         desktop.get_by_label("Password").fill(PASSWORD)
         desktop.get_by_role("button", name="Save").click()
         desktop.save_trace(tmp_path / "trace.zip")
@@ -216,7 +216,7 @@ def test_a_trace_has_the_screen_its_tree_and_no_password(client, tmp_path):
     assert all(snapshot.documents[0].screen.size for snapshot in events(client, trace.id, "snapshot"))
     with zipfile.ZipFile(tmp_path / "trace.zip") as archive:
         everything = b"".join(map(archive.read, archive.namelist()))
-    assert b"Gift wrap" in everything and PASSWORD[:5].encode() not in everything and b"k3y" not in everything
+    assert b"Gift wrap" in everything and PASSWORD[:5].encode() not in everything and key.encode() not in everything
 
 
 def test_an_agents_run_on_a_desktop_becomes_a_test(agent, project, tmp_path):

@@ -62,7 +62,10 @@ export interface MobileOptions extends SessionOptions, Omit<Init<v1.MobileOption
   capabilities?: Readonly<Record<string, unknown>>;
 }
 
-export interface DesktopOptions extends SessionOptions, LaunchOptions, Omit<Init<v1.DesktopOptions>, "launch" | "screenSize"> {
+export interface DesktopOptions
+  extends SessionOptions,
+    LaunchOptions,
+    Omit<Init<v1.DesktopOptions>, "launch" | "screenSize"> {
   /** A program on the service's machine. */
   app?: FilePath;
   screenSize?: Size;
@@ -169,7 +172,15 @@ export class Client implements AsyncDisposable {
   desktop(platform: string, options?: DesktopOptions): Promise<Desktop>;
   async desktop(first: string | DesktopOptions = "desktop", second?: DesktopOptions): Promise<Desktop> {
     const [platform, options] = typeof first === "object" && !second ? ["desktop", first] : [first, second ?? {}];
-    const { app: program, display, privateDisplay, screenSize, url, expectedBundleId, expectedAppName } = known(options, `${SESSION} ${DESKTOP}`);
+    const {
+      app: program,
+      display,
+      privateDisplay,
+      screenSize,
+      url,
+      expectedBundleId,
+      expectedAppName,
+    } = known(options, `${SESSION} ${DESKTOP}`);
     const launches = [program, options.args, options.env, options.directory].some((given) => given !== undefined);
     const desktop = {
       ...{ display, privateDisplay, url, expectedBundleId, expectedAppName },

@@ -1,6 +1,16 @@
 // What a desktop has beyond its elements.
 
-import { type FilePath, filePath, known, type Point, point, type Size, size, type WaitOptions, waitTime } from "./arguments.js";
+import {
+  type FilePath,
+  filePath,
+  known,
+  type Point,
+  point,
+  type Size,
+  size,
+  type WaitOptions,
+  waitTime,
+} from "./arguments.js";
 import type { Abortable } from "./channel.js";
 import { decode, type Init, isObject, string } from "./codec.js";
 import { outcome, type ScreenshotOptions } from "./context.js";
@@ -53,18 +63,27 @@ async function described(response: Promise<{ window?: v1.Window }>): Promise<v1.
 /** A screen. Snapshots, locators and keys go to the selected app: the one last launched, focused or clicked. */
 export class Desktop extends Session {
   async displays(options: Abortable = {}): Promise<v1.Display[]> {
-    return await gather((paging) => this.api.device.listDisplays(paging, known(options, "signal")), (page) => page.displays);
+    return await gather(
+      (paging) => this.api.device.listDisplays(paging, known(options, "signal")),
+      (page) => page.displays,
+    );
   }
 
   /** The front one first. */
   async windows(options: Abortable & { app?: string } = {}): Promise<v1.Window[]> {
     const { app } = known(options, "app signal");
-    return await gather((paging) => this.api.device.listWindows({ ...paging, app }, options), (page) => page.windows);
+    return await gather(
+      (paging) => this.api.device.listWindows({ ...paging, app }, options),
+      (page) => page.windows,
+    );
   }
 
   /** The programs that have a window, the front one first. */
   async apps(options: Abortable = {}): Promise<v1.RunningApp[]> {
-    return await gather((paging) => this.api.device.listApps(paging, known(options, "signal")), (page) => page.apps);
+    return await gather(
+      (paging) => this.api.device.listApps(paging, known(options, "signal")),
+      (page) => page.apps,
+    );
   }
 
   /** Starts a program on the service's machine, and selects it once it has a window. It ends with the session. */
@@ -100,7 +119,12 @@ export class Desktop extends Session {
   /** A screenshot, by default of the whole screen, with its area, its scale and if asked its texts. */
   async capture(options: CaptureOptions = {}): Promise<v1.ScreenshotResponse> {
     const { region, ocr, path, quality } = options;
-    const request = { ...this.#area(options, "region ocr path quality"), region, ocr, jpegQuality: jpegQuality(path, quality) };
+    const request = {
+      ...this.#area(options, "region ocr path quality"),
+      region,
+      ocr,
+      jpegQuality: jpegQuality(path, quality),
+    };
     const shot = await this.api.page.screenshot(request, options);
     await saved(shot.image, path);
     return shot;
@@ -115,7 +139,11 @@ export class Desktop extends Session {
   /** A mouse that counts from a window's corner. With `scale`, in the pixels of a screenshot of that window. */
   mouseIn(window?: WindowName, options: { scale?: number } = {}): Mouse {
     const { scale } = known(options, "scale");
-    return new Mouse(this.context, { space: scale === undefined ? "window" : "screenshot", windowId: id(window), scale });
+    return new Mouse(this.context, {
+      space: scale === undefined ? "window" : "screenshot",
+      windowId: id(window),
+      scale,
+    });
   }
 
   /** A mouse that counts in the pixels of a screenshot. */
@@ -124,7 +152,11 @@ export class Desktop extends Session {
   }
 
   #about(options: WindowOptions, own = "") {
-    return { ...this.context.waiting(options, `${own} window title`), windowId: id(options.window), title: options.title };
+    return {
+      ...this.context.waiting(options, `${own} window title`),
+      windowId: id(options.window),
+      title: options.title,
+    };
   }
 
   #area(options: AreaOptions, own: string) {

@@ -111,7 +111,10 @@ export class Keyboard {
 /** Coordinates are CSS pixels of the viewport, or a desktop's screen coordinates. */
 export class Mouse {
   /** @internal */
-  constructor(private readonly context: Context, private readonly space: Init<v1.Position> = {}) {}
+  constructor(
+    private readonly context: Context,
+    private readonly space: Init<v1.Position> = {},
+  ) {}
 
   #place(name: string, value: Point | undefined): Where {
     return value === undefined ? undefined : { ...this.space, ...place(name, value) };
@@ -127,13 +130,22 @@ export class Mouse {
   }
 
   async drag(start: Point, end: Point, options: ActionOptions = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options), source: this.#place("start", start), destination: this.#place("end", end) };
+    const request = {
+      ...this.context.acting(options),
+      source: this.#place("start", start),
+      destination: this.#place("end", end),
+    };
     return await outcome(this.context.api.gesture.drag(request, options));
   }
 
   /** Scrolls what is `at` a point, or else the page or its largest box that scrolls. */
   async scroll(direction: v1.Direction, options: ScrollOptions & { at?: Point } = {}): Promise<v1.Outcome> {
-    const request = { ...this.context.acting(options, "distance at"), position: this.#place("at", options.at), direction, distance: options.distance };
+    const request = {
+      ...this.context.acting(options, "distance at"),
+      position: this.#place("at", options.at),
+      direction,
+      distance: options.distance,
+    };
     return await outcome(this.context.api.gesture.scroll(request, options));
   }
 }

@@ -22,10 +22,10 @@ __version__ = VERSION
 __all__ = [
     "Api",
     "Client",
+    "Desktop",
     "Emulation",
     "ExpectationError",
     "FilePayload",
-    "Desktop",
     "Keyboard",
     "Locator",
     "LocatorAssertions",

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any, Literal, TypedDict, TypeVar
 
 from . import v1
-from ._codec import listed, encode, require
+from ._codec import encode, listed, require
 
 __tracebackhide__ = True
 

@@ -133,10 +133,11 @@ impl System for Linux {
     async fn widgets(&self, windows: &[Window]) -> Result<Vec<Widget>> {
         let Some(first) = windows.first() else { return Ok(Vec::new()) };
         let Some(app) = self.bus.app(self.accessibility().await?, first.pid).await? else { return Ok(Vec::new()) };
-        let ids: Vec<_> = windows.iter().map(windows::number).collect();
-        let shadows = self.eyes.run(move |x, _| Ok(ids.into_iter().map(|id| x.shadow(id)).collect::<Vec<_>>()));
-        let (roots, shadows, menus) = tokio::try_join!(walk::roots(&app), shadows, self.menus())?;
-        Ok(quirks::mend(app.toolkit, roots, windows.iter().zip(shadows).collect(), &menus))
+        let places: Vec<_> = windows.iter().map(|window| (windows::number(window), window.bounds)).collect();
+        let contents =
+            self.eyes.run(|x, _| Ok(places.into_iter().map(|(id, whole)| x.content(id, whole)).collect::<Vec<_>>()));
+        let (roots, contents, menus) = tokio::try_join!(walk::roots(&app), contents, self.menus())?;
+        Ok(quirks::mend(app.toolkit, roots, windows.iter().zip(contents).collect(), &menus))
     }
 
     async fn has_focus(&self, widget: &Handle) -> Result<bool> {

@@ -25,6 +25,8 @@ pub struct Widget {
     pub expanded: Option<bool>,
     pub is_disabled: bool,
     pub is_focused: bool,
+    /// For a window, or a frame within one: it is the one that has the keyboard.
+    pub is_active: bool,
     pub is_selected: bool,
     pub is_pressed: bool,
     pub is_editable: bool,
@@ -32,6 +34,8 @@ pub struct Widget {
     pub is_password: bool,
     /// It is an open menu or list, which a click beside it would only close.
     pub is_popup: bool,
+    /// It is a dialog or a popover within its window, and takes all input there.
+    pub is_modal: bool,
     pub scrolls: bool,
 
     pub handle: Option<Handle>,

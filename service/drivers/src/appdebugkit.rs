@@ -3,6 +3,7 @@
 mod app;
 mod description;
 mod views;
+mod windows;
 
 use std::{
     path::{Path, PathBuf},

@@ -8,6 +8,7 @@ mod outline;
 mod portrait;
 mod reach;
 mod screen;
+mod scroll;
 mod search;
 mod selectors;
 mod sight;

@@ -1,6 +1,7 @@
 //! One user of one platform. Each submodule answers a family of requests.
 
 mod apps;
+mod arrange;
 mod call;
 mod check;
 mod choose;

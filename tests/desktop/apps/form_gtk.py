@@ -1,44 +1,10 @@
 """An order form in GTK. Usage: form_gtk.py 3|4"""
 
-import importlib
 import os
-import sys
 
-import gi
+from widgets_gtk import VERSION, GLib, Gtk, add, button, column, labelled, show
 
-VERSION, ITEMS = sys.argv[1], int(os.environ.get("ITEMS", 40))
-gi.require_version("Gtk", f"{VERSION}.0")
-Gtk, GLib = (importlib.import_module(f"gi.repository.{name}") for name in ("Gtk", "GLib"))
-
-
-def add(parent, *children):
-    for child in children:
-        if VERSION == "3":
-            parent.add(child)
-        elif isinstance(parent, Gtk.Box | Gtk.ListBox):
-            parent.append(child)
-        else:
-            parent.set_child(child)
-    return parent
-
-
-def column(*children):
-    return add(Gtk.Box(orientation=Gtk.Orientation.VERTICAL, spacing=6), *children)
-
-
-def labelled(text, control):
-    control.set_hexpand(True)
-    return add(Gtk.Box(spacing=6), Gtk.Label(label=text, mnemonic_widget=control), control)
-
-
-def button(label, on_click, **properties):
-    made = Gtk.Button(label=label, **properties)
-    made.connect("clicked", lambda _: on_click())
-    return made
-
-
-def show(window):
-    window.show_all() if VERSION == "3" else window.present()
+ITEMS = int(os.environ.get("ITEMS", 40))
 
 
 def confirm():
@@ -51,8 +17,6 @@ def save():
     status.set_text(f"Saved {name.get_text()}, {size.get_active_text()}")
 
 
-GLib.set_prgname(f"form-gtk{VERSION}")
-Gtk.init()
 name, status, size = Gtk.Entry(), Gtk.Label(label="Ready"), Gtk.ComboBoxText()
 for option in ("Small", "Medium", "Large"):
     size.append_text(option)

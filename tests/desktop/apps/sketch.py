@@ -1,5 +1,7 @@
 """A window that is all canvas, and has as its title the last things that the pointer did in it."""
 
+# ruff: noqa: N802
+
 from PyQt5 import QtWidgets
 
 

@@ -49,7 +49,9 @@ class Mouse:
         modifiers: Sequence[Modifier] = (),
         observe: bool = False,
     ) -> v1.Outcome:
-        request = click(self._place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe))
+        request = click(
+            self._place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe)
+        )
         return outcome(self._context.api.gesture.click(request))
 
     def move(self, x: float, y: float, *, observe: bool = False) -> v1.Outcome:
@@ -58,7 +60,9 @@ class Mouse:
 
     def drag(self, start: Pair, end: Pair, *, observe: bool = False) -> v1.Outcome:
         request = v1.DragRequest(
-            source=self._place("start", start), destination=self._place("end", end), **self._context.acting(None, observe)
+            source=self._place("start", start),
+            destination=self._place("end", end),
+            **self._context.acting(None, observe),
         )
         return outcome(self._context.api.gesture.drag(request))
 

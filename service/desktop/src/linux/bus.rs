@@ -39,11 +39,13 @@ pub(super) enum Toolkit {
 /// Their numbers in AT-SPI.
 #[derive(Clone, Copy)]
 pub(super) enum State {
+    Active = 1,
     Checked = 4,
     Editable = 7,
     Expandable = 9,
     Expanded = 10,
     Focused = 12,
+    Modal = 16,
     Multiline = 17,
     Pressed = 20,
     Selected = 23,

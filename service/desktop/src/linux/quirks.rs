@@ -10,6 +10,8 @@ use crate::Widget;
 
 /// GTK 3 puts what is out of view at the least number there is.
 const NOWHERE: f64 = -1e9;
+const MAX_SCALE: f64 = 4.0;
+const MAX_BORDER: f64 = 12.0;
 
 /// GTK 4 names a widget that has no name after its class.
 pub(super) fn is_no_name(toolkit: Toolkit, name: &str) -> bool {
@@ -27,18 +29,18 @@ fn is_empty(bounds: Rect) -> bool {
     bounds.width <= 0.0 || bounds.height <= 0.0
 }
 
-/// `windows` are the app's, each with the margin of its shadow. `menus` are where menus are open.
+/// `windows` are the app's, each with its place without its shadow. `menus` are where menus are open.
 pub(super) fn mend(
     toolkit: Toolkit,
-    roots: Vec<Widget>,
-    mut windows: Vec<(&Window, Option<Point>)>,
+    mut roots: Vec<Widget>,
+    mut windows: Vec<(&Window, Rect)>,
     menus: &[Rect],
 ) -> Vec<Widget> {
     let (mut mended, mut scale) = (Vec::new(), 1.0);
-    // Those with a title choose first.
-    let (titled, others): (Vec<_>, Vec<_>) =
-        roots.into_iter().partition(|root| windows.iter().any(|(it, _)| it.title == root.name));
-    for mut root in titled.into_iter().chain(others) {
+    // GTK 4 tells no place, so its twins are told apart by which is active, and else by their age.
+    windows.sort_by_key(|(window, _)| super::windows::number(window));
+    roots.sort_by_key(|root| (windows.iter().all(|(it, _)| it.title != root.name), !root.is_active));
+    for mut root in roots {
         let is_menu =
             root.role == "menu" || (root.name.is_empty() && root.children.iter().all(|child| child.role == "menu"));
         let misfit = |window: &Window| {
@@ -47,25 +49,28 @@ pub(super) fn mend(
             (
                 window.title != root.name,
                 (distance + (own.width - told.width).abs() + (own.height - told.height).abs()) as u64,
+                window.is_active != root.is_active,
             )
         };
         let best = (0..windows.len()).min_by_key(|at| misfit(windows[*at].0)).filter(|_| !is_menu);
         match best.map(|at| windows.remove(at)) {
-            Some((window, shadow)) => {
-                scale = scale_of(toolkit, root.bounds, window.bounds);
-                let origin = if toolkit == Toolkit::Gtk4 {
-                    origin_of(root.bounds, scale, window.bounds, shadow)
-                } else {
-                    Point::default()
-                };
+            Some((window, content)) => {
+                scale = scale_of(toolkit, root.bounds, [content, window.bounds]);
+                let origin =
+                    if toolkit == Toolkit::Gtk4 { origin_of(root.bounds, scale, content) } else { Point::default() };
                 root.each(&mut |widget| widget.bounds = placed(widget.bounds, origin, scale));
                 (root.window, root.bounds) = (Some(window.id.clone()), window.bounds);
             }
             None if root.children.is_empty() => continue,
-            None => root.each(&mut |widget| widget.bounds = placed(widget.bounds, Point::default(), scale)),
+            None => {
+                root.each(&mut |widget| widget.bounds = placed(widget.bounds, Point::default(), scale));
+                root.is_popup = !root.role.is_empty() && !menus.is_empty();
+            }
         }
-        if toolkit == Toolkit::Gtk4 {
-            root.each(&mut mend_gtk4);
+        match toolkit {
+            Toolkit::Gtk4 => root.each(&mut mend_gtk4),
+            Toolkit::Qt => root.each(&mut mend_qt),
+            Toolkit::Other => {}
         }
         root.each(&mut mend_scrolling);
         mend_menus(toolkit, &mut root, "", menus);
@@ -75,18 +80,26 @@ pub(super) fn mend(
     mended
 }
 
-/// An app that is drawn larger tells its places in its own units. Only Qt has fractions.
-fn scale_of(toolkit: Toolkit, told: Rect, own: Rect) -> f64 {
-    let steps = if toolkit == Toolkit::Qt { 4.0 } else { 1.0 };
-    // A frame or a shadow is on one side of the sum only, so the two sides may differ.
-    let ratio = (own.width / told.width).min(own.height / told.height).max(own.width / told.width - 0.4);
-    if ratio.is_finite() { ((ratio * steps).round() / steps).max(1.0) } else { 1.0 }
+/// An app that is drawn larger tells its places in its own units. Only Qt has fractions. `own` is the window's size,
+/// with its shadow and without.
+fn scale_of(toolkit: Toolkit, told: Rect, own: [Rect; 2]) -> f64 {
+    // GTK counts a frame or a border in, or leaves it out.
+    let (step, leeway) = if toolkit == Toolkit::Qt { (0.25, 2.0) } else { (1.0, 45.0) };
+    let fits = |scale: &f64| {
+        own.iter()
+            .any(|own| (own.width / scale - told.width).abs().max((own.height / scale - told.height).abs()) <= leeway)
+    };
+    // None fits a window that is in the midst of being resized.
+    std::iter::successors(Some(1.0), |scale| Some(scale + step))
+        .take_while(|scale| *scale <= MAX_SCALE)
+        .find(fits)
+        .unwrap_or(1.0)
 }
 
 /// GTK 4 counts from the corner of the window's content, inside a border that it does not tell.
-fn origin_of(told: Rect, scale: f64, own: Rect, shadow: Option<Point>) -> Point {
-    let border = Point { x: (own.width - told.width * scale) / 2.0, y: (own.height - told.height * scale) / 2.0 };
-    own.corner().moved(shadow.unwrap_or(border), 1.0)
+fn origin_of(told: Rect, scale: f64, own: Rect) -> Point {
+    let border = ((own.width - told.width * scale) / 2.0).clamp(0.0, MAX_BORDER * scale);
+    Point { x: own.x + border, y: own.y + border }
 }
 
 fn placed(Rect { x, y, width, height }: Rect, origin: Point, scale: f64) -> Rect {
@@ -107,6 +120,11 @@ fn mend_gtk4(widget: &mut Widget) {
     if is_no_name(Toolkit::Gtk4, &widget.name) || (is_own_class && widget.window.is_none()) {
         widget.name.clear();
     }
+    if widget.role == "tab"
+        && let Some(label) = widget.children.iter().find_map(shown_text)
+    {
+        widget.name = label;
+    }
     // It is labelled by its own label, and so says that twice.
     if let Some((once, again)) = widget.name.split_at_checked(widget.name.len() / 2)
         && again.strip_prefix(' ') == Some(once)
@@ -115,8 +133,8 @@ fn mend_gtk4(widget: &mut Widget) {
         widget.name = once.to_owned();
     }
     // It tells what an entry holds even if that shows as dots, and does not say that it does.
-    let says_password =
-        |text: &String| ["password", "passphrase"].iter().any(|word| text.to_lowercase().contains(word));
+    let is_telling = |word: &str| ["password", "passphrase", "passcode", "pin", "secret", "cvv"].contains(&word);
+    let says_password = |text: &String| text.to_lowercase().split(|c: char| !c.is_alphabetic()).any(is_telling);
     widget.is_password |= widget.role == "textbox"
         && !widget.is_multiline
         && [&widget.name, &widget.placeholder].into_iter().any(says_password);
@@ -129,6 +147,27 @@ fn mend_gtk4(widget: &mut Widget) {
         widget.value = range.value;
     }
     widget.children.iter_mut().for_each(|child| child.is_disabled |= widget.is_disabled);
+}
+
+/// Qt tells which tab is selected by its list's name alone, and lists a window's inner frames by age.
+fn mend_qt(widget: &mut Widget) {
+    if widget.role == "tablist" {
+        let chosen = std::mem::take(&mut widget.name);
+        widget
+            .children
+            .iter_mut()
+            .filter(|tab| tab.role == "tab")
+            .for_each(|tab| tab.is_selected |= tab.name == chosen);
+    }
+    if widget.children.iter().all(|child| child.role.is_empty() && !child.name.is_empty() && !child.children.is_empty())
+    {
+        let is_overlapped = |one: &Widget| {
+            widget.children.iter().filter(|other| other.bounds.overlap(one.bounds).is_some()).count() > 1
+        };
+        if widget.children.iter().any(is_overlapped) {
+            widget.children.sort_by_key(|frame| frame.any(&|inner| inner.is_focused || inner.is_active));
+        }
+    }
 }
 
 fn mend_names(widget: &mut Widget) {
@@ -212,7 +251,6 @@ fn mend_menus(toolkit: Toolkit, widget: &mut Widget, within: &str, menus: &[Rect
     match (widget.role, within) {
         ("menu" | "list", "combobox") => {
             (widget.role, widget.is_popup) = ("listbox", has_items && is_in_menu(widget));
-            // Qt keeps the list while it is shut.
             widget.children.retain(|_| widget.is_popup);
         }
         ("menuitem" | "listitem", "listbox") => widget.role = "option",

@@ -23,9 +23,11 @@ const MAX_DEPTH: usize = 200;
 const MAX_ROWS: i32 = 300;
 const MAX_PASSWORD_CHARS: i32 = 100_000;
 const ON_SCREEN: u32 = 0;
+const IN_WINDOW: u32 = 1;
 const LABELLED_BY: u32 = 2;
 const FILLER: u32 = 20;
 const LABEL: u32 = 29;
+const PANEL: u32 = 39;
 const PASSWORD: u32 = 40;
 const SCROLL_PANE: u32 = 49;
 const TOGGLE: u32 = 62;
@@ -138,6 +140,28 @@ async fn rows(list: &Object) -> Vec<Reference> {
     join_all(asked).await.into_iter().flatten().collect()
 }
 
+/// A page of a GTK 4 stack that has been shown once keeps its place and its states. Only a hit test tells it is hidden.
+async fn drop_hidden_pages(stack: &Object, widget: &mut Widget) {
+    let (whole, middle) = (widget.bounds, widget.bounds.centre());
+    let is_page = |it: &Widget| {
+        it.bounds.contains(middle) && it.bounds.width > whole.width / 2.0 && it.bounds.height > whole.height / 2.0
+    };
+    if widget.children.len() < 2 || !widget.children.iter().all(is_page) {
+        return;
+    }
+    let hit =
+        stack.call::<Reference>(COMPONENT, "GetAccessibleAtPoint", (middle.x as i32, middle.y as i32, IN_WINDOW)).await;
+    let is_hit = |it: &Widget| {
+        it.handle
+            .as_ref()
+            .and_then(|it| it.downcast_ref::<Object>())
+            .is_some_and(|it| Some(&it.reference) == hit.as_ref())
+    };
+    if widget.children.iter().any(|page| page.any(&is_hit)) {
+        widget.children.retain(|page| page.any(&is_hit));
+    }
+}
+
 impl Walk {
     /// `None` for what does not show, and cannot be scrolled to.
     fn widget(&self, object: Object, depth: usize, is_in_scroller: bool) -> BoxFuture<'_, Option<Widget>> {
@@ -150,11 +174,16 @@ impl Walk {
             let has = |state: State| states.have(state);
             // GTK 4 says of a window alone that it shows.
             let shows = has(State::Showing) || (self.toolkit == Toolkit::Gtk4 && depth > 0);
-            if !(has(State::Visible) && (shows || is_in_scroller)) {
+            // Qt calls a row that is out of view invisible.
+            let is_qt = self.toolkit == Toolkit::Qt;
+            let is_far_row = is_qt && is_in_scroller && !has(State::Visible);
+            if !(is_far_row || (has(State::Visible) && (shows || is_in_scroller))) {
                 return None;
             }
             let (number, bounds) = tokio::join!(object.call::<u32>(ACCESSIBLE, "GetRole", ()), bounds(&object));
-            let is_laid_out = self.toolkit != Toolkit::Gtk4 || (bounds.width > 0.0 && bounds.height > 0.0);
+            // Qt keeps the list of a combo box while that is shut.
+            let needs_size = self.toolkit == Toolkit::Gtk4 || is_far_row || (is_qt && has(State::ManagesDescendants));
+            let is_laid_out = !needs_size || (bounds.width > 0.0 && bounds.height > 0.0);
             let number = number.filter(|number| *number != TOOLTIP && is_laid_out)?;
             let role = role_of(number);
             let listed = async {
@@ -179,18 +208,24 @@ impl Walk {
                 expanded: has(State::Expandable).then(|| has(State::Expanded)),
                 is_disabled: !has(State::Sensitive),
                 is_focused: has(State::Focused),
+                is_active: has(State::Active),
                 is_selected: has(State::Selected),
                 is_pressed: role == "button" && (has(State::Pressed) || has(State::Checked)),
-                is_editable: has(State::Editable) && !has(State::ReadOnly),
+                is_editable: (has(State::Editable) || (is_qt && role == "spinbutton")) && !has(State::ReadOnly),
                 is_multiline: has(State::Multiline),
                 is_password: number == PASSWORD,
-                scrolls: number == SCROLL_PANE,
+                is_modal: has(State::Modal) && depth > 0 && role != "menu",
+                // Qt's lists and tables have no scroll bars in the tree.
+                scrolls: number == SCROLL_PANE || (is_qt && has(State::ManagesDescendants)),
                 ..Widget::default()
             };
             let is_in_scroller = (is_in_scroller || widget.scrolls) && role != "menu";
             let children = listed.into_iter().map(|child| self.widget(object.beside(child), depth + 1, is_in_scroller));
             let (children, ()) = tokio::join!(join_all(children), self.add_details(&object, number, &mut widget));
             widget.children = children.into_iter().flatten().collect();
+            if self.toolkit == Toolkit::Gtk4 && number == PANEL {
+                drop_hidden_pages(&object, &mut widget).await;
+            }
             Some(Widget { handle: Some(Arc::new(object)), ..widget })
         }
         .boxed()

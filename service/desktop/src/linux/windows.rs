@@ -34,10 +34,17 @@ impl Server {
         Ok(rect(corner.dst_x, corner.dst_y, size.width, size.height))
     }
 
-    /// The margin in which an app draws its own shadow.
-    pub fn shadow(&self, id: Id) -> Option<Point> {
-        let [left, _, top, _] = self.numbers(id, self.atoms._GTK_FRAME_EXTENTS).ok()?.try_into().ok()?;
-        Some(Point { x: left.into(), y: top.into() })
+    /// Without the margin in which an app draws its own shadow.
+    pub fn content(&self, id: Id, whole: Rect) -> Rect {
+        let margins =
+            self.numbers(id, self.atoms._GTK_FRAME_EXTENTS).ok().and_then(|told| <[u32; 4]>::try_from(told).ok());
+        let [left, right, top, bottom] = margins.unwrap_or_default().map(f64::from);
+        Rect {
+            x: whole.x + left,
+            y: whole.y + top,
+            width: whole.width - left - right,
+            height: whole.height - top - bottom,
+        }
     }
 
     pub fn shows(&self, id: Id) -> Reply<bool> {
@@ -135,7 +142,12 @@ impl Server {
             atoms._NET_WM_WINDOW_TYPE_MENU,
             atoms._NET_WM_WINDOW_TYPE_POPUP_MENU,
         ];
-        let menus = self.showing(true)?.into_iter().filter(|id| self.has_type(*id, &types).unwrap_or(false));
+        // Qt gives a list of suggestions no type of its own.
+        let is_menu = |id: Id| -> Reply<bool> {
+            let is_plain = self.numbers(id, atoms._NET_WM_WINDOW_TYPE)? == [atoms._NET_WM_WINDOW_TYPE_NORMAL];
+            Ok(self.has_type(id, &types)? || (is_plain && !self.numbers(id, AtomEnum::WM_TRANSIENT_FOR)?.is_empty()))
+        };
+        let menus = self.showing(true)?.into_iter().filter(|id| is_menu(*id).unwrap_or(false));
         Ok(menus.filter_map(|id| self.bounds(id).ok()).collect())
     }
 

@@ -14,16 +14,13 @@ use futures::stream::BoxStream;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use touchline_engine::{
-    driver::{Capture, Desktop, Display, Pointer, TextBox, Window, WindowCommand},
+    driver::{Capture, Pointer, Window},
     input::{Caret, Guard, Input},
     journal::Journal,
     keys::{Key, Modifier},
     model::{DocumentId, NodeId, Point, Readiness, Rect, Viewport},
 };
-use touchline_proto::{
-    Error, Reason, Result,
-    v1::{Launch, RunningApp},
-};
+use touchline_proto::{Error, Reason, Result};
 
 use super::{description::object, views};
 use crate::{
@@ -46,11 +43,11 @@ pub(super) struct App {
 }
 
 /// The kit reads a whole number as an integer, and then misses it where it wants a fraction.
-fn fraction(number: f64) -> f64 {
+pub(super) fn fraction(number: f64) -> f64 {
     if number.fract() == 0.0 { number + 1e-4 } else { number }
 }
 
-fn absent(what: &str) -> Error {
+pub(super) fn absent(what: &str) -> Error {
     Error::new(Reason::Unsupported, format!("AppDebugKit has no {what}; the platform desktop has"))
 }
 
@@ -96,11 +93,11 @@ impl App {
         Self { connection, info, journal, documents: AtomicU32::new(0), targets: Mutex::default() }
     }
 
-    async fn ask(&self, method: &str, params: Value) -> Result<Value> {
+    pub async fn ask(&self, method: &str, params: Value) -> Result<Value> {
         ask(&self.connection, method, params).await
     }
 
-    async fn act(&self, method: &str, params: Value) -> Result<()> {
+    pub async fn act(&self, method: &str, params: Value) -> Result<()> {
         let is_done = self.ask(method, params).await?["success"] == true;
         is_done.then_some(()).ok_or_else(|| Error::new(Reason::NoEffect, format!("the app did not carry out {method}")))
     }
@@ -256,93 +253,5 @@ impl Host for App {
             let connection = connection.clone();
             async move { Some(picture(&connection).await.ok()?.encoded) }
         })
-    }
-}
-
-#[async_trait]
-impl Desktop for App {
-    async fn displays(&self) -> Result<Vec<Display>> {
-        Err(absent("displays"))
-    }
-
-    async fn windows(&self) -> Result<Vec<Window>> {
-        let describe = |sent: &Value| {
-            let told = object(sent.clone())?;
-            Ok(Window {
-                id: told.text("id").into(),
-                title: told.text("title").into(),
-                app: self.info.text("appName").into(),
-                pid: self.info.number("pid") as u32,
-                bounds: Rect { x: 0.0, y: 0.0, ..views::rect(&told["frame"]) },
-                is_active: told["isKey"] == true,
-                is_hidden: told["isVisible"] == false,
-                ..Window::default()
-            })
-        };
-        let mut windows = self
-            .ask("Window.list", json!({}))
-            .await?
-            .list("windows")
-            .iter()
-            .map(describe)
-            .collect::<Result<Vec<_>>>()?;
-        windows.sort_by_key(|window| (!window.is_active, window.is_hidden));
-        Ok(windows)
-    }
-
-    fn selected(&self, windows: &[Window]) -> Vec<Window> {
-        windows.to_vec()
-    }
-
-    fn select(&self, _: &Window) {}
-
-    fn about(&self, _: &Window) -> RunningApp {
-        RunningApp {
-            bundle_id: self.info.text("bundleId").into(),
-            version: self.info.text("version").into(),
-            ..RunningApp::default()
-        }
-    }
-
-    async fn perform(&self, window: &Window, command: WindowCommand) -> Result<()> {
-        match command {
-            WindowCommand::Activate => self.act("Window.focus", json!({ "windowId": window.id })).await,
-            WindowCommand::Place(to) if to.corner() == Point::default() => {
-                self.act(
-                    "Window.resize",
-                    json!({ "windowId": window.id, "width": fraction(to.width), "height": fraction(to.height) }),
-                )
-                .await
-            }
-            _ => Err(absent("way to move or close a window")),
-        }
-    }
-
-    async fn launch(&self, _: &Launch, _: Duration) -> Result<Window> {
-        Err(absent("way to launch an app"))
-    }
-
-    async fn uncover(&self, window: &Window, _: Option<Point>) -> Result<Readiness<()>> {
-        if window.is_active {
-            Ok(Ok(()))
-        } else {
-            Desktop::perform(self, window, WindowCommand::Activate).await.map(Ok)
-        }
-    }
-
-    async fn labels(&self, _: Option<&Window>) -> Result<Vec<TextBox>> {
-        let label = |element: Element| {
-            let text = element.value.filter(|_| !element.password).unwrap_or(element.text);
-            (!element.hidden).then_some(TextBox { text, bounds: element.bounds, confidence: 1.0 })
-        };
-        Ok(self.source().await?.elements.into_iter().filter_map(label).collect())
-    }
-
-    async fn read(&self, _: Rect) -> Result<Vec<TextBox>> {
-        Err(absent("OCR"))
-    }
-
-    async fn spot(&self, _: Rect, _: &str) -> Result<Vec<TextBox>> {
-        Err(absent("OCR"))
     }
 }

@@ -8,12 +8,12 @@ use touchline_engine::{
     driver::{Desktop, Window},
     input::{Button, Caret, Guard, Input},
     keys::{Key, Modifier, chord},
-    model::{NodeId, Obstacle, Point, Readiness},
+    model::{FieldKind, NodeId, Obstacle, Point, Readiness},
     quote,
 };
 use touchline_proto::{Error, Reason, Result};
 
-use super::desk::{Desk, POLL};
+use super::desk::{Desk, POLL, under_menu};
 use crate::tree::Screen;
 
 /// How long an app gets to deal with input. One that is busy for longer has still got it.
@@ -28,7 +28,9 @@ const SWITCHING_TIME: Duration = Duration::from_millis(200);
 const STROKES_PER_RUN: usize = 64;
 /// A longer value is handed to its field whole.
 const MAX_TYPED_CHARS: usize = 200;
-const TO_END: &str = if cfg!(target_os = "macos") { "Meta+ArrowDown" } else { "Control+End" };
+/// In a field of one line, and of several. To a spin button, Control+End means its greatest value.
+const TO_END: [&str; 2] =
+    if cfg!(target_os = "macos") { ["Meta+ArrowRight", "Meta+ArrowDown"] } else { ["End", "Control+End"] };
 
 #[derive(Default)]
 pub(super) struct Hands {
@@ -43,6 +45,7 @@ pub(super) struct Cursor {
     has_focus: bool,
     /// Where the caret has yet to go.
     caret: Caret,
+    is_multiline: bool,
 }
 
 /// The window that an element is in. `None` in a menu that is a window of its own.
@@ -111,6 +114,15 @@ impl Desk {
         }
     }
 
+    /// Whether an element's window has been given the keyboard since the look. It may look different now, and only now
+    /// is it certain which tree is its own.
+    pub async fn has_come_forward(&self, screen: &Screen, place: usize) -> Result<bool> {
+        let Some(then) = window_of(screen, place).filter(|then| !then.is_active) else { return Ok(false) };
+        let has_come = self.windows().await?.iter().any(|now| now.id == then.id && now.is_active);
+        self.let_read(Some(then).filter(|_| has_come)).await;
+        Ok(has_come)
+    }
+
     async fn let_read(&self, window: Option<&Window>) {
         if let Some(window) = window {
             let _ = timeout(READING_TIME, self.system.catch_up(window)).await;
@@ -165,8 +177,15 @@ impl Desk {
             return Ok(Err(obstacle));
         }
         self.system.catch_up(window).await?;
+        if self.has_come_forward(screen, place).await? {
+            return Ok(Err(Obstacle::Moving));
+        }
         // A window itself takes keys wherever its focus is.
         let had_focus = widget.is::<Window>() && !element.is_sighted || self.system.has_focus(&widget).await?;
+        // It would get the keys first.
+        if !had_focus && !is_in_menu(screen, place) && !self.system.menus().await?.is_empty() {
+            return Ok(Err(under_menu()));
+        }
         let mut has_focus =
             had_focus || (self.system.change(&widget, Change::Focus).await? && self.gets_focus(&widget).await?);
         // GTK 4 gives the focus to nobody who asks. A click would act on anything but a field, or what is taken for one.
@@ -189,7 +208,13 @@ impl Desk {
             return Ok(Err(Obstacle::Unfocusable));
         }
         let caret = if !element.takes_text() || (had_focus && caret == Caret::End) { Caret::Keep } else { caret };
-        self.hands.lock().cursor = Some(Cursor { node, widget, has_focus, caret });
+        self.hands.lock().cursor = Some(Cursor {
+            node,
+            widget,
+            has_focus,
+            caret,
+            is_multiline: element.field == Some(FieldKind::MultilineText),
+        });
         Ok(Ok(()))
     }
 
@@ -230,7 +255,7 @@ impl Desk {
                     .ok_or_else(|| Error::new(Reason::NoEffect, "the field does not take that text whole; try type"));
             }
             (Some(Cursor { caret: Caret::SelectAll, .. }), _) => chord("ControlOrMeta+a")?,
-            (Some(Cursor { caret: Caret::End, .. }), _) => chord(TO_END)?,
+            (Some(Cursor { caret: Caret::End, is_multiline, .. }), _) => chord(TO_END[usize::from(*is_multiline)])?,
             _ => Vec::new(),
         };
         let mut window = None;

@@ -37,6 +37,10 @@ pub(super) struct Desk {
     pub documents: AtomicU32,
 }
 
+pub(super) fn under_menu() -> Obstacle {
+    Obstacle::Covered("an open menu, which Escape closes".into())
+}
+
 fn covered_by(window: &Window) -> Obstacle {
     Obstacle::Covered(format!("the window {} of {}", quote(&window.title), quote(&window.app)))
 }
@@ -87,6 +91,7 @@ impl Desk {
         };
         Ok(match self.system.window_at(point).await? {
             Some(id) if id == window.id => None,
+            _ if !window.bounds.contains(point) => Some(Obstacle::OutOfView),
             id => Some(
                 windows
                     .iter()
@@ -179,9 +184,7 @@ impl Desktop for Desk {
             let menus = self.system.menus().await?;
             if !menus.is_empty() {
                 let is_in_menu = menus.iter().any(|menu| menu.contains(point));
-                return Ok(is_in_menu
-                    .then_some(())
-                    .ok_or(Obstacle::Covered("an open menu, which Escape closes".into())));
+                return Ok(is_in_menu.then_some(()).ok_or(under_menu()));
             }
         }
         Ok(match self.bring_forward(window, point, false).await? {

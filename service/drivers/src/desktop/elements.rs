@@ -45,7 +45,8 @@ fn field(widget: &Widget) -> Option<FieldKind> {
         "textbox" if widget.is_multiline => FieldKind::MultilineText,
         "textbox" | "spinbutton" => FieldKind::Text,
         "slider" => FieldKind::Picker,
-        "combobox" => FieldKind::List,
+        // One that can be typed into stands for its text field.
+        "combobox" if !widget.children.iter().any(|inner| inner.role == "textbox") => FieldKind::List,
         "checkbox" | "switch" | "menuitemcheckbox" => FieldKind::Checkbox,
         "radio" | "menuitemradio" => FieldKind::Radio,
         "button" if widget.checked.is_some() => FieldKind::Checkbox,
@@ -73,9 +74,15 @@ fn element(widget: &Widget) -> Element {
             .map(|(name, it)| (name.into(), it.clone()))
             .collect(),
         bounds: widget.bounds,
-        // Only a window is a dialog.
-        role: if widget.role == "dialog" { "group" } else { widget.role },
-        takes_touches: is_control && widget.role != "canvas",
+        layer: if widget.is_modal { Layer::Modal } else { Layer::Content },
+        role: match widget.role {
+            _ if widget.is_modal => "dialog",
+            // A file chooser has that role inside its dialog too.
+            "dialog" => "group",
+            role => role,
+        },
+        // What is laid over a control takes its clicks, even if it is only a text.
+        takes_touches: (is_control && widget.role != "canvas") || !widget.name.is_empty(),
         scrolls: widget.scrolls,
         floats: widget.is_popup,
         is_opaque: widget.role == "canvas",

@@ -9,7 +9,7 @@ use touchline_desktop::Widget;
 use touchline_engine::{
     driver::{Capture, Desktop, Pointer, TextBox, Window},
     input::{Caret, Guard, Input},
-    model::{DocumentId, Point, Readiness, Rect, Viewport},
+    model::{DocumentId, Obstacle, Point, Readiness, Rect, Viewport},
     query::Query,
     quote,
 };
@@ -183,7 +183,10 @@ impl Host for Desk {
     }
 
     async fn admit(&self, screen: &Screen, place: usize, point: Point) -> Result<Readiness<()>> {
-        self.clear_way(screen, place, point).await
+        Ok(match self.clear_way(screen, place, point).await? {
+            Ok(()) if self.has_come_forward(screen, place).await? => Err(Obstacle::Moving),
+            readiness => readiness,
+        })
     }
 
     async fn focus(&self, screen: &Screen, place: usize, caret: Caret) -> Result<Readiness<()>> {

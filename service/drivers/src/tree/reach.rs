@@ -124,6 +124,10 @@ impl Screen {
             _ if self.plane_of(cover) != self.plane_of(place) && !self.reach[place].behind_modal => return false,
             Layer::Keyboard | Layer::Modal => return true,
             Layer::Bar if scrolls_past(place, cover) => return true,
+            // Rows scroll under it.
+            _ if self.elements[cover].role == "columnheader" && self.elements[place].role != "columnheader" => {
+                return true;
+            }
             _ if !self.elements[cover].takes_touches => return false,
             _ => {}
         }
