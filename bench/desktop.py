@@ -25,7 +25,7 @@ REAL: dict[str, App] = {
     "calculator, advanced (GTK 4)": ("gnome-calculator", ["--mode=advanced"], {}),
     "FeatherPad (Qt 5)": ("featherpad", [], {}),
 }
-# With so many rows, each form has 250 nodes.
+# With so many rows, each form has about 250 nodes.
 WALKED: dict[str, App] = {
     **{
         f"order form ({name})": (desktops.PYTHON, desktops.form_arguments(toolkit), {"ITEMS": rows})
