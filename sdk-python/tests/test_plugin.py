@@ -4,6 +4,7 @@ import os
 import re
 
 import pytest
+from desktops import need_desktop
 from rig import PROGRAM, TOKEN, need, run
 
 import touchline
@@ -78,9 +79,11 @@ def test_a_screen_that_cannot_be_captured_does_not_hide_the_failure(suite):
 
 
 def test_each_platform_runs_the_fixture_that_it_suits(suite):
-    source = "def test_web(web): assert web.info.platform == 'chromium'\ndef test_phone(mobile): pass\ndef test_app(desktop): pass"
+    need_desktop()
+    source = "def test_web(web): assert web.info.platform == 'chromium'\ndef test_phone(mobile): pass\n"
+    source += "def test_app(desktop): assert 'private' in desktop.info.backend"
     result = suite(source, *(f"--touchline-platform={name}" for name in ("Chromium", "mosaic", "ios", "chromium")))
-    result.assert_outcomes(passed=1, errors=3)
+    result.assert_outcomes(passed=2, errors=2)
     result.stdout.fnmatch_lines_random(
         ["*test_web?chromium? PASSED*", "*test_web?mosaic? ERROR*", "*test_phone?ios? ERROR*"]
     )

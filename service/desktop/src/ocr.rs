@@ -141,12 +141,12 @@ mod tests {
     use super::*;
     use crate::rect;
 
-    /// Each character is 10 wide and 10 high.
+    /// Each character is 10 wide and 16 high.
     fn reading(rows: &[&str]) -> Reading {
         let line = |(row, text): (usize, &&str)| {
             let word = |word: &str| {
                 let column = text[..word.as_ptr().addr() - text.as_ptr().addr()].chars().count();
-                let bounds = rect(column as f64 * 10.0, row as f64 * 20.0, word.chars().count() as f64 * 10.0, 10.0);
+                let bounds = rect(column as f64 * 10.0, row as f64 * 20.0, word.chars().count() as f64 * 10.0, 16.0);
                 TextBox { text: word.into(), bounds, confidence: 0.9 }
             };
             text.split_whitespace().map(word).collect()
