@@ -65,5 +65,10 @@ pub fn is_presented(token: &str, headers: &HeaderMap) -> bool {
             _ => None,
         }
     };
-    presented().is_some_and(|presented| presented.as_bytes().ct_eq(token.as_bytes()).into())
+    presented().is_some_and(|presented| is_same(&presented, token))
+}
+
+/// In constant time.
+pub fn is_same(presented: &str, token: &str) -> bool {
+    presented.as_bytes().ct_eq(token.as_bytes()).into()
 }

@@ -32,6 +32,17 @@ pub struct Config {
     pub browsers: Vec<Endpoint>,
     /// On a shared service.
     pub desktop: Permissions,
+    pub webdriver: WebDriver,
+}
+
+/// The WebDriver endpoint's. The lists are what a shared service allows beyond the harmless, with "*" for all.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WebDriver {
+    pub idle_time: Option<Duration>,
+    pub flags: Vec<String>,
+    pub executables: Vec<String>,
+    pub capabilities: Vec<String>,
+    pub local_files: bool,
 }
 
 impl Default for Config {
@@ -44,6 +55,7 @@ impl Default for Config {
             pools: Vec::new(),
             browsers: Vec::new(),
             desktop: Permissions::default(),
+            webdriver: WebDriver::default(),
         }
     }
 }
@@ -157,8 +169,19 @@ fn parse(text: &str) -> Result<Config, Vec<Mistake>> {
         config.pools = root.table("pools", |pools| pools.each(pool)).into_iter().flatten().flatten().collect();
         config.browsers = root.table("browsers", |all| all.each(browser)).into_iter().flatten().flatten().collect();
         config.desktop = root.table("desktop", desktop).unwrap_or_default();
+        config.webdriver = root.table("webdriver", webdriver).unwrap_or_default();
         config
     })
+}
+
+fn webdriver(table: &mut Table) -> WebDriver {
+    WebDriver {
+        idle_time: table.seconds("idle_timeout_seconds"),
+        flags: table.texts("flags"),
+        executables: table.texts("executables"),
+        capabilities: table.texts("capabilities"),
+        local_files: table.flag("local_files").unwrap_or_default(),
+    }
 }
 
 fn desktop(table: &mut Table) -> Permissions {
@@ -257,10 +280,7 @@ fn device(table: &mut Table, is_discovered: bool, ids: &mut HashSet<String>) -> 
 
 #[cfg(test)]
 mod tests {
-    use proptest::{
-        prelude::*,
-        test_runner::{Config as Runs, RngSeed},
-    };
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -281,7 +301,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Runs { rng_seed: RngSeed::Fixed(7420), failure_persistence: None, ..Runs::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_lost_letter_is_one_mistake_on_its_line(line in prop::sample::select(vec![1, 2, 5, 6]), at in 0..7usize) {

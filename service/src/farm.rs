@@ -30,6 +30,7 @@ use touchline_proto::{Error, Result};
 
 use self::{apps::Apps, ledger::Ledger, locks::Locks};
 pub use self::{
+    apps::is_app_url,
     phones::{Held, default_server},
     queue::{Applicant, Grant},
     tenancy::Parting,
@@ -39,7 +40,7 @@ use crate::config;
 pub struct Farm {
     pub apps: Apps,
     access: Access,
-    scratch: Arc<Scratch>,
+    pub scratch: Arc<Scratch>,
     location: config::Location,
     locks: Locks,
     ledger: Mutex<Ledger>,
@@ -86,7 +87,7 @@ impl Farm {
     }
 
     /// Reading it wakes nothing that is about phones.
-    fn saved_config(&self) -> Result<config::Config> {
+    pub fn saved_config(&self) -> Result<config::Config> {
         self.location.load().map_err(|invalid| Error::invalid(invalid.to_string()))
     }
 

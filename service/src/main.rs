@@ -5,6 +5,7 @@ mod config;
 mod dashboard;
 mod farm;
 mod grpc;
+mod hub;
 mod layers;
 mod recorder;
 mod registry;
@@ -70,4 +71,11 @@ async fn main() -> ExitCode {
             failure
         }
     }
+}
+
+/// A fixed seed and no files, so that property tests give the same answer everywhere.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(7420), failure_persistence: None, ..Config::default() }
 }

@@ -1,6 +1,7 @@
 //! Records one session: its calls, what its pages do, and for a full trace what they show.
 
 mod action;
+mod row;
 
 use std::{
     future::ready,
@@ -27,9 +28,15 @@ use touchline_proto::{
 };
 use touchline_trace::Recording;
 
-use self::action::{Ending, Ongoing};
+pub use self::row::{Outcome, Row, Sway};
+use self::{
+    action::{Ending, Ongoing},
+    row::Rows,
+};
 use crate::runs::Runs;
 
+pub const MAX_DETAIL_CHARS: usize = 300;
+pub const MAX_RESPONSE_CHARS: usize = 10_000;
 /// A call that ends sooner is recorded once, and not also as it begins.
 const ANNOUNCEMENT_DELAY: Duration = Duration::from_millis(50);
 const SETTLING_TIME: Duration = Duration::from_secs(2);
@@ -38,14 +45,15 @@ const MAX_BODY_BYTES: usize = 8 << 20;
 const LOOKS: [&str; 3] = ["stylesheet", "image", "font"];
 
 pub struct Recorder {
-    session: Arc<Session>,
-    info: v1::Session,
+    pub session: Arc<Session>,
+    pub info: v1::Session,
     runs: Arc<Runs>,
     /// `None` until the first call, so that a session that does nothing leaves nothing.
     track: Mutex<Option<Track>>,
     latest_picture: Mutex<Option<Picture>>,
     /// Each task that is still fetching something for the trace holds a receiver.
     errands: watch::Sender<()>,
+    rows: Mutex<Rows>,
 }
 
 struct Track {
@@ -58,10 +66,23 @@ pub fn blob(mime_type: &str, content: Vec<u8>) -> Blob {
     Blob { mime_type: mime_type.to_owned(), content, ..Blob::default() }
 }
 
+/// Calls `announce` if the work is slow.
+async fn announcing<T>(work: impl Future<Output = T>, announce: impl FnOnce()) -> T {
+    let mut work = std::pin::pin!(work);
+    tokio::select! {
+        biased;
+        result = &mut work => result,
+        () = sleep(ANNOUNCEMENT_DELAY) => {
+            announce();
+            work.await
+        }
+    }
+}
+
 impl Recorder {
     pub fn start(session: Arc<Session>, info: v1::Session, runs: Arc<Runs>) -> Arc<Self> {
-        let (track, latest_picture, errands) = Default::default();
-        let recorder = Arc::new(Self { session, info, runs, track, latest_picture, errands });
+        let (track, latest_picture, errands, rows) = Default::default();
+        let recorder = Arc::new(Self { session, info, runs, track, latest_picture, errands, rows });
         let weak = Arc::downgrade(&recorder);
         if recorder.level() != TraceLevel::Off {
             recorder.session.tap(move |happening| Weak::upgrade(&weak).into_iter().for_each(|it| it.hear(&happening)));
@@ -116,10 +137,6 @@ impl Recorder {
         recording
     }
 
-    pub fn session(&self) -> &Session {
-        &self.session
-    }
-
     fn record(&self, recording: &Arc<Recording>, at: Instant, tab_id: &str, kind: Kind) {
         recording.record(at, &self.info.id, tab_id, kind);
     }
@@ -144,15 +161,7 @@ impl Recorder {
         }
         let step = Step::new(self.is_full() && R::TRAITS.input);
         let ongoing = Ongoing::new(self, self.follow(&caller), step.clone(), request.clone(), caller.stack);
-        let mut work = std::pin::pin!(step.follow(answer(request)));
-        let result = tokio::select! {
-            biased;
-            result = &mut work => result,
-            () = sleep(ANNOUNCEMENT_DELAY) => {
-                ongoing.announce();
-                work.await
-            }
-        };
+        let result = announcing(step.follow(answer(request)), || ongoing.announce()).await;
         ongoing.end(&result);
         result
     }
@@ -280,6 +289,7 @@ impl Recorder {
 
     /// Waits for snapshots and bodies that are on their way, and records the requests that have not ended.
     pub async fn settle(self: &Arc<Self>) {
+        self.end_search();
         if let Some(recording) = self.current() {
             self.session.catch_up().await;
             for (began, exchange) in self.session.exchanges(|exchange| !exchange.request.finished) {

@@ -19,8 +19,8 @@ use touchline_proto::{
 };
 use uuid::Uuid;
 
-pub use self::entry::{Entry, Lease};
-use self::entry::{Share, Usage};
+use self::entry::Usage;
+pub use self::entry::{Entry, Lease, Share};
 use crate::{
     farm::{Applicant, Farm, Held},
     recorder::Recorder,
@@ -42,13 +42,23 @@ struct Creation {
     callers: watch::Sender<()>,
 }
 
+/// On which a session is held.
+#[derive(Default)]
+pub struct Terms {
+    pub platform: String,
+    /// As it was asked for.
+    pub lifetime: Duration,
+    pub trace: v1::TraceLevel,
+    pub webdriver_client: String,
+}
+
 pub struct Registry {
     /// The start of every session id, so that an id names the service that owns it.
     instance: String,
     drivers: Vec<Arc<dyn Driver>>,
     pub runs: Arc<Runs>,
     pub farm: Arc<Farm>,
-    access: Access,
+    pub access: Access,
     state: Mutex<State>,
 }
 
@@ -160,10 +170,30 @@ impl Registry {
         let platform =
             if request.platform.is_empty() { "chromium".into() } else { request.platform.trim().to_lowercase() };
         let lifetime = request.lifetime.map(|lifetime| from_wire("lifetime", lifetime)).transpose()?;
-        let lifetime = lifetime.unwrap_or(DEFAULT_LIFETIME).clamp(SHORTEST_LIFETIME, LONGEST_LIFETIME);
         let (session, share) =
             self.start(&platform, request, &self.farm.applicant(request, caller, callers.clone())?).await?;
-        let held = share.phone();
+        let trace = self.runs.level(request.trace(), caller);
+        let terms = Terms { platform, lifetime: lifetime.unwrap_or(DEFAULT_LIFETIME), trace, ..Terms::default() };
+        let recorder = self.record(session, &share, terms);
+        match share.phone() {
+            Some(_) => recorder.note_phone(request, caller, |app| self.farm.apps.origin(app)).await,
+            None if is_desktop(&recorder.info.platform) => {
+                let options = CreateSessionRequest { desktop: request.desktop.clone(), ..Default::default() };
+                recorder.note_opening(options, caller).await
+            }
+            None => recorder.note_options(request, caller).await,
+        }
+        Ok(self.enter(recorder, share, key, !callers.is_closed()))
+    }
+
+    /// Takes in a session that has been started elsewhere. Unless it `is_awaited`, it soon expires.
+    pub fn admit(self: &Arc<Self>, session: Session, share: Share, terms: Terms, is_awaited: bool) -> Weak<Entry> {
+        self.enter(self.record(session, &share, terms), share, String::new(), is_awaited)
+    }
+
+    fn record(&self, session: Session, share: &Share, terms: Terms) -> Arc<Recorder> {
+        let Terms { platform, lifetime, trace, webdriver_client } = terms;
+        let (held, lifetime) = (share.phone(), lifetime.clamp(SHORTEST_LIFETIME, LONGEST_LIFETIME));
         let info = v1::Session {
             id: format!("{}-{}", self.instance, random_hex(16)),
             platform,
@@ -172,26 +202,19 @@ impl Registry {
             create_time: Some(SystemTime::now().into()),
             backend: session.product(),
             url: String::new(),
-            trace: self.runs.level(request.trace(), caller).into(),
+            trace: trace.into(),
+            webdriver_client,
             device_id: held.map(Held::device_id).unwrap_or_default(),
             appium_session_id: held.map(Held::appium_session_id).unwrap_or_default().to_owned(),
         };
         held.inspect(|held| held.name_holder(&info.id));
-        let session = Arc::new(session);
-        let recorder = Recorder::start(session.clone(), info.clone(), self.runs.clone());
-        match held {
-            Some(_) => recorder.note_phone(request, caller, |app| self.farm.apps.origin(app)).await,
-            None if is_desktop(&info.platform) => {
-                recorder
-                    .note_opening(
-                        CreateSessionRequest { desktop: request.desktop.clone(), ..Default::default() },
-                        caller,
-                    )
-                    .await
-            }
-            None => recorder.note_options(request, caller).await,
-        }
-        let first_lifetime = if callers.is_closed() { lifetime.min(UNCLAIMED_LIFETIME) } else { lifetime };
+        Recorder::start(Arc::new(session), info, self.runs.clone())
+    }
+
+    fn enter(self: &Arc<Self>, recorder: Arc<Recorder>, share: Share, key: String, is_awaited: bool) -> Weak<Entry> {
+        let (info, session, held) = (recorder.info.clone(), recorder.session.clone(), share.phone());
+        let lifetime = info.lifetime.and_then(|granted| granted.try_into().ok()).unwrap_or(DEFAULT_LIFETIME);
+        let first_lifetime = if is_awaited { lifetime } else { lifetime.min(UNCLAIMED_LIFETIME) };
         let entry = {
             let mut state = self.state.lock();
             state.opened += 1;
@@ -215,7 +238,7 @@ impl Registry {
         tracing::info!(session = entry.info.id, platform = entry.info.platform, "opened");
         let (registry, created) = (self.clone(), Arc::downgrade(&entry));
         tokio::spawn(async move { entry.freed.set(registry.see_out(&entry, &key, share).await) });
-        Ok(created)
+        created
     }
 
     /// Waits for a session to end in any way, and frees it. Returns whether an Appium session was left open.
@@ -244,6 +267,11 @@ impl Registry {
                 format!("this service has no session {id:?}; it may have been restarted"),
             ),
         })
+    }
+
+    pub fn remembers(&self, id: &str) -> bool {
+        let state = self.state.lock();
+        state.open.contains_key(id) || state.endings.iter().any(|(ended, _)| ended == id)
     }
 
     /// For one who only watches, and so does not keep it alive.

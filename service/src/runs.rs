@@ -1,6 +1,7 @@
 //! The runs that runners have joined on this service, and the recordings of their attempts.
 
 mod rerun;
+mod steps;
 
 use std::{
     borrow::Cow,
@@ -22,6 +23,7 @@ use touchline_proto::{
 use touchline_trace::{Mask, Recording, Store, retention};
 use uuid::Uuid;
 
+use self::steps::Step;
 use crate::recorder::Recorder;
 
 /// How soon a runner hears that its run is to stop.
@@ -144,7 +146,7 @@ impl Runs {
         let open = attempts.entry(key(attempt)?).or_insert_with(begin).as_mut()?;
         if !open.recorders.iter().any(|known| known.as_ptr() == Arc::as_ptr(recorder)) {
             open.recorders.push(Arc::downgrade(recorder));
-            recorder.session().secrets().share_with(&joined.secrets);
+            recorder.session.secrets().share_with(&joined.secrets);
         }
         Some(open.recording.clone())
     }
@@ -153,7 +155,7 @@ impl Runs {
     pub fn record_alone(&self, caller: &Caller, recorder: &Recorder) -> Arc<Recording> {
         let joined = self.run_of(caller).map(|(joined, _)| joined);
         let secrets = joined.as_ref().map_or_else(Arc::default, |joined| joined.secrets.clone());
-        recorder.session().secrets().share_with(&secrets);
+        recorder.session.secrets().share_with(&secrets);
         let attempt = joined.map(|joined| Attempt { run_id: joined.run.id.clone(), ..Attempt::default() });
         Recording::start(self.store.clone(), attempt, Arc::new(Masking(secrets)))
     }
@@ -208,7 +210,7 @@ impl Runs {
             let open: Vec<_> = joined.attempts.lock().values().flatten().map(|open| open.attempt.clone()).collect();
             for attempt in open {
                 let attempt = Attempt { verdict: Verdict::Interrupted.into(), ..attempt };
-                let _ = self.end_attempt(&joined, attempt, Vec::new()).await;
+                let _ = self.end_attempt(&joined, attempt, Vec::new(), Vec::new()).await;
             }
             for recording in joined.kept.into_inner() {
                 recording.flush().await;
@@ -242,10 +244,17 @@ impl Runs {
         let additions = (report.output.into_iter().map(Kind::Output))
             .chain(report.sources.into_iter().map(Kind::Source))
             .chain(report.attachments.into_iter().map(Kind::Attachment));
-        self.end_attempt(&joined, attempt, additions.collect()).await
+        let steps = report.steps.into_iter().map(Step::received).collect::<Result<_>>()?;
+        self.end_attempt(&joined, attempt, steps, additions.collect()).await
     }
 
-    async fn end_attempt(&self, joined: &Joined, mut attempt: Attempt, additions: Vec<Kind>) -> Result<Option<Trace>> {
+    async fn end_attempt(
+        &self,
+        joined: &Joined,
+        mut attempt: Attempt,
+        steps: Vec<Step>,
+        additions: Vec<Kind>,
+    ) -> Result<Option<Trace>> {
         attempt.error = clip(&joined.secrets.mask(&*attempt.error), MAX_ERROR_CHARS).into_owned();
         let policy = joined.run.retention();
         let open = key(&attempt).and_then(|key| joined.attempts.lock().insert(key, None)).flatten();
@@ -253,6 +262,7 @@ impl Runs {
             Some(Open { recording, recorders, .. }) if retention::keeps(policy, &attempt) => {
                 let recorders: Vec<_> = recorders.iter().filter_map(Weak::upgrade).collect();
                 join_all(recorders.iter().map(Recorder::settle)).await;
+                steps::record(steps, &recording);
                 additions.into_iter().for_each(|kind| recording.record(Instant::now(), "", "", kind));
                 joined.kept.lock().push(recording.clone());
                 Some(recording.finish(Some(attempt.clone())).await)

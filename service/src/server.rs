@@ -1,12 +1,21 @@
 //! Wires the drivers, the registry, the store and the layers to a socket.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use futures::FutureExt;
-use tokio::net::TcpListener;
+use axum::Router;
+use futures::{FutureExt, Stream, StreamExt};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::{conn::auto, graceful::GracefulShutdown},
+    service::TowerToHyperService,
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpListener,
+};
 use tokio_util::sync::CancellationToken;
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::transport::server::TcpIncoming;
 use touchline_drivers::{
     Scratch,
     chromium::Chromium,
@@ -16,10 +25,12 @@ use touchline_drivers::{
 use touchline_engine::{Access, driver::Driver};
 use touchline_trace::{Limits, Store};
 
-use crate::{config, dashboard, farm::Farm, grpc, layers, registry::Registry, runs::Runs};
+use crate::{config, dashboard, farm::Farm, grpc, hub, layers, registry::Registry, runs::Runs};
 
 /// How long clients get to read their last answers.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
+/// After a failure, such as for want of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Settings {
     /// `None`: a local socket.
@@ -50,8 +61,9 @@ pub async fn run(settings: Settings, announce: impl FnOnce(&str), stop_asked: im
     let registry = Arc::new(Registry::new(drivers, runs, farm, access));
 
     let stopped = CancellationToken::new();
-    let routes = layers::guard(grpc::routes(registry.clone()).await?, token).merge(dashboard::routes()).merge(apps);
-    let router = Server::builder().accept_http1(true).add_routes(routes.into());
+    let hub = hub::routes(registry.clone(), token.clone());
+    let routes =
+        layers::guard(grpc::routes(registry.clone()).await?, token).merge(dashboard::routes()).merge(apps).merge(hub);
     let mut serving = match listen {
         #[cfg(unix)]
         None => {
@@ -60,26 +72,49 @@ pub async fn run(settings: Settings, announce: impl FnOnce(&str), stop_asked: im
                 .with_context(|| format!("cannot listen on {}", path.display()))?;
             announce(&path.display().to_string());
             let incoming = tokio_stream::wrappers::UnixListenerStream::new(listener);
-            router.serve_with_incoming_shutdown(incoming, stopped.cancelled()).boxed()
+            serve(incoming, routes, &stopped).boxed()
         }
         _ => {
             let address = listen.as_deref().unwrap_or("127.0.0.1:0");
             let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
             announce(&format!("http://{}", listener.local_addr()?));
-            router
-                .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stopped.cancelled())
-                .boxed()
+            serve(TcpIncoming::from(listener).with_nodelay(Some(true)), routes, &stopped).boxed()
         }
     };
-    let served = tokio::select! {
-        served = &mut serving => served,
+    tokio::select! {
+        () = &mut serving => {}
         () = stop_asked => {
             stopped.cancel();
-            tokio::join!(registry.shut_down(), tokio::time::timeout(DRAIN_TIME, serving)).1.unwrap_or(Ok(()))
+            let _ = tokio::join!(registry.shut_down(), tokio::time::timeout(DRAIN_TIME, serving));
         }
-    };
+    }
     registry.shut_down().await;
     // Tasks that are still winding down may hold the folder.
     let _ = std::fs::remove_dir_all(scratch.path());
-    served.context("the server failed")
+    Ok(())
+}
+
+/// tonic's own server cannot hand a connection over to a WebSocket.
+async fn serve<C: AsyncRead + AsyncWrite + Unpin + Send + 'static>(
+    incoming: impl Stream<Item = io::Result<C>>,
+    routes: Router,
+    stopped: &CancellationToken,
+) {
+    let (mut builder, graceful) = (auto::Builder::new(TokioExecutor::new()), GracefulShutdown::new());
+    builder.http2().max_concurrent_streams(None);
+    let mut incoming = std::pin::pin!(incoming.take_until(stopped.cancelled()));
+    while let Some(accepted) = incoming.next().await {
+        match accepted {
+            Ok(connection) => {
+                let service = TowerToHyperService::new(routes.clone());
+                let served = builder.serve_connection_with_upgrades(TokioIo::new(connection), service);
+                tokio::spawn(graceful.watch(served.into_owned()));
+            }
+            Err(error) => {
+                tracing::warn!(%error, "a connection was not accepted");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+    graceful.shutdown().await;
 }

@@ -11,6 +11,7 @@ mod native;
 mod selectors;
 mod source;
 mod typing;
+mod watched;
 
 use std::{
     path::{Path, PathBuf},
@@ -27,8 +28,8 @@ use touchline_engine::{
 };
 use touchline_proto::Result;
 
-pub use self::capabilities::{Capabilities, Wish, capability, prefixed};
-pub(crate) use self::link::Link;
+pub use self::capabilities::{Capabilities, Wish, capability, prefixed, reaches_host};
+pub(crate) use self::{link::Link, watched::WatchedPhone};
 use self::{logs::Logs, native::NativeHost};
 use crate::{
     Scratch, scratch,
@@ -62,6 +63,7 @@ impl Os {
 }
 
 /// A session that a server has started.
+#[derive(Clone)]
 pub struct Started {
     pub server: Server,
     pub id: String,
@@ -70,6 +72,8 @@ pub struct Started {
     pub capabilities: Value,
     /// Someone else started it, and may have left it in a webview.
     pub is_foreign: bool,
+    /// A WebDriver client drives it, and keeps it alive.
+    pub is_relayed: bool,
 }
 
 pub struct Phone {
@@ -90,7 +94,7 @@ impl Phone {
         answer_time: Duration,
         scratch: &Scratch,
     ) -> Result<Self> {
-        let Started { server, id, os, capabilities, is_foreign } = started;
+        let Started { server, id, os, capabilities, is_foreign, is_relayed } = started;
         let journal = Arc::new(Journal::default());
         let context = if is_foreign { "" } else { NATIVE };
         let habits = Habits { name: "Appium", answer_time, stalls_at_dialogs: false };
@@ -101,7 +105,9 @@ impl Phone {
         let patience = capability(&capabilities, "newCommandTimeout").as_f64().filter(|seconds| *seconds > 0.0);
         let pause =
             patience.map_or(HEARTBEAT, |seconds| Duration::from_secs_f64(HEARTBEAT.as_secs_f64().min(seconds / 3.0)));
-        tokio::spawn(beat(link.clone(), logs.clone(), pause));
+        if !is_relayed {
+            tokio::spawn(beat(link.clone(), logs.clone(), pause));
+        }
         let app_id = app_id.or(capability(&capabilities, os.either("appPackage", "bundleId")).as_str());
         let app_id = app_id.filter(|id| !id.is_empty());
         Ok(Self {

@@ -3,6 +3,7 @@
 mod context;
 mod documents;
 mod downloads;
+mod ear;
 mod emulation;
 mod events;
 mod network;
@@ -17,7 +18,10 @@ use futures::future::try_join_all;
 use serde_json::{Value, json};
 use touchline_proto::{Error, Reason, Result};
 
-pub(crate) use self::context::{Context, Peer, Tenancy};
+pub(crate) use self::{
+    context::{Context, Peer, Tenancy},
+    ear::Ear,
+};
 use crate::{
     MAX_BODY_BYTES,
     wire::{Connection, Dialect, ROOT, Transport, target_gone},
@@ -53,13 +57,18 @@ impl Link {
         Self(Connection::new(transport, BIDI))
     }
 
-    /// Connects to a WebDriver session's socket, and has each new document run the page script.
-    pub async fn open(url: &str) -> Result<Self> {
+    /// To a WebDriver session's socket.
+    async fn connect(url: &str) -> Result<Self> {
         let unreachable = |cause: &dyn std::fmt::Display| {
             Error::new(Reason::Unavailable, format!("the browser's BiDi socket cannot be reached: {cause}"))
         };
         let connected = tokio::time::timeout(CONNECT_TIME, Transport::web_socket(url)).await;
-        let link = Self::new(connected.map_err(|error| unreachable(&error))?.map_err(|error| unreachable(&error))?);
+        Ok(Self::new(connected.map_err(|error| unreachable(&error))?.map_err(|error| unreachable(&error))?))
+    }
+
+    /// Connects, and has each new document run the page script.
+    pub async fn open(url: &str) -> Result<Self> {
+        let link = Self::connect(url).await?;
         let preload = |script: Value| link.send("script.addPreloadScript", script);
         let (isolated, hook) = scripts();
         let modules = ["browsingContext", "log", "network", "script"];
@@ -68,12 +77,16 @@ impl Link {
             link.0.close();
             return Err(error);
         }
-        // Older browsers keep no bodies.
+        link.keep_bodies().await;
+        Ok(link)
+    }
+
+    /// Older browsers keep none.
+    async fn keep_bodies(&self) {
         for kind in ["response", "request"] {
             let collector = json!({ "dataTypes": [kind], "maxEncodedDataSize": MAX_BODY_BYTES });
-            let _ = link.send("network.addDataCollector", collector).await;
+            let _ = self.send("network.addDataCollector", collector).await;
         }
-        Ok(link)
     }
 
     /// Sends a command at once. Its reply may be awaited, or dropped.

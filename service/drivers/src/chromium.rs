@@ -19,6 +19,7 @@ mod process;
 mod screencast;
 mod storage;
 mod tab;
+mod watched;
 
 use std::{
     fs::{self, File},
@@ -36,7 +37,12 @@ use touchline_proto::{
 };
 
 pub use self::executable::{INSTALL_COMMAND, find_executable};
-use self::{browser::Browser, context::Context, process::Launch};
+use self::{
+    browser::{Browser, Role},
+    context::Context,
+    process::Launch,
+};
+pub(crate) use self::{cdp::socket_url, executable::installed, watched::Watched};
 use crate::{Scratch, is_headless, ready_within};
 
 const OPEN_TIME: Duration = Duration::from_secs(30);
@@ -72,7 +78,7 @@ impl Chromium {
                     "attach_url names a running browser, so it takes no profile, executable or args",
                 ));
             }
-            return Context::adopt(Browser::attach(&options.attach_url).await?, &self.scratch).await;
+            return Context::adopt(Browser::attach(&options.attach_url, Role::Driver).await?, &self.scratch).await;
         }
         let headless = is_headless(options);
         if headless && options.profile.is_empty() && options.executable.is_empty() && options.args.is_empty() {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use touchline_proto::{Error, Result};
 
 /// Parses JSON that may hold half a surrogate pair, as JavaScript's strings may, and may nest as deeply as a DOM.
-pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     serde_json::from_slice(bytes).or_else(|_| {
         let repaired = without_lone_surrogates(bytes);
         let mut deserializer = serde_json::Deserializer::from_slice(&repaired);
@@ -63,13 +63,13 @@ fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
 }
 
 /// Older WebDriverAgents break the lines.
-pub(crate) fn decode(base64: &str) -> Result<Vec<u8>> {
+pub fn decode(base64: &str) -> Result<Vec<u8>> {
     let decoded = BASE64_STANDARD.decode(base64).or_else(|_| BASE64_STANDARD.decode(base64.replace(['\r', '\n'], "")));
     decoded.map_err(|error| Error::internal(format!("bad base64 came back: {error}")))
 }
 
 /// Reads the fields of protocol messages, where a missing one is as good as empty.
-pub(crate) trait Fields {
+pub trait Fields {
     fn text(&self, name: &str) -> &str;
     fn number(&self, name: &str) -> f64;
     fn list(&self, name: &str) -> &[Value];

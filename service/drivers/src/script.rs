@@ -9,7 +9,7 @@ mod portrait;
 
 use std::{sync::Arc, time::Duration};
 
-pub(crate) use self::hands::unless_last;
+pub(crate) use self::{hands::unless_last, portrait::glanced};
 use async_trait::async_trait;
 use futures::{
     future::{BoxFuture, join_all},
@@ -34,6 +34,8 @@ use touchline_proto::{
 pub(crate) const MAIN: &str = include_str!("../../page/dist/main.js");
 /// For the page's own world, right after that.
 pub(crate) const HOOK: &str = include_str!("../../page/dist/hook.js");
+/// Sets `exchange.answer` to a portrait of the document with `exchange.target`, and leaves nothing in the page.
+pub(crate) const GLANCE: &str = include_str!("../../page/dist/glance.js");
 /// Sets `exchange.answer` from `exchange.result`, `exchange.calls` and `exchange.args`.
 pub(crate) const SERIALIZE: &str = include_str!("../../page/dist/serialize.js");
 

@@ -38,6 +38,10 @@ impl<H: Host + 'static> Tabs<H> {
         self.hosts().into_iter().find(|host| is_wanted(host))
     }
 
+    pub fn surface(&self, is_wanted: impl Fn(&H) -> bool) -> Option<Arc<ScriptSurface<H>>> {
+        self.open.borrow().iter().find(|surface| is_wanted(&surface.host)).cloned()
+    }
+
     pub fn surfaces(&self) -> Vec<Arc<dyn Surface>> {
         self.open.borrow().iter().map(|surface| surface.clone() as Arc<dyn Surface>).collect()
     }

@@ -11,11 +11,17 @@ mod server;
 
 pub(crate) use self::{
     actions::{Hands, Motion, tap, touches},
+    driver::{OPEN_TIME, RENT_TIME},
     remote::{Ask, Habits, Remote},
+    rig::Rig,
+    server::session_path,
 };
 pub use self::{
     browsers::Kind,
     driver::{Endpoint, Local, Rented},
     fault::Fault,
-    server::Server,
+    server::{Answer, Server},
 };
+
+/// An object with this key stands for an element.
+pub const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";

@@ -17,7 +17,8 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::sync::CancellationToken;
 use touchline_proto::{Error, Reason, Result};
 
-pub(crate) use self::transport::Transport;
+pub use self::transport::Socket;
+pub(crate) use self::transport::{Transport, dial};
 
 /// The session of the browser itself, and BiDi's only one.
 pub(crate) const ROOT: &str = "";

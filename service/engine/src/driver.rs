@@ -5,6 +5,7 @@
 
 mod desktop;
 mod device;
+mod lookout;
 
 use std::{
     path::{Path, PathBuf},
@@ -26,6 +27,7 @@ use touchline_proto::{
 pub use self::{
     desktop::{Desktop, Display, TextBox, Window, WindowCommand},
     device::{Command, Device},
+    lookout::Lookout,
 };
 use crate::{
     input::{Aim, Caret, Delivery, Finger, Gesture, Guard, Input},
@@ -70,6 +72,10 @@ pub trait Backend: Send + Sync {
         None
     }
     fn desktop(&self) -> Option<&dyn Desktop> {
+        None
+    }
+    /// Set for a session that a WebDriver client drives. It has no surfaces.
+    fn lookout(&self) -> Option<&dyn Lookout> {
         None
     }
     /// Brings the journal up to date, where the back end has to be asked for what has happened.

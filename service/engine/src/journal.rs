@@ -93,6 +93,10 @@ fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, bound: usize) {
 }
 
 impl Journal {
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
     /// A device logs errors all the time, so only a crash is news.
     pub fn record_device_log(&self, message: ConsoleMessage) {
         let is_crash = message.uncaught;

@@ -18,7 +18,7 @@ pub mod url;
 mod view;
 
 pub use selector::in_words;
-pub use session::{Access, Notes, Picture, Secrecy, Session, StagedFile, Step};
+pub use session::{Access, Notes, PORTRAIT_TIME, Picture, Secrecy, Session, StagedFile, Step};
 pub use view::{plain_line, quote};
 
 /// A fixed seed and no files, so that property tests give the same answer everywhere.

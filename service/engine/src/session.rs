@@ -50,11 +50,11 @@ use touchline_proto::{
 
 pub use self::{
     files::StagedFile,
-    recording::Picture,
+    recording::{PORTRAIT_TIME, Picture},
     step::{Notes, Secrecy, Step},
 };
 use crate::{
-    driver::{Backend, Browser, Desktop, Device, Driver, Surface, lacking},
+    driver::{Backend, Browser, Desktop, Device, Driver, Lookout, Surface, lacking},
     emulation,
     journal::Journal,
     model::DocumentId,
@@ -193,7 +193,8 @@ impl Session {
 
     /// The selected tab's.
     pub fn url(&self) -> String {
-        let url = self.surface("").ok().and_then(|surface| Some(surface.page()?.url()));
+        let own = || self.surface("").ok().and_then(|surface| Some(surface.page()?.url()));
+        let url = self.backend.lookout().map(Lookout::url).or_else(own);
         self.journal().secrets.mask_payload(&url.unwrap_or_default())
     }
 
@@ -201,11 +202,18 @@ impl Session {
         self.backend.journal()
     }
 
+    fn refuse_if_relayed(&self) -> Result<()> {
+        let message = "a WebDriver client drives this session; others may watch it, read its logs and end it";
+        self.backend.lookout().map_or(Ok(()), |_| Err(Error::new(Reason::Unsupported, message)))
+    }
+
     fn browser(&self) -> Result<&dyn Browser> {
+        self.refuse_if_relayed()?;
         self.backend.browser().ok_or_else(|| Error::new(Reason::Unsupported, "this session has no browser"))
     }
 
     fn device(&self) -> Result<&dyn Device> {
+        self.refuse_if_relayed()?;
         self.backend.device().ok_or_else(|| Error::new(Reason::Unsupported, "this session has no phone"))
     }
 
@@ -216,6 +224,7 @@ impl Session {
     /// The tab of that id, or the selected one.
     fn surface(&self, id: &str) -> Result<Arc<dyn Surface>> {
         self.ensure_open()?;
+        self.refuse_if_relayed()?;
         let surfaces = self.backend.surfaces();
         let with_id = |id: &str| surfaces.iter().find(|surface| surface.id() == id).cloned();
         if !id.is_empty() {

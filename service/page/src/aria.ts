@@ -1,7 +1,7 @@
 // Roles, names and states: ivya's, corrected where it differs from Chromium's own answer.
 
 import * as ivya from "ivya/utils";
-import { closest, labelsOf, lineage } from "./dom.ts";
+import { closest, isPassword, labelsOf, lineage } from "./dom.ts";
 import { withLabelIndex } from "./labels.ts";
 import type { Flag } from "./protocol.ts";
 import { normalize, shownText } from "./text.ts";
@@ -30,10 +30,6 @@ export function isEditingHost(element: Element): boolean {
   return (
     element.hasAttribute("contenteditable") && element.isContentEditable && !element.parentElement?.isContentEditable
   );
-}
-
-export function isPassword(element: Element): element is HTMLInputElement {
-  return element instanceof HTMLInputElement && element.type === "password";
 }
 
 /** Empty when the element has none. */

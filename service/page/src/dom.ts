@@ -106,3 +106,7 @@ export function isFrame(element: Element): boolean {
 export function labelsOf(element: Element): HTMLLabelElement[] {
   return element instanceof HTMLFormElement ? [] : [...((element as HTMLInputElement).labels ?? [])];
 }
+
+export function isPassword(element: Element): element is HTMLInputElement {
+  return element instanceof HTMLInputElement && element.type === "password";
+}

@@ -1,7 +1,7 @@
 // What kind of control an element is, and setting the ones that take no typing.
 
 import * as aria from "./aria.ts";
-import { closest, descendants } from "./dom.ts";
+import { closest, descendants, isPassword } from "./dom.ts";
 import { idOf } from "./ids.ts";
 import { listensFor, missedSome } from "./listeners.ts";
 import { mutations } from "./mutations.ts";
@@ -101,7 +101,7 @@ export function fieldOf(named: Element): Field {
     visible: isShown(element),
     disabled: aria.isDisabled(element),
     readOnly: aria.isReadOnly(element),
-    password: aria.isPassword(element),
+    password: isPassword(element),
     multiple: multiple || element.getAttribute("aria-multiselectable") === "true",
     takesFolder: webkitdirectory,
     hasOptions: kind === "list" || aria.roleOf(element) === "combobox",

@@ -1,9 +1,9 @@
 // Stands between the browser and the page while input is on its way, and swallows what lands on the wrong element.
 
 import { reaches } from "./aim.ts";
-import { isDisabled, isPassword, roleOf } from "./aria.ts";
+import { isDisabled, roleOf } from "./aria.ts";
 import { runsScripts } from "./clock.ts";
-import { closest, contains, elementAt, focusedElement } from "./dom.ts";
+import { closest, contains, elementAt, focusedElement, isPassword } from "./dom.ts";
 import { holdsFocus } from "./focus.ts";
 import { idOf } from "./ids.ts";
 import { missedSome } from "./listeners.ts";

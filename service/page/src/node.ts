@@ -1,7 +1,7 @@
 // One element as a line of a snapshot.
 
-import { CONTROL_ROLES, flagsOf, isEditingHost, isPassword, nameOf, roleOf } from "./aria.ts";
-import { isFrame, parentOf } from "./dom.ts";
+import { CONTROL_ROLES, flagsOf, isEditingHost, nameOf, roleOf } from "./aria.ts";
+import { isFrame, isPassword, parentOf } from "./dom.ts";
 import { idOf } from "./ids.ts";
 import { listensFor } from "./listeners.ts";
 import type { UiNode } from "./protocol.ts";

@@ -1,6 +1,6 @@
 // The document as a trace keeps it. The messages DocumentSnapshot and NodeState describe the format.
 
-import { isPassword } from "./aria.ts";
+import { isPassword } from "./dom.ts";
 import { mutations } from "./mutations.ts";
 import type { Point } from "./protocol.ts";
 import { knownRoots, noteRoot } from "./roots.ts";

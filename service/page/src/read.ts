@@ -1,7 +1,7 @@
 // Facts about one element.
 
 import * as aria from "./aria.ts";
-import { descendants, focusedElement, lineage } from "./dom.ts";
+import { descendants, focusedElement, isPassword, lineage } from "./dom.ts";
 import { controlNode, heldValue, markVague, shownRole } from "./node.ts";
 import type { Rect, UiNode } from "./protocol.ts";
 import { boundsOf, isShown } from "./reach.ts";
@@ -55,7 +55,7 @@ export function read(element: Element, attribute: string, html: boolean): Readin
     value: heldValue(element) ?? null,
     attribute: attribute ? element.getAttribute(attribute) : null,
     html: html ? element.outerHTML : "",
-    password: aria.isPassword(element),
+    password: isPassword(element),
   };
 }
 

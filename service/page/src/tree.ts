@@ -1,7 +1,7 @@
 // The page as a flat list of snapshot lines, in reading order.
 
-import { CONTROL_ROLES, isEditingHost, isPassword, nameOf, roleOf } from "./aria.ts";
-import { childrenOf, closest } from "./dom.ts";
+import { CONTROL_ROLES, isEditingHost, nameOf, roleOf } from "./aria.ts";
+import { childrenOf, closest, isPassword } from "./dom.ts";
 import { wasGivenListener } from "./listeners.ts";
 import {
   controlNode,

@@ -38,6 +38,7 @@ pub async fn run() -> Result<()> {
         .into_iter()
         .filter(|kind| (*kind == Kind::Safari) == cfg!(target_os = "macos") || *kind == Kind::Firefox);
     findings.extend(kinds.map(|kind| (kind.platform(), webdriver_browser(kind))));
+    findings.push(("chromedriver", webdriver_browser(Kind::Chromium)));
     findings.extend([("extension", extension()), ("display", display()), ("data folder", data_folder())]);
     findings.extend(
         touchline_drivers::desktop::examine().await.into_iter().map(|(subject, outcome)| (subject, optional(outcome))),

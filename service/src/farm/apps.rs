@@ -68,6 +68,12 @@ async fn address_towards(server: &Server) -> io::Result<IpAddr> {
     Ok(socket.local_addr()?.ip())
 }
 
+/// Otherwise it is a path on Appium's machine.
+pub fn is_app_url(location: &str) -> bool {
+    // A single letter is a drive of Windows.
+    url::Url::parse(location).is_ok_and(|url| url.scheme().len() > 1 && url.scheme() != "file")
+}
+
 impl Apps {
     pub fn new(folder: PathBuf, access: Access) -> Self {
         Self { folder, access, salt: Uuid::new_v4(), staged: Mutex::default(), listeners: Default::default() }
@@ -138,11 +144,9 @@ impl Apps {
     }
 
     pub(super) fn check(&self, app: &Source) -> Result<()> {
-        // A single letter is a drive of Windows.
-        let is_url = |text| url::Url::parse(text).is_ok_and(|url| url.scheme().len() > 1 && url.scheme() != "file");
         match app {
             Source::StagedId(id) => self.with_staged(id, |_| ()),
-            Source::Location(location) if self.access == Access::Private || is_url(location) => Ok(()),
+            Source::Location(location) if self.access == Access::Private || is_app_url(location) => Ok(()),
             Source::Location(location) => Err(Error::new(
                 Reason::PermissionDenied,
                 format!(

@@ -4,10 +4,11 @@ use std::{collections::HashSet, env, sync::Arc};
 
 use futures::future::join_all;
 use touchline_drivers::{
-    appium::{Os, Phone, Started, Wish, capability},
+    appium::{Os, Phone, Wish, capability},
+    relay::Relay,
     webdriver::{Fault, Server},
 };
-use touchline_engine::{Access, Session};
+use touchline_engine::{Access, Session, driver::Backend};
 use touchline_proto::{
     Error, Reason, Result,
     v1::{ActivateAppRequest, MobileOptions, app::Source},
@@ -96,8 +97,41 @@ impl Farm {
         options: &MobileOptions,
         applicant: &Applicant,
     ) -> Result<(Session, Held)> {
-        let (wish, config) = (Wish::new(os, options, self.access)?, self.config()?);
+        let wish = Wish::new(os, options, self.access)?;
         wish.app.iter().try_for_each(|app| self.apps.check(app))?;
+        let is_attached = !options.attach_session_id.is_empty();
+        let held = self.furnish(self.lease_phone(&wish, options, applicant).await?, &wish, is_attached).await?;
+        let session = Session::new(held.phone.clone(), self.access);
+        held.tenancy.spec.teach_credentials(&wish, session.secrets());
+        let needs_activating = Wish::keeps_app(&held.tenancy.asked) && session.app_id().is_some();
+        if needs_activating && let Err(error) = session.activate_app(ActivateAppRequest::default()).await {
+            session.close().await;
+            held.release(None).await;
+            return Err(error);
+        }
+        Ok((session, held))
+    }
+
+    /// For an Appium client. Of the options, only the pool and the tags count.
+    pub async fn relay_phone(
+        self: &Arc<Self>,
+        wish: &Wish,
+        options: &MobileOptions,
+        applicant: &Applicant,
+    ) -> Result<(Arc<Relay>, Held)> {
+        let held = self.furnish(self.lease_phone(wish, options, applicant).await?, wish, false).await?;
+        let relay = Relay::of_phone(held.phone.clone(), held.tenancy.started(wish, false));
+        held.tenancy.spec.teach_credentials(wish, relay.journal().secrets());
+        Ok((relay.into(), held))
+    }
+
+    async fn lease_phone(
+        self: &Arc<Self>,
+        wish: &Wish,
+        options: &MobileOptions,
+        applicant: &Applicant,
+    ) -> Result<Tenancy> {
+        let config = self.config()?;
         let named = match (options.appium_url.trim(), self.access) {
             ("", _) => None,
             (url, Access::Private) => {
@@ -110,15 +144,12 @@ impl Farm {
             let message = "pool and tags choose among the pools of touchline.toml, and this request goes to none";
             return Err(Error::new(Reason::NotFound, message));
         }
-        let is_attached = !options.attach_session_id.is_empty();
-        let tenancy = if is_attached {
-            self.attach(&options.attach_session_id, &wish, direct, &config, applicant).await?
-        } else {
-            let pooled = || Want::Pooled(Criteria::new(&wish, options));
-            let want = direct.map_or_else(pooled, |server| Want::Direct(Spec::direct(server, &wish).into()));
-            self.start(want, &wish, &config, applicant).await?
-        };
-        self.furnish(tenancy, &wish, is_attached).await
+        if !options.attach_session_id.is_empty() {
+            return self.attach(&options.attach_session_id, wish, direct, &config, applicant).await;
+        }
+        let pooled = || Want::Pooled(Criteria::new(wish, options));
+        let want = direct.map_or_else(pooled, |server| Want::Direct(Spec::direct(server, wish).into()));
+        self.start(want, wish, &config, applicant).await
     }
 
     /// After a device has failed, the request takes its old place in the queue.
@@ -200,26 +231,10 @@ impl Farm {
         Ok(Tenancy { grant, spec, session, asked, capabilities, answer_time: config.answer_time })
     }
 
-    async fn furnish(&self, tenancy: Tenancy, wish: &Wish, is_attached: bool) -> Result<(Session, Held)> {
-        let started = Started {
-            server: tenancy.spec.server.clone(),
-            id: tenancy.session.clone(),
-            os: wish.os,
-            capabilities: tenancy.capabilities.clone(),
-            is_foreign: is_attached,
-        };
+    async fn furnish(&self, tenancy: Tenancy, wish: &Wish, is_attached: bool) -> Result<Held> {
         // Should this fail, the device's next lease deletes the session.
-        let phone = Arc::new(Phone::join(started, wish.app_id(), tenancy.answer_time, &self.scratch).await?);
-        let session = Session::new(phone.clone(), self.access);
-        tenancy.spec.teach_credentials(wish, session.secrets());
-        let needs_activating = Wish::keeps_app(&tenancy.asked) && session.app_id().is_some();
-        let held = Held { tenancy, phone, is_attached };
-        if needs_activating && let Err(error) = session.activate_app(ActivateAppRequest::default()).await {
-            session.close().await;
-            held.release(None).await;
-            return Err(error);
-        }
-        Ok((session, held))
+        let phone = Phone::join(tenancy.started(wish, is_attached), wish.app_id(), tenancy.answer_time, &self.scratch);
+        Ok(Held { phone: phone.await?.into(), tenancy, is_attached })
     }
 
     /// Where `server` finds an app.

@@ -8,7 +8,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 use touchline_drivers::{
-    appium::{Capabilities, Wish},
+    appium::{Capabilities, Started, Wish},
     webdriver::{Fault, Server},
 };
 use touchline_engine::secrets::Secrets;
@@ -175,6 +175,11 @@ impl Grant {
 }
 
 impl Tenancy {
+    pub(super) fn started(&self, wish: &Wish, is_foreign: bool) -> Started {
+        let (server, id, capabilities) = (self.spec.server.clone(), self.session.clone(), self.capabilities.clone());
+        Started { server, id, os: wish.os, capabilities, is_foreign, is_relayed: wish.is_verbatim }
+    }
+
     pub async fn delete(&self) -> Result<(), Fault> {
         self.spec.server.delete_session(&self.session, self.answer_time).await?;
         self.grant.lock().inspect(|lock| lock.note(None));

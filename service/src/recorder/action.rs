@@ -18,10 +18,8 @@ use touchline_proto::{
 };
 use touchline_trace::Recording;
 
-use super::{Recorder, blob};
+use super::{MAX_DETAIL_CHARS, MAX_RESPONSE_CHARS, Recorder, blob};
 
-const MAX_DETAIL_CHARS: usize = 300;
-const MAX_RESPONSE_CHARS: usize = 10_000;
 const MAX_REQUEST_CHARS: usize = 1 << 20;
 /// They say how a call is made, not what it does.
 const INCIDENTAL_FIELDS: [&str; 10] = [
@@ -98,7 +96,7 @@ impl<'r, R: Rpc> Ongoing<'r, R> {
     }
 
     fn censor(&self, secrecy: Secrecy, max_chars: usize) -> Censor<'_> {
-        Censor { secrets: self.recorder.session().secrets(), secrecy, max_chars }
+        Censor { secrets: self.recorder.session.secrets(), secrecy, max_chars }
     }
 
     fn describe(&self, notes: &Notes) -> Action {
@@ -125,9 +123,13 @@ impl<'r, R: Rpc> Ongoing<'r, R> {
 impl<R: Rpc> Drop for Ongoing<'_, R> {
     fn drop(&mut self) {
         if !self.has_ended {
-            self.conclude(Err(Failure { reason: "CANCELLED".into(), message: "the caller gave the call up".into() }));
+            self.conclude(Err(cancelled()));
         }
     }
+}
+
+pub(super) fn cancelled() -> Failure {
+    Failure { reason: "CANCELLED".into(), message: "the caller gave the call up".into() }
 }
 
 fn failure(error: &touchline_proto::Error) -> Failure {

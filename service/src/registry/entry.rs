@@ -33,7 +33,7 @@ impl Share {
 
 pub struct Entry {
     /// As it was opened.
-    pub(super) info: v1::Session,
+    pub info: v1::Session,
     pub(super) number: u64,
     pub(super) lifetime: Duration,
     pub session: Arc<Session>,

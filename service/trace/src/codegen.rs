@@ -24,6 +24,11 @@ pub fn format_locator(locator: &Locator) -> Result<FormatLocatorResponse, Error>
 }
 
 pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Error> {
+    if timeline.sessions.iter().any(|session| !session.webdriver_client.is_empty()) {
+        return Err(Error::invalid(
+            "a WebDriver client made this trace, and a test is made from Touchline's own calls",
+        ));
+    }
     let session = timeline.actions.first().map(|first| &first.session_id);
     if timeline.actions.iter().any(|action| Some(&action.session_id) != session) {
         return Err(Error::invalid("the trace has several sessions, and a test is made from one"));

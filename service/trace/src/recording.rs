@@ -17,7 +17,7 @@ use prost::Message;
 use tokio::time::Instant;
 use touchline_proto::{
     to_wire,
-    v1::{Attempt, Trace, TraceEvent, Verdict, trace_event::Kind},
+    v1::{Action, Attempt, Failure, Trace, TraceEvent, Verdict, trace_event::Kind},
 };
 
 pub use self::masking::Mask;
@@ -43,6 +43,8 @@ struct Queue {
     bytes: usize,
     has_overflowed: bool,
     is_closed: bool,
+    /// Of the latest action that has ended.
+    last_failure: Option<Failure>,
 }
 
 impl Recording {
@@ -73,6 +75,11 @@ impl Recording {
         self.queue.lock().is_closed
     }
 
+    /// Of the latest action that has ended.
+    pub fn last_failure(&self) -> Option<Failure> {
+        self.queue.lock().last_failure.clone()
+    }
+
     /// Never waits, and never fails. Blobs bring their content.
     pub fn record(self: &Arc<Self>, at: Instant, session_id: &str, tab_id: &str, kind: Kind) {
         let time_ms = at.saturating_duration_since(self.began).as_secs_f64() * 1000.0;
@@ -84,6 +91,9 @@ impl Recording {
         if queue.bytes > MAX_QUEUED_BYTES && !matches!(event.kind, Some(Kind::Action(_))) {
             queue.has_overflowed = true;
             return;
+        }
+        if let Some(Kind::Action(action @ Action { finished: true, .. })) = &event.kind {
+            queue.last_failure.clone_from(&action.failure);
         }
         if queue.events.is_empty() {
             let recording = self.clone();

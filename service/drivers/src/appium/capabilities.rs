@@ -72,6 +72,14 @@ pub struct Wish {
     pub app: Option<Source>,
     /// Without those four.
     asked: Capabilities,
+    /// It is an Appium client's, and gets none of our defaults.
+    pub is_verbatim: bool,
+}
+
+/// Of a capability's whole name.
+pub fn reaches_host(name: &str) -> bool {
+    let words = name.strip_prefix("appium:").unwrap_or_default().to_snake_case();
+    !words.contains("initial") && words.split('_').any(|word| HOST_WORDS.contains(&word))
 }
 
 fn passthrough(json: &str, access: Access) -> Result<Capabilities> {
@@ -83,11 +91,7 @@ fn passthrough(json: &str, access: Access) -> Result<Capabilities> {
             error.column()
         ))
     })?);
-    let reaches_host = |name: &&String| {
-        let words = name.strip_prefix("appium:").unwrap_or_default().to_snake_case();
-        !words.contains("initial") && words.split('_').any(|word| HOST_WORDS.contains(&word))
-    };
-    match given.keys().find(reaches_host).filter(|_| access == Access::Shared) {
+    match given.keys().find(|name| reaches_host(name)).filter(|_| access == Access::Shared) {
         Some(name) => Err(Error::new(
             Reason::PermissionDenied,
             format!("only a private service takes the capability {name}; on a shared one, set it on the pool"),
@@ -125,6 +129,17 @@ impl Wish {
         let mut asked: Capabilities =
             named.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect();
         asked.extend(passthrough(&options.capabilities_json, access)?);
+        let wish = Self::of(os, asked, false)?;
+        let wish = Self { app: wish.app.or(options.app.as_ref().and_then(|app| app.source.clone())), ..wish };
+        wish.capabilities(&Map::new(), wish.app.as_ref().map(|_| "")).map(|_| wish)
+    }
+
+    /// What an Appium client asks for.
+    pub fn verbatim(os: Os, capabilities: Capabilities) -> Result<Self> {
+        Self::of(os, prefixed(capabilities), true)
+    }
+
+    fn of(os: Os, mut asked: Capabilities, is_verbatim: bool) -> Result<Self> {
         let mut take = |name: &str| match asked.remove(name).unwrap_or_default() {
             Value::Null => String::new(),
             Value::String(text) => text,
@@ -135,15 +150,15 @@ impl Wish {
             return Err(Error::invalid(format!("the platform is {}, but platformName is {platform:?}", os.name())));
         }
         let app = Some(take(APP)).filter(|app| !app.is_empty()).map(Source::Location);
-        let wish = Self {
+        Ok(Self {
             os,
             device_id: take("appium:udid"),
             device_name: take("appium:deviceName"),
             version: take("appium:platformVersion"),
-            app: app.or(options.app.as_ref().and_then(|app| app.source.clone())),
+            app,
             asked,
-        };
-        wish.capabilities(&Map::new(), wish.app.as_ref().map(|_| "")).map(|_| wish)
+            is_verbatim,
+        })
     }
 
     pub fn app_id(&self) -> Option<&str> {
@@ -162,6 +177,11 @@ impl Wish {
         let mut all = device.clone();
         all.extend(self.asked.clone());
         all.extend(app.map(|app| (APP.into(), app.into())));
+        all.entry("platformName").or_insert(self.os.either("Android", "iOS").into());
+        all.entry("appium:automationName").or_insert(self.os.either("UiAutomator2", "XCUITest").into());
+        if self.is_verbatim {
+            return Ok(all);
+        }
         let has_app = all.contains_key(APP);
         let flag = |name: &str| match all.get(name) {
             None | Some(Value::Null) => Ok(None),
@@ -191,8 +211,6 @@ impl Wish {
             [(ACCEPTS, json!(!dismisses)), ("appium:waitForIdleTimeout", json!(1))],
         );
         let defaults = [
-            ("platformName", self.os.either("Android", "iOS").into()),
-            ("appium:automationName", self.os.either("UiAutomator2", "XCUITest").into()),
             ("appium:newCommandTimeout", NEW_COMMAND_TIMEOUT_SECONDS.into()),
             (NO_RESET, no_reset.into()),
             (FULL_RESET, full_reset.into()),

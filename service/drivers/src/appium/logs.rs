@@ -64,20 +64,35 @@ impl Logs {
         if !*is_offered {
             return false;
         }
-        let ask = Ask::post("se/log", json!({ "type": self.link.os.either("logcat", "syslog") })).into_chore();
-        match self.link.remote.try_send(ask).await {
-            Ok(Value::Array(entries)) => {
-                let mut all = messages(entries.iter().map(|entry| entry.text("message")));
-                let mut excess = all.len().saturating_sub(MAX_LINES_AT_ONCE);
-                all.retain(|message| {
-                    excess = excess.saturating_sub(1);
-                    excess == 0 || message.uncaught
-                });
-                all.into_iter().for_each(|message| self.link.journal.record_device_log(message));
-            }
-            answer => *is_offered = answer.is_err_and(|fault| fault.is_outage()),
+        if let Err(is_outage) = self.take().await {
+            *is_offered = is_outage;
         }
         true
+    }
+
+    pub fn kind(&self) -> &'static str {
+        self.link.os.either("logcat", "syslog")
+    }
+
+    /// Records the entries that Appium has not given to anyone yet. The error tells whether there was an outage.
+    pub async fn take(&self) -> Result<Vec<Value>, bool> {
+        match self.link.remote.try_send(Ask::post("se/log", json!({ "type": self.kind() })).into_chore()).await {
+            Ok(Value::Array(entries)) => {
+                self.record(&entries);
+                Ok(entries)
+            }
+            answer => Err(answer.is_err_and(|fault| fault.is_outage())),
+        }
+    }
+
+    pub fn record(&self, entries: &[Value]) {
+        let mut all = messages(entries.iter().map(|entry| entry.text("message")));
+        let mut excess = all.len().saturating_sub(MAX_LINES_AT_ONCE);
+        all.retain(|message| {
+            excess = excess.saturating_sub(1);
+            excess == 0 || message.uncaught
+        });
+        all.into_iter().for_each(|message| self.link.journal.record_device_log(message));
     }
 }
 

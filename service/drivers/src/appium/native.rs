@@ -25,10 +25,9 @@ use crate::{
     json::Fields,
     picture::Frame,
     tree::{Element, Host, Screen, Source, no_such_selectors},
-    webdriver::{self, Ask},
+    webdriver::{self, Ask, ELEMENT_KEY},
 };
 
-const ELEMENT_KEY: &str = "element-6066-11e4-a52e-4f735466cecf";
 /// Each match of a search on the device costs another command.
 const MAX_MATCHES: usize = 300;
 /// How much of the screen's height Android's keyboard is taken to cover, at most.

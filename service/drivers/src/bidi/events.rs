@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
-use touchline_proto::v1::{Dialog, LoadState, event::Kind};
+use touchline_proto::v1::{LoadState, event::Kind};
 
 use super::{
     SANDBOX,
@@ -42,9 +42,7 @@ impl Tab {
                 self.state.change(|state| self.add_world(state, frame, params.text("realm"), params.text("origin")))
             }
             ("browsingContext", "userPromptOpened") => {
-                let text = |name| params.text(name).to_owned();
-                let (kind, message, default_text) = (text("type"), text("message"), text("defaultValue"));
-                let dialog = Dialog { kind, message, default_text, accepted: None };
+                let dialog = values::dialog(params);
                 self.state.change(|state| state.dialog = Some(dialog.clone()));
                 record(Kind::Dialog(dialog));
             }

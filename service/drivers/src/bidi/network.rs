@@ -21,7 +21,7 @@ pub(super) struct Request {
     number: u64,
 }
 
-fn headers(message: &Value) -> BTreeMap<String, String> {
+pub(super) fn headers(message: &Value) -> BTreeMap<String, String> {
     let pair = |header: &Value| (header.text("name").to_lowercase(), header["value"].text("value").to_owned());
     message.list("headers").iter().map(pair).collect()
 }
@@ -40,6 +40,32 @@ fn resource_type(params: &Value) -> &str {
         ("", _) => "other",
         (destination, _) => destination,
     }
+}
+
+/// A request's id, and the number of its hop.
+pub(super) type Hop = (String, u32);
+
+pub(super) fn hop(params: &Value) -> Hop {
+    (params["request"].text("request").to_owned(), params.number("redirectCount") as u32)
+}
+
+/// `None` for a request that goes to no server.
+pub(super) fn exchange(tab_id: &str, params: &Value) -> Option<Exchange> {
+    let sent = &params["request"];
+    let [method, url, resource_type] =
+        [sent.text("method"), sent.text("url"), resource_type(params)].map(str::to_owned);
+    (url.starts_with("http") || url.starts_with("ws")).then(|| Exchange {
+        tab_id: tab_id.to_owned(),
+        handle: RequestHandle { channel: String::new(), id: sent.text("request").to_owned() },
+        request: NetworkRequest { method, url, resource_type, ..NetworkRequest::default() },
+        request_headers: headers(sent),
+        ..Exchange::default()
+    })
+}
+
+/// Empty for a request that completed.
+pub(super) fn failure(params: &Value) -> String {
+    params.text("errorText").replace("NS_BINDING_ABORTED", "net::ERR_ABORTED")
 }
 
 impl Link {
@@ -77,7 +103,7 @@ impl Link {
 impl Tab {
     pub(super) fn on_network_event(&self, frame: &str, event: &str, params: &Value) {
         let (journal, requests) = (&self.commons.journal, &self.commons.requests);
-        let hop = (params["request"].text("request").to_owned(), params.number("redirectCount") as u32);
+        let hop = hop(params);
         let number = requests.lock().get(&hop).map(|request| request.number);
         let status = params["response"].number("status") as u32;
         match (event, number) {
@@ -94,30 +120,16 @@ impl Tab {
             }
             ("responseCompleted" | "fetchError", Some(number)) => {
                 requests.lock().remove(&hop);
-                journal.request_ended(
-                    number,
-                    params.text("errorText").replace("NS_BINDING_ABORTED", "net::ERR_ABORTED").as_str(),
-                );
+                journal.request_ended(number, &failure(params));
             }
             _ => {}
         }
     }
 
-    fn begin_request(&self, frame: &str, hop: (String, u32), params: &Value) {
-        let sent = &params["request"];
-        let (method, url) = (sent.text("method").to_owned(), sent.text("url").to_owned());
-        if !url.starts_with("http") && !url.starts_with("ws") {
-            return;
-        }
-        let resource_type = resource_type(params).to_owned();
-        let number = self.commons.journal.request_started(Exchange {
-            tab_id: self.id.clone(),
-            handle: RequestHandle { channel: String::new(), id: hop.0.clone() },
-            request: NetworkRequest { method, url, resource_type, ..NetworkRequest::default() },
-            request_headers: headers(sent),
-            ..Exchange::default()
-        });
-        if sent.number("bodySize") > 0.0 {
+    fn begin_request(&self, frame: &str, hop: Hop, params: &Value) {
+        let Some(exchange) = exchange(&self.id, params) else { return };
+        let number = self.commons.journal.request_started(exchange);
+        if params["request"].number("bodySize") > 0.0 {
             let (commons, id) = (self.commons.clone(), hop.0.clone());
             tokio::spawn(async move {
                 commons.journal.request_sent(number, commons.link.body("request", &id).await.unwrap_or_default());

@@ -1,7 +1,7 @@
 //! The protocol's descriptions of JavaScript values, and the console's entries that hold them.
 
 use serde_json::Value;
-use touchline_proto::v1::ConsoleMessage;
+use touchline_proto::v1::{ConsoleMessage, Dialog};
 
 use crate::{console, json::Fields};
 
@@ -47,4 +47,9 @@ pub(super) fn message(entry: &Value) -> Option<ConsoleMessage> {
         source,
         ..ConsoleMessage::default()
     })
+}
+
+pub(super) fn dialog(prompt: &Value) -> Dialog {
+    let [kind, message, default_text] = ["type", "message", "defaultValue"].map(|name| prompt.text(name).to_owned());
+    Dialog { kind, message, default_text, accepted: None }
 }

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -37,7 +38,19 @@ pub(super) enum Tenure {
     Attached,
 }
 
+/// What we are to the browser.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Role {
+    #[default]
+    Driver,
+    /// Another program drives it. We only listen, and neither hold up nor let go any new target.
+    Listener,
+    /// The same, with the page script in its own world for snapshots.
+    Portraitist,
+}
+
 pub(super) struct Browser {
+    pub role: Role,
     pub cdp: Connection,
     pub product: String,
     pub user_agent: String,
@@ -49,18 +62,25 @@ pub(super) struct Browser {
     cleaned_up: watch::Receiver<bool>,
 }
 
-pub(super) fn auto_attach() -> Value {
-    json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true })
-}
+impl Role {
+    pub fn auto_attach(self) -> Value {
+        json!({ "autoAttach": true, "waitForDebuggerOnStart": self == Self::Driver, "flatten": true })
+    }
 
-/// Lets a target that is of no interest run, and leaves it.
-pub(super) fn pass_over(cdp: &Connection, parent: &str, session: &str) {
-    let (resumed, cdp) = (cdp.send(session, "Runtime.runIfWaitingForDebugger", json!({})), cdp.clone());
-    let (parent, params) = (parent.to_owned(), json!({ "sessionId": session }));
-    tokio::spawn(async move {
-        let _ = resumed.await;
-        cdp.post(&parent, "Target.detachFromTarget", params);
-    });
+    /// Lets a new target run, if it waits for us.
+    pub fn resume(self, cdp: &Connection, session: &str) -> Option<impl Future<Output = Result<Value>> + Send + use<>> {
+        (self == Self::Driver).then(|| cdp.send(session, "Runtime.runIfWaitingForDebugger", json!({})))
+    }
+
+    /// Lets a target that is of no interest run, and leaves it.
+    pub fn pass_over(self, cdp: &Connection, parent: &str, session: &str) {
+        let (resumed, cdp) = (OptionFuture::from(self.resume(cdp, session)), cdp.clone());
+        let (parent, params) = (parent.to_owned(), json!({ "sessionId": session }));
+        tokio::spawn(async move {
+            resumed.await;
+            cdp.post(&parent, "Target.detachFromTarget", params);
+        });
+    }
 }
 
 impl Browser {
@@ -88,12 +108,15 @@ impl Browser {
         }
     }
 
-    pub async fn attach(address: &str) -> Result<Arc<Self>> {
-        Self::new(Connection::new(cdp::dial(address).await?, cdp::CDP)).greet().await
+    pub async fn attach(address: &str, role: Role) -> Result<Arc<Self>> {
+        let mut browser = Self::new(Connection::new(cdp::dial(address).await?, cdp::CDP));
+        browser.role = role;
+        browser.greet().await
     }
 
     fn new(cdp: Connection) -> Self {
         Self {
+            role: Role::Driver,
             cdp,
             product: String::new(),
             user_agent: String::new(),
@@ -137,7 +160,7 @@ impl Browser {
             contexts.retain(|context| context.strong_count() > 0);
             contexts.push(Arc::downgrade(context));
         }
-        self.cdp.send(ROOT, "Target.setAutoAttach", auto_attach()).await.map(drop)
+        self.cdp.send(ROOT, "Target.setAutoAttach", self.role.auto_attach()).await.map(drop)
     }
 
     fn contexts(&self) -> Vec<Arc<Context>> {
@@ -173,7 +196,7 @@ impl Listener for Browser {
                 };
                 match contexts.iter().find(owns).filter(|_| is_tab) {
                     Some(context) => context.add_tab(session, target),
-                    None => pass_over(&self.cdp, ROOT, session),
+                    None => self.role.pass_over(&self.cdp, ROOT, session),
                 }
             }
             "Target.detachedFromTarget" => {

@@ -50,7 +50,7 @@ pub(super) async fn dial(address: &str) -> Result<Transport> {
     Transport::web_socket(&url).await.map_err(|error| unreachable(&error))
 }
 
-async fn socket_url(address: &str) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+pub(crate) async fn socket_url(address: &str) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
     let client = Client::builder(TokioExecutor::new()).build_http::<Empty<Bytes>>();
     let response = client.get(format!("{}/json/version", address.trim_end_matches('/')).parse()?).await?;
     let version: serde_json::Value = serde_json::from_slice(&response.into_body().collect().await?.to_bytes())?;

@@ -25,7 +25,7 @@ use touchline_proto::{
 };
 
 use super::{
-    browser::{Browser, Tenure},
+    browser::{Browser, Role, Tenure},
     emulation::Settings,
     network,
     storage::Errand,
@@ -40,6 +40,7 @@ type TabSurface = Arc<ScriptSurface<Tab>>;
 /// What a context's tabs share.
 #[derive(Default)]
 pub(super) struct Commons {
+    pub role: Role,
     pub journal: Journal,
     pub settings: Mutex<Settings>,
     /// Those that may have local storage.
@@ -54,7 +55,7 @@ pub(super) struct Context {
     pub commons: Arc<Commons>,
     pub errand: Errand,
     folder: PathBuf,
-    tabs: Tabs<Tab>,
+    pub tabs: Tabs<Tab>,
     /// Tabs that the page opens are news; those that we open are not.
     announces_tabs: AtomicBool,
     downloads: Mutex<HashMap<String, (String, Download)>>,
@@ -78,9 +79,9 @@ impl Context {
         let viewport = browser.headless.then_some(DEFAULT_VIEWPORT);
         let settings = Settings { viewport, user_agent: browser.user_agent.clone(), ..Settings::default() };
         let context = Arc::new(Self {
+            commons: Arc::new(Commons { role: browser.role, settings: Mutex::new(settings), ..Commons::default() }),
             browser,
             id,
-            commons: Arc::new(Commons { settings: Mutex::new(settings), ..Commons::default() }),
             errand: Errand::default(),
             folder,
             tabs: Tabs::default(),
@@ -95,7 +96,8 @@ impl Context {
         }
         match context.tabs().first() {
             Some(tab) => tab.ready().await?,
-            None => drop(context.new_tab().await?),
+            None if context.browser.role == Role::Driver => drop(context.new_tab().await?),
+            None => {}
         }
         context.announces_tabs.store(true, Relaxed);
         Ok(context)

@@ -8,7 +8,6 @@ use touchline_engine::model::DocumentId;
 use touchline_proto::v1::{self, Dialog, FileChooser, LoadState, event::Kind};
 
 use super::{
-    browser::pass_over,
     console,
     tab::{Child, State, Tab, WORLD, World},
 };
@@ -92,6 +91,7 @@ impl Tab {
                 let unique_id = context.text("uniqueId").to_owned();
                 if context["auxData"]["isDefault"] == true {
                     (frame.page_context, frame.origin) = (Some(unique_id), context.text("origin").to_owned());
+                    session.clone_into(&mut frame.session);
                     if frame.origin.starts_with("http") {
                         self.commons.origins.lock().insert(frame.origin.clone());
                     }
@@ -202,12 +202,13 @@ impl Tab {
             }
             "worker" => {
                 self.cdp.listen(session, Arc::downgrade(self) as Weak<dyn Listener>);
-                for method in ["Runtime.enable", "Network.enable", "Runtime.runIfWaitingForDebugger"] {
+                for method in ["Runtime.enable", "Network.enable"] {
                     self.cdp.post(session, method, json!({}));
                 }
+                drop(self.commons.role.resume(&self.cdp, session));
                 Child::Worker
             }
-            _ => return pass_over(&self.cdp, parent, session),
+            _ => return self.commons.role.pass_over(&self.cdp, parent, session),
         };
         self.state.change(|state| _ = state.children.insert(session.to_owned(), kind));
     }

@@ -58,6 +58,12 @@ fn installed_places() -> Vec<PathBuf> {
     }
 }
 
+/// The best one first.
+pub(crate) fn installed(with_shells: bool) -> impl Iterator<Item = PathBuf> {
+    let shells = SHELLS.iter().filter(move |_| with_shells);
+    shells.chain(&ON_PATH).map(PathBuf::from).chain(installed_places()).filter_map(|place| which::which(place).ok())
+}
+
 /// The browser that was `named`, or that the environment names, or else the best one installed.
 pub fn find_executable(named: &str, shell_will_do: bool) -> Result<PathBuf> {
     let configured = env::var(VARIABLE).unwrap_or_default();
@@ -67,9 +73,7 @@ pub fn find_executable(named: &str, shell_will_do: bool) -> Result<PathBuf> {
         return which::which(name)
             .map_err(|_| Error::new(Reason::Unavailable, format!("{source} is {name:?}, which is not a program; name a browser there, or unset it and run `{INSTALL_COMMAND}`")));
     }
-    let shells = SHELLS.iter().filter(|_| shell_will_do);
-    let mut candidates = shells.chain(&ON_PATH).map(PathBuf::from).chain(installed_places());
-    candidates.find_map(|candidate| which::which(candidate).ok()).ok_or_else(|| {
+    installed(shell_will_do).next().ok_or_else(|| {
         let message =
             format!("no Chrome, Chromium, Edge or Brave was found; run `{INSTALL_COMMAND}`, or set {VARIABLE}");
         Error::new(Reason::Unavailable, message)

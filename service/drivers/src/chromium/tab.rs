@@ -15,8 +15,7 @@ use touchline_engine::model::{DocumentId, NodeId};
 use touchline_proto::{Error, Reason, Result};
 
 use super::{
-    browser::auto_attach, context::Commons, emulation::Settings, input::Hands, network::Requests,
-    screencast::Screencast,
+    browser::Role, context::Commons, emulation::Settings, input::Hands, network::Requests, screencast::Screencast,
 };
 use crate::{
     json::Fields,
@@ -69,6 +68,8 @@ pub(super) struct Frame {
     pub world: Option<World>,
     /// The unique id of the page's own context.
     pub page_context: Option<String>,
+    /// That of its process.
+    pub session: String,
 }
 
 /// Our isolated world in a frame's current document.
@@ -126,22 +127,22 @@ impl Tab {
         let on_new_document = "Page.addScriptToEvaluateOnNewDocument";
         let mut needed = vec![send("Page.enable", json!({}))];
         let frames = send("Page.getFrameTree", json!({}));
-        needed.extend([
-            send("Runtime.enable", json!({})),
-            send(on_new_document, json!({ "source": script::MAIN, "worldName": WORLD, "runImmediately": true })),
-            send(on_new_document, json!({ "source": script::HOOK, "runImmediately": true })),
-            send("Network.enable", json!({ "maxPostDataSize": 1 << 16 })),
-            send("Target.setAutoAttach", auto_attach()),
-        ]);
-        let settings = self.commons.settings.lock().commands_since(&Settings::default(), session == self.session);
-        let optional = [
-            ("Log.enable", json!({})),
-            ("Inspector.enable", json!({})),
-            ("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })),
-            ("Page.setInterceptFileChooserDialog", json!({ "enabled": true })),
-        ];
-        optional.into_iter().chain(settings).for_each(|(method, params)| self.cdp.post(session, method, params));
-        needed.push(send("Runtime.runIfWaitingForDebugger", json!({})));
+        let role = self.commons.role;
+        let main = || json!({ "source": script::MAIN, "worldName": WORLD, "runImmediately": true });
+        let hook = || json!({ "source": script::HOOK, "runImmediately": true });
+        needed.push(send("Runtime.enable", json!({})));
+        needed.extend((role != Role::Listener).then(|| send(on_new_document, main())));
+        needed.extend((role == Role::Driver).then(|| send(on_new_document, hook())));
+        needed.push(send("Network.enable", json!({ "maxPostDataSize": 1 << 16 })));
+        needed.push(send("Target.setAutoAttach", role.auto_attach()));
+        ["Log.enable", "Inspector.enable"].into_iter().for_each(|method| self.cdp.post(session, method, json!({})));
+        if role == Role::Driver {
+            let settings = self.commons.settings.lock().commands_since(&Settings::default(), session == self.session);
+            let taken_over = ["Emulation.setFocusEmulationEnabled", "Page.setInterceptFileChooserDialog"];
+            let commands = taken_over.map(|method| (method, json!({ "enabled": true }))).into_iter().chain(settings);
+            commands.for_each(|(method, params)| self.cdp.post(session, method, params));
+            needed.push(send("Runtime.runIfWaitingForDebugger", json!({})));
+        }
 
         let tab = Arc::downgrade(self);
         let prepared = tokio::spawn(async move {

@@ -14,7 +14,7 @@ use touchline_proto::{
     v1::{Blob, DocumentSnapshot, Locator, NodeState, locator::By},
 };
 
-use super::{Document, Host, ScriptSurface, gone, lenient};
+use super::{Document, Host, ScriptSurface, gone, lenient, script_failed};
 use crate::json::repaired;
 
 /// Each document's latest nodes, with their revision. The page script sends them only when they have changed.
@@ -41,6 +41,18 @@ struct Part {
     /// The documents in its frames, and the places of those frames among its nodes.
     frames: Vec<(DocumentId, u32)>,
     secrets: Vec<String>,
+}
+
+fn document(snapshot: &RawValue, nodes: Vec<u8>) -> Result<DocumentSnapshot> {
+    let nodes = Some(Blob { mime_type: "application/json".into(), content: nodes, ..Blob::default() });
+    Ok(DocumentSnapshot { nodes, ..touchline_proto::json::read(&repaired(snapshot.get()))? })
+}
+
+/// From the answer of [`super::GLANCE`].
+pub(crate) fn glanced(json: &str) -> Result<Portrait> {
+    let answer: Answer = crate::json::parse(json.as_bytes()).map_err(|error| script_failed(&error.to_string()))?;
+    let nodes = repaired(answer.nodes.ok_or_else(gone)?.get());
+    Ok(Portrait { documents: vec![document(&answer.snapshot, nodes.into())?], secrets: answer.secrets })
 }
 
 impl<H: Host> ScriptSurface<H> {
@@ -78,10 +90,9 @@ impl<H: Host> ScriptSurface<H> {
         let mut known = self.known_nodes.lock();
         known.extend(answer.nodes.map(|nodes| (id, (answer.revision, repaired(nodes.get()).into()))));
         let content = known.get(&id).ok_or_else(gone)?.1.clone();
-        let nodes = Some(Blob { mime_type: "application/json".into(), content, ..Blob::default() });
         Ok(Part {
             id,
-            snapshot: DocumentSnapshot { nodes, ..touchline_proto::json::read(&repaired(answer.snapshot.get()))? },
+            snapshot: document(&answer.snapshot, content)?,
             frames: inner.into_iter().zip(answer.owners).filter_map(|(inner, node)| Some((inner, node?))).collect(),
             secrets: answer.secrets,
         })

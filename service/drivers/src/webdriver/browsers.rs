@@ -14,6 +14,8 @@ pub enum Kind {
     Firefox,
     WebKit,
     Safari,
+    /// Only for WebDriver clients. The engine speaks to it directly.
+    Chromium,
 }
 
 const FIREFOX_PLACES: [&str; 4] = [
@@ -84,14 +86,15 @@ fn find(source: &str, named: &str, places: impl IntoIterator<Item = PathBuf>) ->
 }
 
 impl Kind {
+    /// Those that the engine drives through WebDriver.
     pub const ALL: [Self; 3] = [Self::Firefox, Self::WebKit, Self::Safari];
 
     pub fn platform(self) -> &'static str {
-        ["firefox", "webkit", "safari"][self as usize]
+        ["firefox", "webkit", "safari", "chromium"][self as usize]
     }
 
-    pub(super) fn driver_name(self) -> &'static str {
-        ["geckodriver", "WebKitWebDriver", "safaridriver"][self as usize]
+    pub fn driver_name(self) -> &'static str {
+        ["geckodriver", "WebKitWebDriver", "safaridriver", "chromedriver"][self as usize]
     }
 
     pub fn find_driver(self) -> Result<PathBuf> {
@@ -103,6 +106,8 @@ impl Kind {
             Self::WebKit if cfg!(target_os = "linux") => "run `sudo apt-get install webkit2gtk-driver xvfb`",
             Self::WebKit => "it is for Linux, and on a Mac the platform safari has the same engine",
             Self::Safari => "it comes with macOS, and on Linux the platform webkit has the same engine",
+            Self::Chromium if cfg!(target_os = "macos") => "run `brew install --cask chromedriver`",
+            Self::Chromium => "run `sudo apt-get install chromium-driver`",
         };
         found.ok_or_else(|| {
             Error::new(Reason::Unavailable, format!("{} was not found; {cure}, or set {variable}", self.driver_name()))
@@ -133,6 +138,7 @@ impl Kind {
                 find(source, named, folders.iter().flat_map(within))
             }
             Self::Safari => Ok(None),
+            Self::Chromium => find(source, named, []),
         }
     }
 
@@ -152,6 +158,7 @@ impl Kind {
                 driver.arg(format!("--port={port}")).env("GDK_BACKEND", "x11").env("GSETTINGS_BACKEND", "memory");
                 driver.env("XDG_CACHE_HOME", folder).env("XDG_DATA_HOME", folder);
             }
+            Self::Chromium => _ = driver.arg(format!("--port={port}")),
             Self::Safari => {
                 driver.args(["--port", &port.to_string()]);
                 return;
@@ -175,7 +182,7 @@ impl Kind {
             (Self::WebKit, Some(browser)) => {
                 json!({ "webkitgtk:browserOptions": { "binary": browser, "args": with(Some("--automation")) } })
             }
-            (Self::WebKit, None) => json!({}),
+            (Self::WebKit | Self::Chromium, _) => json!({}),
             (Self::Safari, _) => json!({ "browserName": "safari" }),
         };
         own.as_object().cloned().unwrap_or_default()

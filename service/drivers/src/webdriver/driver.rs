@@ -22,9 +22,9 @@ use crate::{
     ready_within, refuse_options,
 };
 
-const OPEN_TIME: Duration = Duration::from_secs(90);
+pub(crate) const OPEN_TIME: Duration = Duration::from_secs(90);
 /// A grid may have to wait for room.
-const RENT_TIME: Duration = Duration::from_secs(330);
+pub(crate) const RENT_TIME: Duration = Duration::from_secs(330);
 
 type Running = (Rig, Link);
 

@@ -175,6 +175,11 @@ impl Remote {
         self.shared.window.lock().clone()
     }
 
+    /// Another client has used the session.
+    pub fn note_use(&self) {
+        *self.shared.last_used.lock() = Instant::now();
+    }
+
     pub fn idle_time(&self) -> Duration {
         self.shared.last_used.lock().elapsed()
     }

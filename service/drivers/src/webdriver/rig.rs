@@ -29,7 +29,7 @@ const DELETE_TIME: Duration = Duration::from_secs(10);
 const SCRIPT_TIME_MS: u64 = 30_000;
 
 /// Dropping it ends all of it, without waiting.
-pub(super) struct Rig {
+pub(crate) struct Rig {
     pub server: Server,
     pub session: String,
     /// As they were granted.
@@ -92,10 +92,23 @@ impl Rig {
     /// Starts a browser on this machine.
     pub async fn start(kind: Kind, options: &BrowserOptions, scratch: &Scratch) -> Result<Self> {
         let is_headed = kind == Kind::Safari || !is_headless(options);
-        let (program, browser) = (kind.find_driver()?, kind.find_browser(&options.executable)?);
+        let browser = kind.find_driver().and_then(|_| kind.find_browser(&options.executable))?;
         if is_headed {
             has_display(&options.display)?;
         }
+        let wanted = completed(kind.capabilities(browser.as_deref(), &options.args, is_headed), options);
+        Self::launch(kind, &wanted, is_headed, &options.display, scratch).await
+    }
+
+    /// Starts a driver, and asks it for exactly that. An empty `display` is the service's own.
+    pub async fn launch(
+        kind: Kind,
+        wanted: &Map<String, Value>,
+        is_headed: bool,
+        display: &str,
+        scratch: &Scratch,
+    ) -> Result<Self> {
+        let program = kind.find_driver()?;
         let folder = scratch.session_folder()?;
         let mut remains = Remains::default();
         remains.folder = Some(folder.clone());
@@ -110,8 +123,8 @@ impl Rig {
                 xvfb::start(&xvfb, &authority, screen).await.map_err(|error| unstarted(&xvfb, error))?;
             remains.programs.push(server);
             command.env("DISPLAY", display).env("XAUTHORITY", authority).env_remove("WAYLAND_DISPLAY");
-        } else if !options.display.is_empty() {
-            command.env("DISPLAY", &options.display).env_remove("WAYLAND_DISPLAY");
+        } else if !display.is_empty() {
+            command.env("DISPLAY", display).env_remove("WAYLAND_DISPLAY");
         }
         let driver = Leashed::spawn(&mut command).map_err(|error| unstarted(&program, error))?;
         let server = Server::parse(&format!("127.0.0.1:{port}")).map_err(Error::internal)?;
@@ -122,9 +135,12 @@ impl Rig {
             sleep(Duration::from_millis(10)).await;
         }
         remains.programs.push(driver);
-        let wanted = completed(kind.capabilities(browser.as_deref(), &options.args, is_headed), options);
-        let (session, capabilities) = server.new_session(&wanted).await.map_err(|fault| {
-            Error::new(Reason::Unavailable, kind.with_advice(&format!("{} {fault}", kind.driver_name())))
+        let (session, capabilities) = server.new_session(wanted).await.map_err(|fault| {
+            let words = kind.with_advice(&format!("{} {fault}", kind.driver_name()));
+            Error::new(
+                if fault.has_code("invalid argument") { Reason::InvalidArgument } else { Reason::Unavailable },
+                words,
+            )
         })?;
         // Safari is the system's child, not its driver's.
         remains.session = (kind == Kind::Safari).then(|| (server.clone(), session.clone()));
@@ -133,7 +149,10 @@ impl Rig {
 
     /// Asks a server elsewhere for a browser.
     pub async fn rent(server: Server, given: Map<String, Value>, options: &BrowserOptions) -> Result<Self> {
-        let wanted = completed(given, options);
+        Self::rent_exactly(server, completed(given, options)).await
+    }
+
+    pub async fn rent_exactly(server: Server, wanted: Map<String, Value>) -> Result<Self> {
         // In a task of its own, so that a session which comes too late is deleted.
         let rented = tokio::spawn(async move {
             let (session, capabilities) =
@@ -155,6 +174,12 @@ impl Rig {
             name => name,
         };
         format!("{name}/{}", self.capabilities.text("browserVersion"))
+    }
+
+    /// Has the driver close the browser before the programs are ended, so that a profile is saved.
+    pub fn end_gently(mut self) -> impl Future<Output = ()> {
+        self.remains.session = Some((self.server.clone(), self.session.clone()));
+        self.end()
     }
 
     pub async fn end(mut self) {

@@ -6,9 +6,10 @@ use std::{
     time::Duration,
 };
 
+use axum::body::Bytes;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{Method, Request, StatusCode, header};
-use http_body_util::{BodyExt, Limited};
+use http::{HeaderValue, Method, Request, StatusCode, header};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
@@ -40,6 +41,30 @@ pub(super) static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock:
     });
     tls.https_or_http().enable_http1().wrap_connector(tcp)
 });
+
+/// A server's answer, as it gave it.
+pub struct Answer {
+    pub status: StatusCode,
+    pub content_type: Option<HeaderValue>,
+    pub body: Bytes,
+}
+
+impl Answer {
+    pub fn value(&self) -> Result<Value, Fault> {
+        let value = crate::json::parse::<Value>(&self.body).ok().and_then(|mut all| Some(all.get_mut("value")?.take()));
+        match value {
+            Some(value) if self.status.is_success() => Ok(value),
+            Some(value) if value["error"].is_string() => {
+                Err(Fault::refusal(value.text("error"), value.text("message")))
+            }
+            _ => Err(Fault::garbled(&format!("{} {}", self.status, String::from_utf8_lossy(&self.body)))),
+        }
+    }
+
+    pub(crate) fn is_refusal(&self, code: &str) -> bool {
+        !self.status.is_success() && self.value().is_err_and(|fault| fault.has_code(code))
+    }
+}
 
 /// It shows as its URL, without credentials.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -124,8 +149,12 @@ impl Server {
         (url.username() == user && url.password() == Some(password)).then_some(url)
     }
 
-    pub(super) async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, Fault> {
-        static CLIENT: LazyLock<Client<HttpsConnector<HttpConnector>, String>> =
+    pub(crate) async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, Fault> {
+        self.forward(method, path, body.map(|body| body.to_string().into())).await?.value()
+    }
+
+    pub(crate) async fn forward(&self, method: Method, path: &str, body: Option<Bytes>) -> Result<Answer, Fault> {
+        static CLIENT: LazyLock<Client<HttpsConnector<HttpConnector>, Full<Bytes>>> =
             LazyLock::new(|| Client::builder(TokioExecutor::new()).build(CONNECTOR.clone()));
         let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
         if body.is_some() {
@@ -136,20 +165,15 @@ impl Server {
             let basic = BASE64_STANDARD.encode(format!("{user}:{password}"));
             request = request.header(header::AUTHORIZATION, format!("Basic {basic}"));
         }
-        let request = request.body(body.map(Value::to_string).unwrap_or_default());
+        let request = request.body(Full::new(body.unwrap_or_default()));
         let request = request.map_err(|error| Fault::refusal("invalid argument", &error.to_string()))?;
         let response = CLIENT.request(request).await.map_err(|error| Fault::of_transport(&error))?;
-        let status = response.status();
+        let (status, content_type) = (response.status(), response.headers().get(header::CONTENT_TYPE).cloned());
         let body = Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect().await;
         let body = body.map_err(|error| Fault::Interrupted(root_cause(&*error)))?.to_bytes();
-        let value = crate::json::parse::<Value>(&body).ok().and_then(|mut all| Some(all.get_mut("value")?.take()));
-        match value {
-            _ if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => Err(Fault::Denied),
-            Some(value) if status.is_success() => Ok(value),
-            Some(value) if value["error"].is_string() => {
-                Err(Fault::refusal(value.text("error"), value.text("message")))
-            }
-            _ => Err(Fault::garbled(&format!("{status} {}", String::from_utf8_lossy(&body)))),
+        match status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(Fault::Denied),
+            _ => Ok(Answer { status, content_type, body }),
         }
     }
 
@@ -190,7 +214,7 @@ impl Server {
     }
 }
 
-pub(super) fn session_path(session: &str) -> String {
+pub(crate) fn session_path(session: &str) -> String {
     format!("session/{}", url::form_urlencoded::byte_serialize(session.as_bytes()).collect::<String>())
 }
 

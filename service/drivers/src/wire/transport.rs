@@ -3,7 +3,18 @@
 use std::{io, pin::Pin};
 
 use futures::{Sink, SinkExt, StreamExt, future::ready, stream::BoxStream};
-use tokio_tungstenite::tungstenite::{self, Message, protocol::WebSocketConfig};
+use tokio::net::TcpStream;
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream,
+    tungstenite::{self, Message, protocol::WebSocketConfig},
+};
+
+pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+pub(crate) async fn dial(url: &str) -> Result<Socket, tungstenite::Error> {
+    let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
+    Ok(tokio_tungstenite::connect_async_with_config(url, Some(unlimited), true).await?.0)
+}
 
 pub(crate) struct Transport {
     pub sink: Pin<Box<dyn Sink<String, Error = io::Error> + Send>>,
@@ -25,9 +36,7 @@ impl Transport {
     }
 
     pub async fn web_socket(url: &str) -> Result<Self, tungstenite::Error> {
-        let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
-        let connected = tokio_tungstenite::connect_async_with_config(url, Some(unlimited), true).await;
-        let (sink, stream) = connected?.0.split();
+        let (sink, stream) = dial(url).await?.split();
         let texts = tokio_stream::StreamExt::map_while(stream, Result::ok).filter(|message| ready(message.is_text()));
         Ok(Self {
             sink: Box::pin(sink.sink_map_err(io::Error::other).with(|text: String| ready(Ok(Message::text(text))))),

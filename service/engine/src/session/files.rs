@@ -38,6 +38,10 @@ fn unstored(error: std::io::Error) -> Error {
 }
 
 impl StagedFile<'_> {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub async fn append(&mut self, chunk: &[u8]) -> Result<()> {
         let total = {
             let mut state = self.session.state.lock();

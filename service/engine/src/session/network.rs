@@ -97,7 +97,10 @@ impl Session {
             .map(|(_, exchange)| (exchange.request.status, exchange.handle.clone()));
         // The browser keeps one body for all the hops of a redirect: the last one's.
         let (_, handle) = exchange.filter(|(status, _)| !matches!(status, 0 | 301..=303 | 307 | 308))?;
-        self.backend.browser()?.response_body(&handle).await
+        match self.backend.lookout() {
+            Some(lookout) => lookout.response_body(&handle).await,
+            None => self.backend.browser()?.response_body(&handle).await,
+        }
     }
 
     pub async fn add_route(&self, request: AddRouteRequest) -> Result<AddRouteResponse> {

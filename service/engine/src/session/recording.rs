@@ -8,14 +8,14 @@ use touchline_proto::v1::{DocumentSnapshot, Size};
 
 use super::Session;
 use crate::{
-    driver::Surface,
+    driver::{Lookout, Portrait, Surface},
     journal::{Exchange, Happening},
     model::NodeId,
     secrets::Secrets,
 };
 
 /// A page that is too busy for this goes without its snapshot.
-const PORTRAIT_TIME: Duration = Duration::from_millis(900);
+pub const PORTRAIT_TIME: Duration = Duration::from_millis(900);
 const SELECTION_CHECK: Duration = Duration::from_millis(200);
 
 /// One frame of a session's screen.
@@ -55,13 +55,44 @@ impl Session {
         target: Option<NodeId>,
     ) -> Option<Vec<DocumentSnapshot>> {
         let patience = if surface.native().is_some() { surface.answer_time() } else { PORTRAIT_TIME };
-        let portrait = timeout(patience, surface.portray(target, &self.secrets().fields())).await.ok()?.ok()?;
+        Some(
+            self.masked_portrait(
+                timeout(patience, surface.portray(target, &self.secrets().fields())).await.ok()?.ok()?,
+            ),
+        )
+    }
+
+    /// The tab that a WebDriver client is in.
+    pub fn relayed_tab(&self) -> String {
+        self.backend.lookout().map(Lookout::tab_id).unwrap_or_default()
+    }
+
+    /// Whether an element of a WebDriver client's is a password field. `None` if that cannot be told.
+    pub async fn takes_password(&self, element: &str) -> Option<bool> {
+        self.backend.lookout()?.takes_password(element).await
+    }
+
+    /// As `portrait`, for a session that a WebDriver client drives.
+    pub async fn relayed_portrait(&self, target: Option<&str>) -> Option<(String, Vec<DocumentSnapshot>)> {
+        let lookout = self.backend.lookout()?;
+        Some((lookout.tab_id(), self.masked_portrait(lookout.portray(target).await.ok()?)))
+    }
+
+    fn masked_portrait(&self, portrait: Portrait) -> Vec<DocumentSnapshot> {
         portrait.secrets.iter().for_each(|secret| self.secrets().teach_heir(secret));
         let masked = |document: DocumentSnapshot| {
             let [url, base_url] = [&document.url, &document.base_url].map(|url| self.secrets().mask_payload(url));
             DocumentSnapshot { url, base_url, ..document }
         };
-        Some(portrait.documents.into_iter().map(masked).collect())
+        portrait.documents.into_iter().map(masked).collect()
+    }
+
+    /// The id and the film of the tab that is in use, unless that is `filmed` already.
+    fn next_film(&self, filmed: &str) -> Option<(String, BoxStream<'static, Vec<u8>>)> {
+        if let Some(lookout) = self.backend.lookout() {
+            return Some(lookout.tab_id()).filter(|id| id != filmed).map(|id| (id, lookout.film()));
+        }
+        self.surface("").ok().filter(|tab| tab.id() != filmed).map(|tab| (tab.id().to_owned(), tab.film()))
     }
 
     /// What the selected tab shows, until the session ends.
@@ -69,8 +100,8 @@ impl Session {
         let none: BoxStream<'static, Vec<u8>> = stream::pending().boxed();
         stream::unfold((self, String::new(), none), |(session, mut tab_id, mut frames)| async move {
             loop {
-                if let Some(selected) = session.surface("").ok().filter(|selected| selected.id() != tab_id) {
-                    (tab_id, frames) = (selected.id().to_owned(), selected.film().chain(stream::pending()).boxed());
+                if let Some((selected, film)) = session.next_film(&tab_id) {
+                    (tab_id, frames) = (selected, film.chain(stream::pending()).boxed());
                 }
                 let jpeg = tokio::select! {
                     _ = session.ended() => return None,

@@ -1,0 +1,131 @@
+//! The W3C WebDriver endpoint. It finds each session a server, passes its commands on, and records them.
+
+mod capabilities;
+mod guest;
+mod opening;
+mod placement;
+mod policy;
+mod reply;
+mod scribe;
+mod socket;
+mod upload;
+mod wording;
+
+use std::{collections::HashMap, sync::Arc};
+
+use axum::{
+    Router,
+    body::{Bytes, to_bytes},
+    extract::{Request, State},
+    response::Response,
+    routing::any,
+};
+use http::Method;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use touchline_drivers::{json::parse, relay::Command};
+use touchline_proto::VERSION;
+use touchline_sdk::token;
+
+use self::{
+    guest::Guest,
+    reply::{Code, Refusal, success},
+};
+use crate::registry::{Lease, Registry};
+
+const ROOT: &str = "/wd/hub";
+/// An upload comes whole, in base64.
+const MAX_BODY_BYTES: usize = 256 << 20;
+
+struct Hub {
+    registry: Arc<Registry>,
+    token: String,
+    guests: Mutex<HashMap<String, Arc<Guest>>>,
+}
+
+pub fn routes(registry: Arc<Registry>, token: String) -> Router {
+    let hub = Arc::new(Hub { registry, token, guests: Mutex::default() });
+    let answer = any(|State(hub): State<Arc<Hub>>, request| async { hub.answer(request).await });
+    let paths = ["", "/", "/{*command}"].map(|rest| format!("{ROOT}{rest}"));
+    paths.iter().fold(Router::new(), |router, path| router.route(path, answer.clone())).with_state(hub)
+}
+
+/// `None` for a method that takes no body.
+async fn read_body(method: &Method, body: axum::body::Body) -> Result<(Option<Bytes>, Value), Refusal> {
+    let invalid = |why: String| Refusal::new(Code::InvalidArgument, why);
+    let bytes = to_bytes(body, MAX_BODY_BYTES).await;
+    let bytes = bytes.map_err(|error| invalid(format!("the body was cut off, or is over 256 MiB: {error}")))?;
+    // Some clients send none with a command that has no parameters.
+    if bytes.is_empty() || method == Method::GET {
+        return Ok(((method == Method::POST).then(|| "{}".into()), Value::Null));
+    }
+    match parse::<Value>(&bytes) {
+        Ok(parameters) if parameters.is_object() || method != Method::POST => Ok((Some(bytes), parameters)),
+        Ok(_) => Err(invalid("the body must be a JSON object".into())),
+        Err(error) => Err(invalid(format!("the body is not JSON: {error}"))),
+    }
+}
+
+/// Such a path could lead a server to another session than ours.
+fn climbs(path: &str) -> bool {
+    let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+    decoded.split(['/', '\\']).any(|segment| segment == "..")
+}
+
+impl Hub {
+    async fn answer(self: Arc<Self>, request: Request) -> Result<Response, Refusal> {
+        let (mut head, body) = request.into_parts();
+        let whole = head.uri.path().strip_prefix(ROOT).unwrap_or_default().trim_matches('/').to_owned();
+        let within = whole.strip_prefix("session/").map(|rest| rest.split_once('/').unwrap_or((rest, "")));
+        let guest = within.and_then(|(id, _)| self.guests.lock().get(id).cloned());
+        let channel = within.and_then(|(_, path)| socket::channel(path, &head));
+        let has_key = channel.is_some() && guest.as_ref().is_some_and(|guest| guest.has_key(&head.uri));
+        if !has_key && !token::is_presented(&self.token, &head.headers) {
+            // A client that is still sending would see a broken connection, and not our answer.
+            let _ = to_bytes(body, 1 << 20).await;
+            return Err(Refusal::unauthenticated());
+        }
+        let (body, parameters) = read_body(&head.method, body).await?;
+        let Some((id, path)) = within.filter(|(_, path)| !climbs(path)) else {
+            return match (&*whole, &head.method) {
+                ("status", &Method::GET) => Ok(success(self.status())),
+                ("session", &Method::POST) => self.open(&head.headers, parameters).await,
+                ("status" | "session", method) => {
+                    Err(Refusal::new(Code::UnknownMethod, format!("{ROOT}/{whole} does not take {method}")))
+                }
+                _ => Err(Refusal::new(Code::UnknownCommand, format!("there is no command {ROOT}/{whole}"))),
+            };
+        };
+        if path.is_empty() && head.method == Method::DELETE {
+            return self.quit(id, guest.is_some()).await;
+        }
+        let (lease, guest) = self.find(id, guest)?;
+        if let Some(channel) = channel {
+            return socket::relay(&self, guest, channel, &mut head).await;
+        }
+        let path = head.uri.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"));
+        guest.obey(&lease, Command { method: head.method, path, body, parameters }, &head.headers).await
+    }
+
+    fn status(&self) -> Value {
+        let ready = !self.registry.farm.is_closed();
+        let message = if ready { "Touchline is ready" } else { "Touchline is shutting down" };
+        json!({ "ready": ready, "message": message, "touchline": VERSION })
+    }
+
+    fn find(&self, id: &str, guest: Option<Arc<Guest>>) -> Result<(Lease, Arc<Guest>), Refusal> {
+        let lease = self.registry.lease(id).map_err(|error| Refusal::new(Code::InvalidSessionId, error.message))?;
+        let other = || Refusal::new(Code::InvalidSessionId, "that session was not opened through WebDriver");
+        Ok((lease, guest.ok_or_else(other)?))
+    }
+
+    /// A test's clean-up does not fail because its browser has gone before.
+    async fn quit(&self, id: &str, is_guest: bool) -> Result<Response, Refusal> {
+        match self.registry.lease(id) {
+            Ok(lease) if is_guest => _ = lease.close(Some(false)).await,
+            Err(_) if self.registry.remembers(id) => {}
+            _ => _ = self.find(id, None)?,
+        }
+        Ok(success(Value::Null))
+    }
+}

@@ -1,0 +1,94 @@
+//! A WebDriver client's session: who is calling, and the way of one command.
+
+use std::sync::Arc;
+
+use axum::response::Response;
+use http::{HeaderMap, Uri};
+use parking_lot::Mutex;
+use percent_encoding::percent_decode;
+use serde_json::Value;
+use touchline_drivers::{
+    json::Fields,
+    relay::{Command, Relay},
+};
+use touchline_proto::{json, v1::Caller};
+use touchline_sdk::token;
+
+use super::{
+    policy::Policy,
+    reply::{self, Code, Refusal, success},
+    scribe::{Scribe, Verdict},
+    upload, wording,
+};
+use crate::registry::Entry;
+
+/// A `Caller` in JSON, percent-encoded.
+const CALLER_HEADER: &str = "touchline-caller";
+/// Takes a `Caller` for the commands that follow. Those on a socket have no headers.
+const CALLER_COMMAND: &str = "touchline/caller";
+
+pub struct Guest {
+    pub id: String,
+    pub relay: Arc<Relay>,
+    /// Opens this session's sockets, to which clients send no token.
+    pub key: String,
+    pub scribe: Scribe,
+    policy: Policy,
+    caller: Mutex<Caller>,
+}
+
+/// It only labels the command, so one that cannot be read is as good as none.
+pub fn caller_in(headers: &HeaderMap) -> Option<Caller> {
+    json::read(&percent_decode(headers.get(CALLER_HEADER)?.as_bytes()).decode_utf8_lossy()).ok()
+}
+
+impl Guest {
+    pub fn new(id: String, relay: Arc<Relay>, policy: Policy, caller: Caller) -> Self {
+        let caller = Mutex::new(Caller { stack: Vec::new(), ..caller });
+        Self { id, relay, key: token::generate(), scribe: Scribe::default(), policy, caller }
+    }
+
+    pub fn has_key(&self, uri: &Uri) -> bool {
+        let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        query.any(|(name, value)| name == "key" && token::is_same(&value, &self.key))
+    }
+
+    pub fn caller(&self) -> Caller {
+        self.caller.lock().clone()
+    }
+
+    pub fn check_url(&self, url: &str) -> Result<(), Refusal> {
+        if self.relay.is_local { self.policy.check_url(url) } else { Ok(()) }
+    }
+
+    pub async fn obey(&self, entry: &Entry, command: Command, headers: &HeaderMap) -> Result<Response, Refusal> {
+        if command.posts(CALLER_COMMAND) {
+            let caller =
+                json::read(&command.parameters.to_string()).map_err(|error| Refusal::invalid(error.message))?;
+            *self.caller.lock() = caller;
+            return Ok(success(Value::Null));
+        }
+        if self.relay.is_local && (command.posts("se/file") || command.posts("file")) {
+            return Ok(success(upload::store(&entry.session, command.parameters.text("file")).await?.into()));
+        }
+        let caller = caller_in(headers).inspect(|caller| self.caller.lock().attempt.clone_from(&caller.attempt));
+        let caller = caller.unwrap_or_else(|| self.caller());
+        let note = self.scribe.begin(entry, &caller, |names| wording::classic(&command, names)).await;
+        let answered = note.during(self.forward(entry, &command)).await;
+        self.scribe.end(entry, note, || match &answered {
+            Ok(answer) => Verdict::of(answer),
+            Err(refusal) => Verdict::refused(refusal.code.name(), &refusal.message),
+        });
+        answered.map(reply::relayed)
+    }
+
+    async fn forward(&self, entry: &Entry, command: &Command) -> Result<touchline_drivers::webdriver::Answer, Refusal> {
+        if command.path.split('?').next() == Some("url") {
+            self.check_url(command.parameters.text("url"))?;
+        }
+        self.relay.forward(command).await.map_err(|fault| match entry.session.ensure_open() {
+            Ok(()) => Refusal::new(Code::UnknownError, format!("the session's WebDriver server {fault}")),
+            Err(ending) => Refusal::new(Code::InvalidSessionId, ending.message),
+        })
+    }
+}
