@@ -48,6 +48,15 @@ def environment():
         yield
 
 
+@pytest.fixture
+def full_browser(monkeypatch):
+    """In place of the headless shell. Name it before `service`."""
+    monkeypatch.delenv("TOUCHLINE_CHROMIUM")
+    report = subprocess.run([PROGRAM, "doctor"], capture_output=True, text=True).stdout
+    monkeypatch.setenv("TEST_BROWSER", need(re.search("ok +full browser: (.*)", report), "full Chromium")[1])
+    monkeypatch.setenv("TOUCHLINE_CHROMIUM", str(ROOT / "scripts/loopback-browser"))
+
+
 def driver_program(name):
     return shutil.which(name) or shutil.which(ROOT / ".tools/bin" / name)
 

@@ -1,11 +1,13 @@
 // Who is making a call: the user's lines of code, and the test that is running. Traces show both.
 
-import { isAbsolute, sep } from "node:path";
+import { isAbsolute, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Init } from "./codec.js";
 import type * as v1 from "./generated/v1.js";
 
 export type Test = Init<v1.Test> & { id: string };
+
+export type Site = Init<v1.CallSite> & { file: string; line: number };
 
 interface Running {
   test: Test;
@@ -13,7 +15,7 @@ interface Running {
 }
 
 interface Runner {
-  runId?: string;
+  runId?: string | undefined;
   /** Outermost first. */
   running: Running[];
   /** For a runner that runs other code than the user wrote. */
@@ -47,25 +49,36 @@ function currentAttempt(): Running | undefined {
   return runner.running.every(isWithin) ? last : undefined;
 }
 
-function callSites(): Init<v1.CallSite>[] {
+export const isUsers = (file: string): boolean =>
+  isAbsolute(file) && !file.startsWith(__dirname + sep) && !/[\\/]node_modules[\\/]/.test(file);
+
+function fileAt(place: string): string {
+  if (place.startsWith("file:")) return fileURLToPath(place);
+  // Mocha shortens the paths in an error's stack.
+  return /^[^:<(]+\.\w+$/.test(place) ? resolve(place) : place;
+}
+
+/** The user's frames in the text of a stack. */
+export function sitesIn(stack: string): Site[] {
+  const sites = [...stack.matchAll(FRAME)].map(([, name = "", place = "", line, column]) => ({
+    file: fileAt(place),
+    line: Number(line),
+    column: Number(column),
+    function: name,
+  }));
+  return sites.filter(({ file }) => isUsers(file)).slice(0, MAX_FRAMES);
+}
+
+export function callSites(): Site[] {
   const depth = Error.stackTraceLimit;
   Error.stackTraceLimit = STACK_DEPTH;
   const stack = String(new Error().stack);
   Error.stackTraceLimit = depth;
-  const sites = [...(runner.mapStack?.(stack) ?? stack).matchAll(FRAME)].map(
-    ([, name = "", place = "", line, column]) => ({
-      file: place.startsWith("file:") ? fileURLToPath(place) : place,
-      line: Number(line),
-      column: Number(column),
-      function: name,
-    }),
-  );
-  const isUsers = (file: string) =>
-    isAbsolute(file) && !file.startsWith(__dirname + sep) && !/[\\/]node_modules[\\/]/.test(file);
-  return sites.filter(({ file }) => isUsers(file)).slice(0, MAX_FRAMES);
+  return sitesIn(runner.mapStack?.(stack) ?? stack);
 }
 
 /** The JSON of a `Caller`. */
-export function describeCaller(): string {
-  return JSON.stringify({ stack: callSites(), attempt: runner.runId && { runId: runner.runId, ...currentAttempt() } });
+export function describeCaller(stack = callSites(), unrecorded?: boolean): string {
+  const attempt = runner.runId && { runId: runner.runId, ...currentAttempt() };
+  return JSON.stringify({ stack, attempt, unrecorded });
 }

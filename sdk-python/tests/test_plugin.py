@@ -1,11 +1,8 @@
 """The pytest plugin, in pytest processes of its own."""
 
-import os
-import re
-
 import pytest
 from desktops import need_desktop
-from rig import PROGRAM, TOKEN, need, run
+from rig import TOKEN
 
 import touchline
 
@@ -111,11 +108,7 @@ def test_settings_come_from_the_ini_file_and_from_a_fixture(suite, pytester, ser
         assert client.sessions() == []
 
 
-def test_headed_opens_a_window(suite, display, monkeypatch):
-    report = run(
-        [PROGRAM, "doctor"], env={name: value for name, value in os.environ.items() if name != "TOUCHLINE_CHROMIUM"}
-    )
-    monkeypatch.setenv("TEST_BROWSER", need(re.search("ok +full browser: (.*)", report), "full Chromium")[1])
+def test_headed_opens_a_window(suite, display, full_browser, monkeypatch):
     monkeypatch.setenv("DISPLAY", display)
     source = "def test_window(web): assert 'Headless' not in web.evaluate('navigator.userAgent')"
     suite(source, "--touchline-headed").assert_outcomes(passed=1)

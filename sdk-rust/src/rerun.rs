@@ -16,6 +16,10 @@ use crate::files::file_error;
 
 /// Tells a rerun's runner which run to join.
 pub const RUN_ID_VARIABLE: &str = "TOUCHLINE_RUN_ID";
+/// Tells it the test's id, for a runner whose own filters cannot tell all tests apart.
+pub const TEST_ID_VARIABLE: &str = "TOUCHLINE_TEST_ID";
+/// Stands for the service's token in a registered variable.
+const TOKEN_MARK: &str = "<the service's token>";
 const FOLDER: &str = "reruns";
 const CREDENTIAL_WORDS: [&str; 10] =
     ["MASKED_", "PASS", "PWD", "SECRET", "TOKEN", "KEY", "AUTH_", "CREDENTIAL", "COOKIE", "_PW"];
@@ -28,6 +32,9 @@ pub struct Registration {
     pub env: BTreeMap<String, String>,
     /// The program and its arguments, by the test's id.
     pub commands: BTreeMap<String, Vec<String>>,
+    /// The service's. A variable that holds it, as a WebDriver URL does, is stored without it.
+    #[serde(skip_serializing)]
+    pub token: String,
 }
 
 #[derive(Debug, Default)]
@@ -57,7 +64,19 @@ fn is_credential(name: &str, value: &str) -> bool {
 
 /// Variables that look like credentials are left out: a rerun has those of the service.
 pub fn register(data_dir: &Path, run_id: &str, mut registration: Registration) -> Result<()> {
-    registration.env.retain(|name, value| !is_credential(name, value));
+    let token = &registration.token;
+    registration.env.retain(|name, value| {
+        let is_in_url = value.contains(&format!(":{token}@"));
+        let holds_token = !token.is_empty() && (value == token || is_in_url);
+        if holds_token {
+            *value = if is_in_url {
+                value.replace(&format!(":{token}@"), &format!(":{TOKEN_MARK}@"))
+            } else {
+                TOKEN_MARK.into()
+            };
+        }
+        holds_token || !is_credential(name, value)
+    });
     let file = file(data_dir, run_id)?;
     let append = || {
         fs::create_dir_all(data_dir.join(FOLDER))?;
@@ -77,7 +96,7 @@ pub fn is_registered(data_dir: &Path, run_id: &str) -> bool {
     file(data_dir, run_id).is_ok_and(|file| file.is_file())
 }
 
-pub fn find(data_dir: &Path, run_id: &str, test_id: &str) -> Result<Rerun> {
+pub fn find(data_dir: &Path, run_id: &str, test_id: &str, token: &str) -> Result<Rerun> {
     let lines = fs::read_to_string(file(data_dir, run_id)?).unwrap_or_default();
     let mut found = Rerun::default();
     for mut line in lines.lines().filter_map(|line| serde_json::from_str::<Registration>(line).ok()) {
@@ -85,6 +104,8 @@ pub fn find(data_dir: &Path, run_id: &str, test_id: &str) -> Result<Rerun> {
         found.folder = line.folder.unwrap_or(found.folder);
         found.command = line.commands.remove(test_id).unwrap_or(found.command);
     }
+    found.env.values_mut().for_each(|value| *value = value.replace(TOKEN_MARK, token));
+    found.env.insert(TEST_ID_VARIABLE.into(), test_id.into());
     let message = format!("no runner that shares this service's data folder has registered a rerun of {test_id:?}");
     if found.command.is_empty() { Err(Error::new(Reason::NotFound, message)) } else { Ok(found) }
 }

@@ -77,16 +77,19 @@ impl Hub {
         let (mut head, body) = request.into_parts();
         let whole = head.uri.path().strip_prefix(ROOT).unwrap_or_default().trim_matches('/').to_owned();
         let within = whole.strip_prefix("session/").map(|rest| rest.split_once('/').unwrap_or((rest, "")));
-        let guest = within.and_then(|(id, _)| self.guests.lock().get(id).cloned());
-        let channel = within.and_then(|(_, path)| socket::channel(path, &head));
-        let has_key = channel.is_some() && guest.as_ref().is_some_and(|guest| guest.has_key(&head.uri));
+        let (handle, path) = within.unwrap_or_default();
+        let (id, key) = handle.split_once(guest::KEY_MARK).map_or((handle, None), |(id, key)| (id, Some(key.into())));
+        let (guest, channel) = (self.guests.lock().get(id).cloned(), socket::channel(path, &head));
+        let key: Option<String> = key.or_else(|| socket::key(&head.uri).filter(|_| channel.is_some()));
+        // Without a guest, all that can come of it is to hear that the session has ended.
+        let has_key = key.is_some_and(|key| guest.as_ref().is_none_or(|guest| token::is_same(&key, &guest.key)));
         if !has_key && !token::is_presented(&self.token, &head.headers) {
             // A client that is still sending would see a broken connection, and not our answer.
             let _ = to_bytes(body, 1 << 20).await;
             return Err(Refusal::unauthenticated());
         }
         let (body, parameters) = read_body(&head.method, body).await?;
-        let Some((id, path)) = within.filter(|(_, path)| !climbs(path)) else {
+        if within.is_none() || climbs(path) {
             return match (&*whole, &head.method) {
                 ("status", &Method::GET) => Ok(success(self.status())),
                 ("session", &Method::POST) => self.open(&head.headers, parameters).await,
@@ -95,7 +98,7 @@ impl Hub {
                 }
                 _ => Err(Refusal::new(Code::UnknownCommand, format!("there is no command {ROOT}/{whole}"))),
             };
-        };
+        }
         if path.is_empty() && head.method == Method::DELETE {
             return self.quit(id, guest.is_some()).await;
         }

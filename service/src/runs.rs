@@ -33,6 +33,8 @@ const MAX_ERROR_CHARS: usize = 20_000;
 pub struct Runs {
     store: Arc<Store>,
     data_dir: PathBuf,
+    /// For reruns.
+    token: String,
     joined: Mutex<HashMap<String, Weak<Joined>>>,
     stopping: CancellationToken,
     tasks: TaskTracker,
@@ -90,9 +92,9 @@ fn key(attempt: &Attempt) -> Option<(String, u32)> {
 }
 
 impl Runs {
-    pub fn new(store: Store, data_dir: PathBuf) -> Self {
+    pub fn new(store: Store, data_dir: PathBuf, token: String) -> Self {
         let (joined, stopping, tasks) = Default::default();
-        Self { store: store.into(), data_dir, joined, stopping, tasks }
+        Self { store: store.into(), data_dir, token, joined, stopping, tasks }
     }
 
     /// Runs work on the store off the threads that answer calls.

@@ -57,7 +57,7 @@ pub async fn run(settings: Settings, announce: impl FnOnce(&str), stop_asked: im
         farm.wake();
     }
     let apps = farm.apps.routes();
-    let runs = Arc::new(Runs::new(Store::new(data_dir.join("traces"), limits), data_dir));
+    let runs = Arc::new(Runs::new(Store::new(data_dir.join("traces"), limits), data_dir, token.clone()));
     let registry = Arc::new(Registry::new(drivers, runs, farm, access));
 
     let stopped = CancellationToken::new();

@@ -1037,7 +1037,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     url: ["string", "plain", ""],
     trace: ["TraceLevel", "plain", ""],
     deviceId: ["string", "plain", ""],
-    appiumSessionId: ["string", "plain", ""] },
+    appiumSessionId: ["string", "plain", ""],
+    webdriverClient: ["string", "plain", ""] },
   GetServiceInfoRequest: { },
   GetServiceInfoResponse: {
     version: ["string", "plain", ""],
@@ -1297,7 +1298,16 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     attempt: ["Attempt", "optional", ""],
     output: ["Output", "list", ""],
     sources: ["SourceFile", "list", ""],
-    attachments: ["Attachment", "list", ""] },
+    attachments: ["Attachment", "list", ""],
+    steps: ["RunnerStep", "list", ""] },
+  RunnerStep: {
+    title: ["string", "plain", ""],
+    detail: ["string", "plain", ""],
+    stack: ["CallSite", "list", ""],
+    age: ["duration", "optional", ""],
+    duration: ["duration", "optional", ""],
+    error: ["string", "plain", ""],
+    isAssertion: ["bool", "plain", ""] },
   ReportAttemptResponse: {
     trace: ["Trace", "optional", ""] },
   ListRunsRequest: {

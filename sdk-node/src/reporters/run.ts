@@ -4,10 +4,10 @@ import { randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { Test } from "../caller.js";
+import type { Site, Test } from "../caller.js";
 import type { Stream } from "../channel.js";
 import { type Client, connect } from "../client.js";
-import { notOneOf } from "../codec.js";
+import { type Init, notOneOf } from "../codec.js";
 import { TouchlineError } from "../failure.js";
 import { ENUMS } from "../generated/schema.js";
 import type * as v1 from "../generated/v1.js";
@@ -21,19 +21,53 @@ export interface Ending {
   /** In milliseconds. */
   duration: number;
   output: v1.Output[];
+  steps?: Step[];
+  /** The user's files that its calls came from. */
+  files?: Iterable<string>;
+}
+
+export interface Step {
+  title: string;
+  detail: string;
+  stack: Site[];
+  /** By `now`. */
+  began: number;
+  ended: number;
+  error: string;
+  isAssertion: boolean;
+}
+
+export interface Service {
+  url: string;
+  token?: string | undefined;
 }
 
 const POLICIES = Object.keys(ENUMS.Retention ?? {})
   .slice(1)
   .map((name) => name.replaceAll("_", "-"));
 const MAX_TEXT_CHARS = 200_000;
-const OWN_VARIABLES = /^(TOUCHLINE_RUN_ID|TOUCHLINE_NODE_TEST|NODE_TEST_CONTEXT|VITEST.*)$/;
+const MAX_SOURCE_BYTES = 1 << 20;
+const OWN_VARIABLES = /^(TOUCHLINE_(RUN_ID|TEST_ID|COMMAND|NODE_TEST)|NODE_TEST_CONTEXT|VITEST.*)$/;
 /** As it was before any run shared its service through it. */
 const environment = { ...process.env };
 
 const sendable = (text: string) => stripVTControlCharacters(text).slice(-MAX_TEXT_CHARS).toWellFormed();
 
-export const escapePattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+export const escapePattern = (text: string): string =>
+  text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replaceAll("\n", "\\n");
+
+/** In milliseconds. A test's fake timers do not reach it. */
+export const now: () => number = performance.now.bind(performance);
+
+function stepMessage({ title, detail, stack, began, ended, error, isAssertion }: Step): Init<v1.RunnerStep> {
+  const texts = { title, detail: sendable(detail), error: sendable(error) };
+  return { ...texts, stack, isAssertion, age: now() - began, duration: ended - began };
+}
+
+async function sourceOf(file: string): Promise<Init<v1.SourceFile>[]> {
+  const content = await readFile(file).catch(() => undefined);
+  return content && content.length <= MAX_SOURCE_BYTES ? [{ file, text: { mimeType: "text/plain", content } }] : [];
+}
 
 export class Run {
   readonly id = environment.TOUCHLINE_RUN_ID || randomBytes(6).toString("hex");
@@ -44,12 +78,23 @@ export class Run {
   readonly #kept = new Map<string, string>();
   readonly #warnings = new Set<string>();
 
-  /** Joins the run, and points this process's environment at its service, so that the tests' processes share that. */
-  async begin(runner: string, policy: string | undefined, stop: () => void): Promise<void> {
+  /** For the commands that open its traces, when the environment does not name the service. */
+  #urlOption = "";
+
+  get isJoined(): boolean {
+    return this.#membership !== undefined;
+  }
+
+  /**
+   * Joins the run, and points this process's environment at its service, so that the tests' processes share that.
+   * Without a `service`, that is the environment's or a private one.
+   */
+  async begin(runner: string, policy: string | undefined, stop: () => void, service?: Service): Promise<void> {
     const wanted = policy || environment.TOUCHLINE_TRACE || "retain-on-failure";
     if (!POLICIES.includes(wanted)) throw notOneOf("TOUCHLINE_TRACE", POLICIES, wanted);
     try {
-      this.#client = await connect();
+      this.#client = await connect(service?.url, { token: service?.token });
+      this.#urlOption = service && !environment.TOUCHLINE_URL ? ` --url ${service.url}` : "";
       const retention = wanted.replaceAll("-", "_") as v1.Retention;
       const run = { id: this.id, name: basename(process.cwd()), runner, retention };
       this.#membership = await this.#client.api.trace.joinRun({ run });
@@ -57,7 +102,9 @@ export class Run {
       const { url, token } = await this.#client.address();
       Object.assign(process.env, { TOUCHLINE_URL: url }, token && { TOUCHLINE_TOKEN: token });
       const env = Object.entries(environment).filter(([name]) => !OWN_VARIABLES.test(name));
-      this.#register({ folder: process.cwd(), env: Object.fromEntries(env) });
+      // A worker's environment is not one to start the runner with.
+      if (!environment.TOUCHLINE_COMMAND)
+        this.#register({ folder: process.cwd(), env: Object.fromEntries(env), token });
     } catch (error) {
       this.#warn(error);
     }
@@ -96,14 +143,16 @@ export class Run {
     this.#send((client) => client.api.trace.reportAttempt({ attempt: { runId: this.id, test, verdict: "running" } }));
   }
 
-  reportEnd({ output, error, ...ending }: Ending): void {
-    const file = ending.test.location?.file;
+  reportEnd({ output, error, steps = [], files = [], ...ending }: Ending): void {
+    const stepFiles = steps.flatMap(({ stack }) => stack.map(({ file }) => file));
+    const wanted = ending.verdict === "skipped" ? [] : [ending.test.location?.file ?? "", ...files, ...stepFiles];
     this.#send(async (client) => {
-      const content = file && ending.verdict !== "skipped" && (await readFile(file).catch(() => undefined));
+      const sources = (await Promise.all([...new Set(wanted)].map(sourceOf))).flat();
       const { trace } = await client.api.trace.reportAttempt({
         attempt: { runId: this.id, ...ending, error: sendable(error) },
         output: output.map(({ stream, text }) => ({ stream, text: sendable(text) })),
-        sources: content ? [{ file, text: { mimeType: "text/plain", content } }] : [],
+        sources,
+        steps: steps.map(stepMessage),
       });
       const name =
         [...(ending.test.suites ?? []), ending.test.name].join(" > ") +
@@ -111,6 +160,13 @@ export class Run {
       if (trace) this.#kept.set(trace.id, `${trace.verdict}: ${name.replace(/\p{Cc}/gu, " ")}`);
       if (trace?.warning) this.#warnings.add(trace.warning);
     });
+  }
+
+  /** Gives them once. */
+  takeWarnings(): string[] {
+    const lines = [...this.#warnings].map((warning) => `warning: ${warning}`);
+    this.#warnings.clear();
+    return lines;
   }
 
   /** Gives the text that says how to open the traces that were kept. */
@@ -128,8 +184,8 @@ export class Run {
       if (environment[name] === undefined) delete process.env[name];
     }
     const lines = [
-      ...[...this.#kept].map(([id, what]) => `npx touchline trace show ${id}  # ${what}`),
-      ...[...this.#warnings].map((warning) => `warning: ${warning}`),
+      ...[...this.#kept].map(([id, what]) => `npx touchline trace show ${id}${this.#urlOption}  # ${what}`),
+      ...this.takeWarnings(),
     ];
     return lines.length > 0 ? `\nTouchline traces:\n${lines.join("\n")}\n` : "";
   }

@@ -2,14 +2,16 @@
 
 import { beforeEach, inject } from "vitest";
 import { beginAttempt, runner } from "../caller.js";
+import { labelSelenium } from "./wire.js";
 
 declare module "vitest" {
   interface ProvidedContext {
-    touchlineRun: string;
+    touchline: { runId: string; selenium: boolean };
   }
 }
 
-runner.runId = inject("touchlineRun");
+runner.runId = inject("touchline").runId;
+if (inject("touchline").selenium) labelSelenium();
 // Vitest runs what it has compiled, and has no public way to map a stack back.
 const { __vitest_worker__: worker } = globalThis as {
   __vitest_worker__?: { onFilterStackTrace?: (stack: string) => string };

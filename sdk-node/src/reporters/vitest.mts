@@ -3,15 +3,19 @@
 import { fileURLToPath } from "node:url";
 import type { UserConsoleLog } from "vitest";
 import type { Reporter, TestCase, TestModule, TestSuite, Vitest } from "vitest/node";
-import type { Test } from "../caller.js";
+import { isUsers, type Test } from "../caller.js";
 import type * as v1 from "../generated/v1.js";
 import { escapePattern, Run } from "./run.js";
+import { failureStep } from "./tracker.js";
+import { serviceFor } from "./wire.js";
 
 const SETUP = fileURLToPath(new URL("vitest-setup.mjs", import.meta.url));
 
 export interface Options {
   /** Which attempts keep their traces. By default `TOUCHLINE_TRACE`, or else "retain-on-failure". */
   trace?: string;
+  /** The tests use selenium-webdriver, through the endpoint of a service that is running. */
+  selenium?: boolean;
 }
 
 function namesOf(entity: TestCase | TestSuite): string[] {
@@ -42,11 +46,13 @@ export default class TouchlineReporter implements Reporter {
   async onTestRunStart(): Promise<void> {
     this.#run = new Run();
     this.#isStopping = false;
-    await this.#run.begin("Vitest", this.options.trace, () => {
+    const { trace, selenium = false } = this.options;
+    const stop = () => {
       this.#isStopping = true;
       void this.#vitest?.cancelCurrentRun("keyboard-input");
-    });
-    for (const project of this.#vitest?.projects ?? []) project.provide("touchlineRun", this.#run.id);
+    };
+    await this.#run.begin("Vitest", trace, stop, selenium ? serviceFor() : undefined);
+    for (const project of this.#vitest?.projects ?? []) project.provide("touchline", { runId: this.#run.id, selenium });
   }
 
   onTestModuleCollected(module: TestModule): void {
@@ -57,7 +63,8 @@ export default class TouchlineReporter implements Reporter {
       ...[process.execPath, process.argv[1] ?? "", "run", module.moduleId, `--root=${root}`],
       ...(configFile ? [`--config=${configFile}`] : []),
       ...(module.project.name ? [`--project=${module.project.name}`] : []),
-      ...["--reporter=default", `--reporter=${fileURLToPath(import.meta.url)}`],
+      // Only the configuration can give the reporter its options.
+      ...(this.options.selenium ? [] : ["--reporter=default", `--reporter=${fileURLToPath(import.meta.url)}`]),
       `--testNamePattern=^ ?${namesOf(test).map(escapePattern).join("( | > )")}$`,
     ];
     this.#run.registerReruns(Object.fromEntries(tests.map((test) => [test.id, command(test)])));
@@ -77,6 +84,12 @@ export default class TouchlineReporter implements Reporter {
     // Vitest calls a test that it has cut short skipped. With no report, the service calls it interrupted.
     if (state === "pending" || (state === "skipped" && this.#isStopping)) return;
     const texts = errors.map((error) => error.stack ?? error.message);
+    const steps = errors.map((error) =>
+      failureStep(
+        error,
+        error.stacks?.filter(({ file }) => isUsers(file)).map(({ file, line }) => ({ file, line })),
+      ),
+    );
     const hasOneEach = texts.length === retryCount + Number(state === "failed");
     for (let number = 0; number <= retryCount; number++) {
       const verdict = number < retryCount ? "failed" : state;
@@ -89,6 +102,8 @@ export default class TouchlineReporter implements Reporter {
         error,
         duration: duration / (retryCount + 1),
         output,
+        steps:
+          verdict === "failed" && this.options.selenium ? steps.slice(...(hasOneEach ? [number, number + 1] : [])) : [],
       });
     }
     this.#output.delete(test.id);

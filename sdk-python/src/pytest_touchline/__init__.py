@@ -1,4 +1,4 @@
-"""Touchline's pytest plugin. Until a test asks for one of its fixtures, it does not even import `touchline`."""
+"""Touchline's pytest plugin. Until a test uses one of its fixtures or the WebDriver endpoint, it does not even import `touchline`."""
 
 from __future__ import annotations
 

@@ -17,14 +17,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
-from . import _tests
+from . import _selenium, _tests
 
 if TYPE_CHECKING:
     from touchline import Client, Stream, v1
 
 _TESTS_PER_CALL = 2000
 # They describe one process of one run.
-_OWN_VARIABLES = ("PYTEST_XDIST", "PYTEST_CURRENT_TEST", "PYTEST_VERSION", "TOUCHLINE_RUN_ID")
+_OWN_VARIABLES = ("PYTEST_XDIST", "PYTEST_CURRENT_TEST", "PYTEST_VERSION", "TOUCHLINE_RUN_ID", "TOUCHLINE_TEST_ID")
 
 
 @dataclass
@@ -32,10 +32,12 @@ class _Attempt:
     item: pytest.Item
     number: int
     reports: list[pytest.TestReport] = field(default_factory=list)
+    # Set once it has sent a WebDriver command: what it has raised, with the time of that.
+    failures: list[tuple[pytest.ExceptionInfo[BaseException], float]] | None = None
 
 
 class Run:
-    """A pytest plugin. It joins the run when a test first asks for the client, and until then only keeps notes."""
+    """A pytest plugin. It joins the run when a test first uses the service, and until then only keeps notes."""
 
     def __init__(self, config: pytest.Config, url: str | None, policy: str) -> None:
         self._config, self._url, self._policy = config, url, policy
@@ -52,15 +54,30 @@ class Run:
         # The traces of the latest test's attempts.
         self._kept: list[v1.Trace] = []
         self._summary: dict[str, list[str]] = {}
+        self._token: str | None = None
+        self._has_seen_hub = False
 
     def client(self) -> Client:
         import touchline
 
         if self._client is None:
-            self._client = touchline.connect(self._url)
+            self._client = touchline.connect(self._url, token=self._token)
             with self._tolerantly():
                 self._join(self._client)
         return self._client
+
+    def _on_hub(self, url: str, token: str | None) -> bool:
+        # A driver that a module makes as it is loaded comes before the tests are known.
+        if self._current and not self._has_seen_hub:
+            self._has_seen_hub = True
+            named = self._url or os.environ.get("TOUCHLINE_URL")
+            if not self._client and named in (None, url):
+                self._url, self._token = url, token
+            with self._tolerantly():
+                self.client()
+        if self._current and self._current.failures is None:
+            self._current.failures = []
+        return self._membership is not None
 
     @contextlib.contextmanager
     def _tolerantly(self) -> Iterator[None]:
@@ -87,7 +104,8 @@ class Run:
             client.api.trace.report_attempt(_tests.failed_collection(self._id, report))
         for attempt in self._unreported:
             self._report_end(client, attempt)
-        if self._worker.get("workerid", "gw0") == "gw0":
+        # Nothing makes the first worker join for tests that use WebDriver.
+        if self._worker.get("workerid", "gw0") == "gw0" or self._has_seen_hub:
             self._register_reruns(items)
 
     def _await_stop(self, membership: Stream[v1.JoinRunResponse]) -> None:
@@ -107,6 +125,7 @@ class Run:
         arguments = [str(each) for each in called.args if not str(each).startswith("--touchline-only=")]
         registration = {
             "folder": str(called.dir),
+            "token": self._token or "",
             "env": {
                 name: value
                 for name, value in os.environ.items()
@@ -134,7 +153,10 @@ class Run:
     def _report_end(self, client: Client, attempt: _Attempt) -> None:
         from touchline import NotFoundError, v1
 
-        request = _tests.ending(self._message(attempt), attempt.item, attempt.reports)
+        request = _tests.ending(self._message(attempt), attempt.reports)
+        if attempt.failures is not None or "touchline_client" in getattr(attempt.item, "fixturenames", ()):
+            request.steps = [_tests.failure_step(*failure) for failure in attempt.failures or []]
+            _tests.add_evidence(request, attempt.item, attempt.reports[-1])
         latest = client.api.trace.report_attempt(request).trace
         earlier, self._kept = self._kept if attempt.number > 0 else [], []
         # A retry may have made them unwanted.
@@ -154,6 +176,7 @@ class Run:
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
+        session.config.add_cleanup(_selenium.watch(self._on_hub))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -172,10 +195,14 @@ class Run:
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    def pytest_runtest_makereport(
+        self, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if attempt := self._current:
             attempt.reports.append(report)
+            if report.failed and call.excinfo and attempt.failures is not None:
+                attempt.failures.append((call.excinfo, call.stop))
         if attempt and report.when == "teardown":
             self._current = None
             lines: list[str] = []

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import time
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -42,7 +44,7 @@ def test_of(item: pytest.Item) -> v1.Test:
     )
 
 
-def ending(attempt: v1.Attempt, item: pytest.Item, reports: Sequence[pytest.TestReport]) -> v1.ReportAttemptRequest:
+def ending(attempt: v1.Attempt, reports: Sequence[pytest.TestReport]) -> v1.ReportAttemptRequest:
     """From the reports of its setup, its call and its teardown."""
     from touchline import v1
 
@@ -51,15 +53,37 @@ def ending(attempt: v1.Attempt, item: pytest.Item, reports: Sequence[pytest.Test
     attempt.verdict = "failed" if failed else "skipped" if skipped else "passed" if has_ended else "interrupted"
     attempt.error = _sendable("\n\n".join(map(_account, failed or skipped)))
     attempt.duration = timedelta(seconds=sum(each.duration for each in reports))
-    request = v1.ReportAttemptRequest(attempt=attempt)
-    if "touchline_client" in getattr(item, "fixturenames", ()):
-        last = reports[-1]
-        streams = {"stdout": last.capstdout, "stderr": last.capstderr, "log": last.caplog}
-        request.output = [v1.Output(stream=name, text=_sendable(text)) for name, text in streams.items() if text]
-        if item.path.is_file() and item.path.stat().st_size <= _MAX_SOURCE_BYTES:
-            text = v1.Blob(mime_type="text/plain", content=item.path.read_bytes())
-            request.sources = [v1.SourceFile(file=_sendable(str(item.path)), text=text)]
-    return request
+    return v1.ReportAttemptRequest(attempt=attempt)
+
+
+def add_evidence(request: v1.ReportAttemptRequest, item: pytest.Item, last: pytest.TestReport) -> None:
+    """Its output, and the files that its calls and failures are in."""
+    from touchline import _caller, v1
+
+    streams = {"stdout": last.capstdout, "stderr": last.capstderr, "log": last.caplog}
+    request.output = [v1.Output(stream=name, text=_sendable(text)) for name, text in streams.items() if text]
+    failed_in = [site.file for step in request.steps for site in step.stack]
+    for path in map(Path, dict.fromkeys([str(item.path), *failed_in, *_caller.take_files()])):
+        if path.is_file() and path.stat().st_size <= _MAX_SOURCE_BYTES:
+            text = v1.Blob(mime_type="text/plain", content=path.read_bytes())
+            request.sources.append(v1.SourceFile(file=_sendable(str(path)), text=text))
+
+
+def failure_step(raised: pytest.ExceptionInfo[BaseException], when: float) -> v1.RunnerStep:
+    from touchline import _caller, v1
+
+    frames = [(_caller.users_file(str(entry.path)), entry) for entry in reversed(raised.traceback)]
+    said = _sendable(str(raised.value) or raised.typename)
+    return v1.RunnerStep(
+        title="Expect" if raised.errisinstance(AssertionError) else "Throw",
+        detail=said.strip().partition("\n")[0].removeprefix("assert "),
+        stack=[v1.CallSite(file=_sendable(file), line=it.lineno + 1, function=it.name) for file, it in frames if file][
+            :8
+        ],
+        age=timedelta(seconds=max(time.time() - when, 0)),
+        error=f"{raised.typename}: {said}",
+        is_assertion=True,
+    )
 
 
 def failed_collection(run_id: str, report: pytest.CollectReport) -> v1.ReportAttemptRequest:

@@ -26,6 +26,7 @@ _LIBRARIES = tuple(
 
 # Not a context variable, since a test's threads belong to it too.
 _attempt: Any = None
+_files: set[str] = set()
 _unrecorded = ContextVar("unrecorded", default=False)
 
 
@@ -45,10 +46,17 @@ def unrecorded() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _users_file(name: str) -> str | None:
+def users_file(name: str) -> str | None:
     path = os.path.abspath(name)
     is_library = name.startswith("<") or path.startswith(_LIBRARIES) or f"{os.sep}site-packages{os.sep}" in path
     return None if is_library else path
+
+
+def take_files() -> list[str]:
+    """The user's files that calls have come from since the last time."""
+    taken = sorted(_files)
+    _files.difference_update(taken)
+    return taken
 
 
 def describe() -> str:
@@ -56,7 +64,8 @@ def describe() -> str:
     stack: list[dict[str, Any]] = []
     frame: FrameType | None = sys._getframe(1)
     while frame and len(stack) < _MAX_FRAMES:
-        if file := _users_file(frame.f_code.co_filename):
+        if file := users_file(frame.f_code.co_filename):
             stack.append({"file": file, "line": frame.f_lineno or 0, "function": frame.f_code.co_name})
+            _files.add(file)
         frame = frame.f_back
     return json.dumps({"stack": stack, "attempt": _attempt, "unrecorded": _unrecorded.get()})

@@ -1038,7 +1038,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("url", "url", "string", "plain", ""),
         ("trace", "trace", "TraceLevel", "plain", ""),
         ("device_id", "deviceId", "string", "plain", ""),
-        ("appium_session_id", "appiumSessionId", "string", "plain", "")],
+        ("appium_session_id", "appiumSessionId", "string", "plain", ""),
+        ("webdriver_client", "webdriverClient", "string", "plain", "")],
     "GetServiceInfoRequest": [],
     "GetServiceInfoResponse": [
         ("version", "version", "string", "plain", ""),
@@ -1298,7 +1299,16 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("attempt", "attempt", "Attempt", "optional", ""),
         ("output", "output", "Output", "list", ""),
         ("sources", "sources", "SourceFile", "list", ""),
-        ("attachments", "attachments", "Attachment", "list", "")],
+        ("attachments", "attachments", "Attachment", "list", ""),
+        ("steps", "steps", "RunnerStep", "list", "")],
+    "RunnerStep": [
+        ("title", "title", "string", "plain", ""),
+        ("detail", "detail", "string", "plain", ""),
+        ("stack", "stack", "CallSite", "list", ""),
+        ("age", "age", "duration", "optional", ""),
+        ("duration", "duration", "duration", "optional", ""),
+        ("error", "error", "string", "plain", ""),
+        ("is_assertion", "isAssertion", "bool", "plain", "")],
     "ReportAttemptResponse": [
         ("trace", "trace", "Trace", "optional", "")],
     "ListRunsRequest": [

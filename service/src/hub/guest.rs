@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::response::Response;
-use http::{HeaderMap, Uri};
+use http::{HeaderMap, header::USER_AGENT};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode;
 use serde_json::Value;
@@ -27,10 +27,12 @@ const CALLER_HEADER: &str = "touchline-caller";
 /// Takes a `Caller` for the commands that follow. Those on a socket have no headers.
 const CALLER_COMMAND: &str = "touchline/caller";
 
+pub const KEY_MARK: char = '_';
+
 pub struct Guest {
     pub id: String,
     pub relay: Arc<Relay>,
-    /// Opens this session's sockets, to which clients send no token.
+    /// Stands in for the token in this session alone. Clients send no token to a socket.
     pub key: String,
     pub scribe: Scribe,
     policy: Policy,
@@ -48,9 +50,10 @@ impl Guest {
         Self { id, relay, key: token::generate(), scribe: Scribe::default(), policy, caller }
     }
 
-    pub fn has_key(&self, uri: &Uri) -> bool {
-        let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-        query.any(|(name, value)| name == "key" && token::is_same(&value, &self.key))
+    /// The session's id for its client. WebdriverIO sends its password only once, so its id holds the key.
+    pub fn handle(&self, headers: &HeaderMap) -> String {
+        let is_webdriverio = headers.get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"webdriver/"));
+        if is_webdriverio { format!("{}{KEY_MARK}{}", self.id, self.key) } else { self.id.clone() }
     }
 
     pub fn caller(&self) -> Caller {

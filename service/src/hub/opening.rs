@@ -70,7 +70,7 @@ impl Hub {
         let guest = opened.map_err(|error| Refusal::not_created(error.to_string()))??;
         let mut capabilities = guest.relay.capabilities.clone();
         socket::redirect(&mut capabilities, &guest, headers);
-        Ok(success(json!({ "sessionId": guest.id, "capabilities": capabilities })))
+        Ok(success(json!({ "sessionId": guest.handle(headers), "capabilities": capabilities })))
     }
 
     fn plan(&self, headers: &HeaderMap, request: &Value) -> Result<Plan, Refusal> {
@@ -108,6 +108,7 @@ impl Hub {
         let entry = self.registry.admit(session, share, terms, !callers.is_closed()).upgrade();
         let entry = entry.ok_or_else(|| Refusal::not_created("the session ended as soon as it had begun"))?;
         let guest = Arc::new(Guest::new(entry.info.id.clone(), relay, policy, caller));
+        entry.session.secrets().learn(&guest.key);
         self.guests.lock().insert(guest.id.clone(), guest.clone());
         tokio::spawn(async move {
             entry.session.ended().await;

@@ -10,7 +10,7 @@ use axum::{
     response::Response,
 };
 use futures::{SinkExt, StreamExt};
-use http::{HeaderMap, header, request::Parts};
+use http::{HeaderMap, Uri, header, request::Parts};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -35,6 +35,11 @@ const BACKLOG: usize = 256;
 /// The one that a request wants to open.
 pub fn channel(path: &str, head: &Parts) -> Option<Channel> {
     Channel::ALL.into_iter().find(|channel| channel.path() == path && head.headers.contains_key(header::UPGRADE))
+}
+
+pub fn key(uri: &Uri) -> Option<String> {
+    let mut query = url::form_urlencoded::parse(uri.query()?.as_bytes());
+    query.find(|(name, _)| name == "key").map(|(_, key)| key.into_owned())
 }
 
 /// Puts our addresses in place of the sockets' own, as the client reaches us.

@@ -29,11 +29,11 @@ impl Runs {
     }
 
     pub async fn rerun(self: &Arc<Self>, RerunTestRequest { run_id, test_id }: RerunTestRequest) -> Result<Run> {
-        let data_dir = self.data_dir.clone();
+        let (data_dir, token) = (self.data_dir.clone(), self.token.clone());
         let (original, registered, output) = self
             .with_store(move |store| {
                 let run = store.runs().get(&run_id)?;
-                Ok((run, rerun::find(&data_dir, &run_id, &test_id)?, store.scratch_file()?))
+                Ok((run, rerun::find(&data_dir, &run_id, &test_id, &token)?, store.scratch_file()?))
             })
             .await?;
         let run = Run {

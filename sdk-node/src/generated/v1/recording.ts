@@ -112,7 +112,10 @@ export interface TraceEvent {
 export interface Action {
   /** Rises within a trace, from 1. */
   id: number;
-  /** The RPC, such as "Click". An assertion is "Expect". */
+  /**
+   * The RPC, such as "Click". An assertion is "Expect". A WebDriver command has that of the nearest RPC, or else
+   * "Command", and a runner's step has "Step".
+   */
   method: string;
   /** Such as "Get storage". */
   title: string;
@@ -122,7 +125,7 @@ export interface Action {
   detail: string;
   /** The user's code, innermost first. */
   stack: CallSite[];
-  /** In protobuf's JSON. Empty for a request of over 1 MiB. */
+  /** In protobuf's JSON, or a WebDriver command's parameters. Empty for a request of over 1 MiB. */
   requestJson: string;
   finished: boolean;
   durationMs: number;

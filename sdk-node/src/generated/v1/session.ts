@@ -31,6 +31,8 @@ export interface Session {
   deviceId: string;
   /** For MobileOptions.attach_session_id, after detaching. */
   appiumSessionId: string;
+  /** Set when a WebDriver client drives the session: its User-Agent. Others can only watch it, read its logs and close it. */
+  webdriverClient: string;
 }
 
 export type GetServiceInfoRequest = Record<string, never>;

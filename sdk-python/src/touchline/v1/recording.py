@@ -129,7 +129,9 @@ class Action:
     id: int = 0
     """Rises within a trace, from 1."""
     method: str = ""
-    """The RPC, such as "Click". An assertion is "Expect"."""
+    """The RPC, such as "Click". An assertion is "Expect". A WebDriver command has that of the nearest RPC, or else
+    "Command", and a runner's step has "Step".
+    """
     title: str = ""
     """Such as "Get storage"."""
     target: str = ""
@@ -139,7 +141,7 @@ class Action:
     stack: list[CallSite] = dataclasses.field(default_factory=list)
     """The user's code, innermost first."""
     request_json: str = ""
-    """In protobuf's JSON. Empty for a request of over 1 MiB."""
+    """In protobuf's JSON, or a WebDriver command's parameters. Empty for a request of over 1 MiB."""
     finished: bool = False
     duration_ms: float = 0.0
     response_json: str = ""

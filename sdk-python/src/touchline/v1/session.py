@@ -38,6 +38,8 @@ class Session:
     """A phone's serial or UDID."""
     appium_session_id: str = ""
     """For MobileOptions.attach_session_id, after detaching."""
+    webdriver_client: str = ""
+    """Set when a WebDriver client drives the session: its User-Agent. Others can only watch it, read its logs and close it."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import datetime
 import typing
 
 from .locator import Locator
-from .recording import Action, Attachment, Attempt, Output, SourceFile, Test, Trace, TraceEvent
+from .recording import Action, Attachment, Attempt, CallSite, Output, SourceFile, Test, Trace, TraceEvent
 from .runs import Run, TestResult
 
 TraceFormat = typing.Literal["unspecified", "zip", "har", "webm", "markdown", "pytest", "node_test"]
@@ -215,6 +216,25 @@ class ReportAttemptRequest:
     """With its end, as are the sources and attachments. They go into its trace, if it has one."""
     sources: list[SourceFile] = dataclasses.field(default_factory=list)
     attachments: list[Attachment] = dataclasses.field(default_factory=list)
+    steps: list[RunnerStep] = dataclasses.field(default_factory=list)
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class RunnerStep:
+    """What a test did that no call to a session shows, such as an assertion of its runner's. It becomes an action."""
+
+    title: str = ""
+    """Such as "Expect" or "Given"."""
+    detail: str = ""
+    stack: list[CallSite] = dataclasses.field(default_factory=list)
+    """The user's code, innermost first."""
+    age: datetime.timedelta | None = None
+    """How long before this request it began. The two machines' clocks need not agree."""
+    duration: datetime.timedelta | None = None
+    error: str = ""
+    """Set if it failed. An assertion that only repeats the failure of the last call is left out."""
+    is_assertion: bool = False
+    """Otherwise it names a part of the test, as a step of a scenario does."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -131,9 +131,10 @@ export class TraceModel implements ReactiveController {
   snapshot(action: Timed<Action>, after: boolean): Timed<DomSnapshot> | undefined {
     const own = this.#snapshots.get(`${action.id} ${after}`);
     if (own || after) return own ?? this.snapshot(action, false);
-    for (let id = action.id - 1; id > 0 && id > action.id - 20; id--) {
-      const earlier = this.#snapshots.get(`${id} true`);
-      if (earlier?.sessionId === action.sessionId) return earlier;
+    for (let place = this.actions.lastIndexOf(action) - 1; place >= 0; place--) {
+      const earlier = this.#snapshots.get(`${this.actions[place]?.id} true`);
+      // A runner's step has no session.
+      if (earlier && earlier.sessionId === (action.sessionId || earlier.sessionId)) return earlier;
     }
     return undefined;
   }

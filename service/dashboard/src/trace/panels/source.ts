@@ -47,7 +47,7 @@ export function listing(model: TraceModel, source: Stored, line: number): Templa
 export const sourcePanel: Panel = ({ model, action, chosen, choose }) => {
   const stack = action?.stack ?? [];
   const site = stack.find((each) => each === chosen) ?? stack[0] ?? model.summary?.attempt?.test?.location;
-  if (!site) return empty("No call site", "The Python and Node SDKs send theirs.");
+  if (!site) return empty("No call site", "The SDKs and the reporters send theirs.");
   const source = model.sources.get(site.file);
   const caller = (each: CallSite) =>
     html`<button class="item" aria-current=${each === site} title=${each.file} @click=${() => choose(each)}>

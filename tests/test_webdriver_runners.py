@@ -1,0 +1,146 @@
+"""The published WebDriver clients and their runners, with our reporters."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hubs import hub_url, row, rows
+from rig import ROOT, TOKEN, driver_program, eventually, need, run
+from tracing import actions, content, events, listed
+from viewers import button, visit
+from webdriver_suites import NAME, NAMES, SUITES
+
+import touchline
+from touchline import expect, v1
+
+EXAMPLES = ROOT / "examples/webdriver"
+PACKAGES = EXAMPLES / "node_modules"
+
+
+@pytest.fixture
+def watcher(data, service):
+    with touchline.connect(service.url, token=TOKEN) as client:
+        yield client
+
+
+def environment(service, site, **more):
+    """One URL is all that a suite is told."""
+    need(driver_program("chromedriver") and (PACKAGES / "webdriverio").exists(), "chromedriver or a WebDriver client")
+    path = os.pathsep.join([str(PACKAGES / ".bin"), os.path.dirname(sys.executable), os.environ["PATH"]])
+    return {**os.environ, "PATH": path, "SELENIUM_REMOTE_URL": hub_url(service), "APP_URL": site, **more}
+
+
+def start(suite, folder, env, *more):
+    for name, text in {**suite.files, **suite.settings, "package.json": "{}"}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    (folder / "node_modules").symlink_to(PACKAGES)
+    options = {"cwd": folder, "env": env, "text": True, "timeout": 300}
+    return subprocess.run([*suite.command.split(), *more], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+
+
+def ended_run(client, run_id=None):
+    def latest():
+        return next(it for it in client.api.trace.list_runs(v1.ListRunsRequest()).runs if it.id == (run_id or it.id))
+
+    eventually(lambda: latest().verdict != "running", 300)
+    return latest(), client.api.trace.list_tests(v1.ListTestsRequest(run_id=latest().id)).tests
+
+
+def source_line(client, trace_id, action):
+    site = action.stack[0]
+    source = next(source for source in events(client, trace_id, "source") if source.file == site.file)
+    return content(client, trace_id, source.text).decode().splitlines()[site.line - 1]
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_a_runner_reports_its_tree_its_failing_step_and_a_rerun_of_one_test(name, watcher, service, site, tmp_path):
+    suite, folder = SUITES[name], tmp_path / "my project"
+    done = start(suite, folder, environment(service, site))
+    first, results = ended_run(watcher)
+    assert done.returncode != 0 and "touchline trace show" in done.stdout and "warning:" not in done.stdout, done.stdout
+    assert len(watcher.api.trace.list_runs(v1.ListRunsRequest()).runs) == 1
+    assert (first.runner, first.name, first.verdict) == (suite.runner, "my project", "failed")
+
+    group, names = "Orders", NAMES
+    if name == "pytest":
+        group, names = "TestOrders", [f"test_it[{each.encode('unicode_escape').decode()}]" for each in NAMES]
+    verdicts = ["passed", "failed", "failed", "skipped"]
+    tree = [(*it.test.suites, it.test.name, [attempt.verdict for attempt in it.attempts]) for it in results]
+    assert tree == [
+        (next(iter(suite.files)), group, each, [verdict]) for each, verdict in zip(names, verdicts, strict=True)
+    ]
+
+    failed, missed = (it.attempts[0].trace_id for it in results[1:3])
+    assert "Other" in results[1].attempts[0].error and not results[0].attempts[0].trace_id
+    recorded = actions(watcher, failed)
+    assert source_line(watcher, failed, next(it for it in recorded if row(it) == "Click #terms")).endswith("clicks")
+    (assertion,) = [it for it in recorded if it.failure and it.method == "Expect"]
+    assert "Other" in assertion.failure.message and source_line(watcher, failed, assertion).endswith("fails")
+    assert "about to fail" in "".join(output.text for output in events(watcher, failed, "output"))
+    assert events(watcher, failed, "snapshot") and not [it for it in recorded if "#none" in row(it)]
+    if "cucumber" in name:
+        steps = [(source_line(watcher, failed, it).strip(), bool(it.failure)) for it in recorded if it.method == "Step"]
+        assert steps == [
+            ("Given the shop", False),
+            ("When the terms are accepted", False),
+            ("Then the title is another", True),
+        ]
+    failures = [it for it in actions(watcher, missed) if it.failure and it.method != "Step"]
+    assert [source_line(watcher, missed, it).split()[-1] for it in failures] == ["misses"]
+
+    assert TOKEN not in "".join(file.read_text() for file in (tmp_path / "data/reruns").iterdir())
+    again = watcher.api.trace.rerun_test(v1.RerunTestRequest(run_id=first.id, test_id=results[1].test.id)).run
+    second, repeated = ended_run(watcher, again.id)
+    ran = [
+        (it.test.name, it.attempts[0].verdict) for it in repeated if it.attempts and it.attempts[0].verdict != "skipped"
+    ]
+    assert ran == [(names[1], "failed")], second.error
+    commands = [each for trace in listed(watcher, run_id=again.id) for each in rows(watcher, trace.id)]
+    assert sum(each.startswith("Navigate") for each in commands) == 1 and "Click #terms" in commands
+
+
+def test_the_dashboard_shows_the_failing_line_and_reruns_it(ui, watcher, service, site, tmp_path):
+    start(SUITES["mocha"], tmp_path / "shop", environment(service, site))
+    visit(ui, service, "runs")
+    ui.get_by_role("link", name="shop").click()
+    tests = ui.get_by_role("navigation", name="Tests").get_by_role("link")
+    tests.filter(has_text=NAME).first.click()
+    expect(ui.get_by_role("listbox", name="Steps").get_by_role("option", selected=True)).to_contain_text("Other")
+    ui.get_by_role("tab", name="Source").click()
+    expect(ui.get_by_role("tabpanel").locator("[aria-current=true]").first).to_contain_text("// fails")
+    button(ui, "Rerun").click()
+    expect(ui.get_by_role("link", name="Compare with the original")).to_be_visible()
+    expect(tests).to_have_count(1)
+    expect(tests).to_contain_text(NAME)
+
+
+@pytest.mark.parametrize("name", ["pytest", "mocha", "webdriverio-mocha"])
+def test_a_reporter_that_cannot_reach_the_service_warns_once(name, service, site, tmp_path):
+    only = {"pytest": "-k=passes", "mocha": "--grep=passes", "webdriverio-mocha": "--mochaOpts.grep=passes"}[name]
+    done = start(SUITES[name], tmp_path, environment(service, site, TOUCHLINE_URL="http://127.0.0.1:0"), only)
+    assert done.returncode == 0 and done.stdout.count("the run was not wholly recorded") == 1, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("folder", "command"),
+    [("python", "pytest"), ("selenium-webdriver", "mocha"), ("webdriverio", "wdio"), ("nightwatch", "nightwatch")],
+)
+def test_the_examples_pass(folder, command, watcher, service, site):
+    run(
+        [command, *(["-c", os.devnull, "--rootdir=.", "."] if command == "pytest" else [])],
+        cwd=EXAMPLES / folder,
+        env=environment(service, site, TOUCHLINE_TRACE="on"),
+    )
+    summary, results = ended_run(watcher)
+    assert (summary.verdict, summary.passed_count) == ("passed", 2)
+    assert 'Type #seed "basil"' in rows(watcher, results[0].attempts[0].trace_id)
+
+
+def test_the_appium_example_passes(farm, site):
+    command = ["pytest", "-c", os.devnull, "--rootdir=.", "."]
+    run(command, cwd=EXAMPLES / "appium", env=environment(farm.service, site, TOUCHLINE_TRACE="on"))
+    summary, results = ended_run(farm.client)
+    assert (summary.verdict, summary.passed_count) == ("passed", 2)
+    assert 'Type id "dev.touchline.demo:id/password" "•••"' in rows(farm.client, results[0].attempts[0].trace_id)
