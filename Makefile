@@ -47,9 +47,9 @@ bundles: setup ## Rebuild the page scripts, the extension and the dashboard afte
 	node service/extension/build.mjs
 	node service/dashboard/build.mjs
 
-bench: setup ## Measure the SDKs and the gateway beside their peers; ARGS="--help" for options
+bench: rigs ## Measure the SDKs, the gateway and the WebDriver endpoint beside their peers; ARGS="--help" for options
 	python3 -m venv $(BENCH)/venv
-	$(BENCH)/venv/bin/pip install -q -c requirements-dev.txt playwright psutil ./sdk-python
+	$(BENCH)/venv/bin/pip install -q -c requirements-dev.txt playwright psutil selenium ./sdk-python
 	rm -rf $(BENCH)/node_modules/touchline $(BENCH)/package*.json
 	npm install --silent --ignore-scripts --prefix $(BENCH) $$(cat bench/peers.txt) \
 		$(BENCH)/$$(npm pack --silent --pack-destination $(BENCH))

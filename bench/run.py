@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import endpoint
 import gateways
 import sdks
 from contender import Contender, Setting
@@ -70,7 +71,7 @@ def compare(title: str, makers: Sequence[Callable[[], Contender]], rounds: int) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers", type=Path, help="the folder in which npm installed peers.txt and Touchline")
-    parser.add_argument("--only", choices=["sdks", "gateways"])
+    parser.add_argument("--only", choices=["sdks", "gateways", "endpoint"])
     parser.add_argument("--rounds", type=int, default=9)
     shell = Path("/usr/lib/chromium/chromium-headless-shell")
     parser.add_argument("--browser", default=str(shell) if shell.exists() else shutil.which("chromium"))
@@ -80,7 +81,7 @@ def main() -> None:
     print(f"Medians of {options.rounds} rounds on {os.cpu_count()} cores, with {options.browser}")
     with site(options.peers) as url, tempfile.TemporaryDirectory() as home:
         setting = Setting(options.peers.resolve(), options.browser, url, Path(home))
-        for suite in (sdks, gateways):
+        for suite in (sdks, gateways, endpoint):
             if options.only in (None, suite.__name__):
                 compare(suite.TITLE, suite.contenders(setting), options.rounds)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pytest
 
-from . import _evidence, _tests
+from . import _evidence, _selenium, _tests
 from ._run import Run
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         f"which traces to keep: {', '.join(_POLICIES)} (default: TOUCHLINE_TRACE, or the first)",
         metavar="POLICY",
     )
+    add("no_webdriver", "do not report tests that use the WebDriver endpoint", ini="bool", action="store_true")
     # For a rerun from the dashboard, which keeps all the other arguments.
     group.addoption("--touchline-only", help=argparse.SUPPRESS)
 
@@ -69,6 +70,8 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(f"Touchline's trace policy is one of {', '.join(_POLICIES)}, not {policy!r}")
     config.stash[_RUN] = Run(config, _setting(config, "url") or None, policy)
     config.pluginmanager.register(config.stash[_RUN])
+    if not _setting(config, "no_webdriver"):
+        config.add_cleanup(_selenium.watch(config.stash[_RUN].on_hub))
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

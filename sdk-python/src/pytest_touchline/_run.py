@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
-from . import _selenium, _tests
+from . import _tests
 
 if TYPE_CHECKING:
     from touchline import Client, Stream, v1
@@ -66,7 +66,8 @@ class Run:
                 self._join(self._client)
         return self._client
 
-    def _on_hub(self, url: str, token: str | None) -> bool:
+    def on_hub(self, url: str, token: str | None) -> bool:
+        """Before each WebDriver command to a service. Tells whether the run has been joined."""
         # A driver that a module makes as it is loaded comes before the tests are known.
         if self._current and not self._has_seen_hub:
             self._has_seen_hub = True
@@ -176,7 +177,6 @@ class Run:
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
-        session.config.add_cleanup(_selenium.watch(self._on_hub))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
