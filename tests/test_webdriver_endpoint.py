@@ -15,6 +15,7 @@ import pytest
 from farming import appium_sessions, farming, on_android, table
 from hubs import driving, hub_url, new_session, options_for, rows, send, trace_id
 from rig import TOKEN, driver_program, eventually, have_exited, need, serving
+from tracing import page_of
 from webdrivers import serving_driver, write_safaridriver
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -115,6 +116,22 @@ def test_an_upload_stays_in_its_session(service):
         assert os.path.basename(stored) == "up.txt" and ".." not in stored and os.path.getsize(stored) == 7
         assert "it holds 2" in send(service, "POST", f"{path}/se/file", zipped("a", "b"))[1]["message"]
     assert not os.path.exists(stored)
+
+
+@pytest.mark.parametrize("platform", ["chromium", "firefox"])
+def test_a_client_fetches_what_its_browser_has_downloaded(platform, full_browser, service, site, tmp_path):
+    options = options_for(platform)
+    options.enable_downloads = True
+    with driving(hub_url(service), options) as driver:
+        driver.get(page_of(site, "<a href='/download?name=seeds.bin'>Get</a>"))
+        driver.find_element("tag name", "a").click()
+        eventually(lambda: driver.get_downloadable_files() == ["seeds.bin"])
+        driver.download_file("seeds.bin", str(tmp_path))
+        assert (tmp_path / "seeds.bin").read_text() == "seeds.bin" * 300_000
+        answer = send(service, "POST", f"/session/{driver.session_id}/se/files", {"name": "../grpc"})
+        assert refusal(answer) == (400, "invalid argument")
+        driver.delete_downloadable_files()
+        assert driver.get_downloadable_files() == []
 
 
 def test_the_operator_decides_on_executables_flags_and_files(full_browser, tmp_path):

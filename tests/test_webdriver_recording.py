@@ -52,7 +52,7 @@ def test_a_plain_script_gets_a_full_trace_without_its_secrets(platform, watcher,
         'Find [name="email"]',
         'Type [name="email"] "ada@example.com"',
         'Find [name="phrase"]',
-        'Type [name="phrase"] "•••"',
+        'Type [name="phrase"] "•••{Enter}"',
         "Find //p[.='Welcome back']",
         "Find all #seeds li",
         "Find button in #seeds li (2 of 6)",
@@ -91,13 +91,14 @@ def test_a_plain_script_gets_a_full_trace_without_its_secrets(platform, watcher,
 
 
 def test_waits_keys_and_gestures_are_told_in_few_rows(watcher, service, site):
-    markup = "<input id=pin type=password><p id=a>a<p id=b>b"
+    markup = "<input id=a><input id=pin type=password><p id=b>b"
     with driving(hub_url(service), options_for("chromium")) as driver:
         driver.get(page_of(site, markup))
         for _ in range(5):
             assert driver.find_elements(By.ID, "late") == []
         pin, a, b = (driver.find_element(By.ID, name) for name in ("pin", "a", "b"))
-        pin.send_keys("42")
+        a.send_keys("ada", Keys.TAB, "4")
+        pin.send_keys("2")
         ActionChains(driver, 0).send_keys("17", Keys.TAB).key_down(Keys.CONTROL).send_keys("a").key_up(
             Keys.CONTROL
         ).perform()
@@ -112,6 +113,7 @@ def test_waits_keys_and_gestures_are_told_in_few_rows(watcher, service, site):
     assert [row(action) for action in recorded[1:]] == [
         "Find all #late",
         *(f"Find #{name}" for name in ("pin", "a", "b")),
+        'Type #a "ada{Tab}•••"',
         'Type #pin "•••"',
         "Press •••{Tab}{Control}a",
         "Drag #a to #b",

@@ -1,6 +1,7 @@
 //! The W3C WebDriver endpoint. It finds each session a server, passes its commands on, and records them.
 
 mod capabilities;
+mod downloads;
 mod guest;
 mod opening;
 mod placement;

@@ -94,6 +94,8 @@ pub struct Relay {
     pub capabilities: Value,
     /// Whether the browser reads this machine's files.
     pub is_local: bool,
+    /// Where a local browser saves downloads, if the client wants to fetch them.
+    pub downloads: Option<PathBuf>,
     upstream: Arc<Upstream>,
     watcher: Box<dyn Watcher>,
     /// Set when the browser leaves dialogs open for our sake, and so we do with them what the client asked for.
@@ -172,6 +174,8 @@ impl Backend for Relay {
         if let Some(rig) = rig {
             rig.end_gently().await;
         }
-        scratch::remove(&self.folder).await;
+        for folder in self.downloads.iter().chain([&self.folder]) {
+            scratch::remove(folder).await;
+        }
     }
 }

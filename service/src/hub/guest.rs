@@ -10,11 +10,13 @@ use serde_json::Value;
 use touchline_drivers::{
     json::Fields,
     relay::{Command, Relay},
+    webdriver::Answer,
 };
 use touchline_proto::{json, v1::Caller};
 use touchline_sdk::token;
 
 use super::{
+    downloads,
     policy::Policy,
     reply::{self, Code, Refusal, success},
     scribe::{Scribe, Verdict},
@@ -74,6 +76,9 @@ impl Guest {
         if self.relay.is_local && (command.posts("se/file") || command.posts("file")) {
             return Ok(success(upload::store(&entry.session, command.parameters.text("file")).await?.into()));
         }
+        if self.relay.is_local && command.path == "se/files" {
+            return downloads::serve(self.relay.downloads.clone(), command).await.map(success);
+        }
         let caller = caller_in(headers).inspect(|caller| self.caller.lock().attempt.clone_from(&caller.attempt));
         let caller = caller.unwrap_or_else(|| self.caller());
         let note = self.scribe.begin(entry, &caller, |names| wording::classic(&command, names)).await;
@@ -85,7 +90,7 @@ impl Guest {
         answered.map(reply::relayed)
     }
 
-    async fn forward(&self, entry: &Entry, command: &Command) -> Result<touchline_drivers::webdriver::Answer, Refusal> {
+    async fn forward(&self, entry: &Entry, command: &Command) -> Result<Answer, Refusal> {
         if command.path.split('?').next() == Some("url") {
             self.check_url(command.parameters.text("url"))?;
         }

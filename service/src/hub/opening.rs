@@ -7,7 +7,7 @@ use http::{HeaderMap, header};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use touchline_drivers::{
-    appium::{Wish, capability},
+    appium::{Wish, capability, prefixed},
     relay::{Relay, Sight},
     webdriver::Kind,
 };
@@ -57,7 +57,7 @@ fn choose(request: &Value, config: &Config, policy: &Policy) -> Result<(Candidat
 
 /// Appium's own limit, where 0 means none.
 fn new_command_timeout(candidate: &Candidate) -> Option<Duration> {
-    let all = touchline_drivers::appium::prefixed(candidate.capabilities.clone()).into();
+    let all = prefixed(candidate.capabilities.clone()).into();
     seconds(capability(&all, "newCommandTimeout")).map(|time| if time.is_zero() { Duration::MAX } else { time })
 }
 

@@ -119,11 +119,12 @@ async fn hide_passwords(entry: &Entry, wording: &mut Wording) {
     let is_plain = takes_password == Some(false);
     match wording.typed.take() {
         Some(text) => {
-            let characters = without_keys(&text);
+            // What follows a Tab goes to another field, of which nothing is known.
+            let (own, rest) = text.split_at(text.find(['\t', '\u{E004}']).unwrap_or(text.len()));
             if takes_password == Some(true) {
-                entry.session.secrets().learn(&characters);
+                entry.session.secrets().learn(&without_keys(own));
             }
-            let shown = if is_plain || characters.is_empty() { keys_in_words(&text) } else { MASK.into() };
+            let shown = keys_in_words(own, !is_plain) + &keys_in_words(rest, true);
             (wording.detail, wording.request) = (quote(&shown), json!({ "text": shown }));
         }
         None if is_plain => {}

@@ -18,11 +18,14 @@ use crate::{
     chromium::{self, Watched},
     json::Fields,
     process::has_display,
-    ready_within,
+    ready_within, scratch,
     webdriver::{Endpoint, Kind, OPEN_TIME, RENT_TIME, Rig},
 };
 
 type Capabilities = Map<String, Value>;
+
+/// Selenium Grid's, for downloads that a client can fetch.
+const DOWNLOADS: &str = "se:downloadsEnabled";
 
 /// How much of a session is recorded.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,6 +83,18 @@ fn fit(kind: Kind, wanted: &mut Capabilities, has_screen: bool) -> Result<()> {
     Ok(())
 }
 
+fn download_into(folder: &Path, kind: Kind, wanted: &mut Capabilities) {
+    let own = match kind {
+        Kind::Chromium => json!({ "download.default_directory": folder, "download.prompt_for_download": false }),
+        Kind::Firefox => json!({ "browser.download.dir": folder, "browser.download.folderList": 2 }),
+        _ => return,
+    };
+    let options = wanted.get_mut(vendor_options(kind)).and_then(Value::as_object_mut);
+    if let Some(given) = options.and_then(|it| it.entry("prefs").or_insert_with(|| json!({})).as_object_mut()) {
+        given.extend(own.as_object().cloned().unwrap_or_default());
+    }
+}
+
 fn is_root() -> bool {
     #[cfg(unix)]
     return rustix::process::geteuid().is_root();
@@ -96,14 +111,27 @@ impl Relay {
     pub async fn start(kind: Kind, mut wanted: Capabilities, sight: Sight, scratch: &Scratch) -> Result<Self> {
         let has_screen = has_display("").is_ok();
         fit(kind, &mut wanted, has_screen)?;
+        let downloads =
+            (wanted.remove(DOWNLOADS) == Some(true.into())).then(|| scratch.session_folder()).transpose()?;
+        downloads.iter().for_each(|folder| download_into(folder, kind, &mut wanted));
         // DevTools shows us Chromium with no command of WebDriver's.
         let takeover =
             (kind != Kind::Chromium).then(|| take_over_dialogs(&mut wanted, sight, kind == Kind::Firefox)).flatten();
-        ready_within(OPEN_TIME, async {
+        let started = ready_within(OPEN_TIME, async {
             let rig = Rig::launch(kind, &wanted, has_screen, "", scratch).await?;
             Self::watch(rig, true, takeover, sight, scratch).await
-        })
-        .await
+        });
+        match (started.await, downloads) {
+            (Ok(mut relay), Some(folder)) => {
+                relay.capabilities[DOWNLOADS] = true.into();
+                Ok(Self { downloads: Some(folder), ..relay })
+            }
+            (failed, Some(folder)) => {
+                scratch::remove(&folder).await;
+                failed
+            }
+            (started, None) => started,
+        }
     }
 
     /// With a browser of a server elsewhere. The endpoint's capabilities give way to the client's.
@@ -120,6 +148,7 @@ impl Relay {
         Self {
             capabilities: started.capabilities,
             is_local: false,
+            downloads: None,
             upstream: Upstream::new(started.server, &started.id),
             dialogs: None,
             product: phone.product(),
@@ -163,7 +192,17 @@ impl Relay {
         }
         let (dialogs, folder) = (takeover.and_then(|it| it.handling), scratch.session_folder()?);
         let product = rig.product();
-        Ok(Self { capabilities, is_local, upstream, watcher, dialogs, product, folder, rig: Some(rig).into() })
+        Ok(Self {
+            capabilities,
+            is_local,
+            downloads: None,
+            upstream,
+            watcher,
+            dialogs,
+            product,
+            folder,
+            rig: Some(rig).into(),
+        })
     }
 }
 

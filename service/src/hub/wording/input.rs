@@ -46,13 +46,25 @@ fn key_name(key: char) -> Option<String> {
     }
 }
 
-pub fn keys_in_words(text: &str) -> String {
-    text.chars().map(|key| key_name(key).map_or_else(|| key.to_string(), |name| format!("{{{name}}}"))).collect()
+/// With `is_secret`, only the keys that are no characters show.
+pub fn keys_in_words(text: &str, is_secret: bool) -> String {
+    let mut words = String::new();
+    text.chars().for_each(|key| add_key(&mut words, key, is_secret));
+    words
+}
+
+fn add_key(words: &mut String, key: char, is_secret: bool) {
+    match key_name(key) {
+        Some(name) => *words += &format!("{{{name}}}"),
+        None if !is_secret => words.push(key),
+        None if words.ends_with(MASK) => {}
+        None => *words += MASK,
+    }
 }
 
 /// What a field would hold of it.
 pub fn without_keys(text: &str) -> String {
-    text.chars().filter(|key| key_name(*key).is_none() && !matches!(key, '\n' | '\t')).collect()
+    text.chars().filter(|key| key_name(*key).is_none() && *key != '\n').collect()
 }
 
 /// Characters go to whatever has the focus, which may be a password field, so only those of a shortcut show.
@@ -60,16 +72,10 @@ fn keyboard(actions: &[Value]) -> String {
     let (mut words, mut shortcuts) = (String::new(), 0u32);
     for action in actions {
         let (key, is_down) = (action.text("value"), action["type"] == "keyDown");
-        let is_named = without_keys(key).is_empty();
         if matches!(key, "\u{E009}" | "\u{E00A}" | "\u{E03D}") {
             shortcuts = if is_down { shortcuts + 1 } else { shortcuts.saturating_sub(1) };
         }
-        match () {
-            () if !is_down => {}
-            () if is_named || shortcuts > 0 => words += &keys_in_words(key),
-            () if !words.ends_with(MASK) => words += MASK,
-            () => {}
-        }
+        key.chars().filter(|_| is_down).for_each(|key| add_key(&mut words, key, shortcuts == 0));
     }
     words
 }
