@@ -19,7 +19,8 @@ PAGE = """<title>Parity</title><h1>שלום 😀</h1>
 <input id=name><input id=file type=file><select id=size><option>S<option>M</select>
 <button id=ask onclick="out.value = confirm('Sure?')">Ask</button>
 <button id=tell onclick="out.value = prompt('Who?')">Tell</button>
-<button id=hidden hidden>Hidden</button><a id=popup target=_blank href="/wizard?step=7">Open</a>
+<button id=hidden hidden>Hidden</button><a id=link target=_blank href="/wizard?step=7">Open</a>
+<button id=script onclick="window.open('/wizard?step=7')">Open</button>
 <div id=pad style="width: 200px; height: 60px; background: silver">pad</div><output id=out></output>
 <iframe srcdoc="<p id=inner>inside</p><iframe srcdoc='<p id=inner>deeper</p>'></iframe>"></iframe><div id=host></div>
 <div style="position: relative"><button id=covered>Covered</button><div style="position: absolute; inset: 0"></div></div>
@@ -31,6 +32,7 @@ for (const type of ['mousedown', 'mouseup', 'dblclick', 'contextmenu']) pad.addE
 });
 host.attachShadow({mode: 'open'}).innerHTML = '<b>shadowed</b>';
 </script>"""
+WORKER = "new Worker(URL.createObjectURL(new Blob(['postMessage(7)']))).onmessage = event => arguments[0](event.data)"
 PAGE_GLOBALS = "return [Object.getOwnPropertyNames(window).filter(name => !/^ret_nodes|cdc_/.test(name)).sort(), String(alert), String(setTimeout), String(fetch), String(addEventListener)]"
 
 
@@ -96,13 +98,15 @@ def tour(driver, site, file):
     yield driver.execute_async_script(read, find("#file"))
 
     first = driver.current_window_handle
-    find("#popup").click()
-    wait.until(until.number_of_windows_to_be(2))
-    driver.switch_to.window(next(handle for handle in driver.window_handles if handle != first))
-    yield wait.until(until.title_is("Step 7"))
-    driver.close()
-    yield outcome(lambda: driver.title)
-    driver.switch_to.window(first)
+    for opener in ("#link", "#script"):
+        find(opener).click()
+        wait.until(until.number_of_windows_to_be(2))
+        driver.switch_to.window(next(handle for handle in driver.window_handles if handle != first))
+        yield wait.until(until.title_is("Step 7"))
+        driver.close()
+        yield outcome(lambda: driver.title)
+        driver.switch_to.window(first)
+    yield driver.execute_async_script(WORKER)
     yield len(driver.window_handles), driver.get_screenshot_as_png()[:4]
 
     stale = find("h1")
@@ -169,3 +173,15 @@ def test_a_full_trace_leaves_a_dialog_to_the_client(platform, behaviour, expecte
             lambda: driver.find_element(By.ID, "out").text,
         ]
         assert [outcome(attempt) for attempt in attempts] == expected
+
+
+def test_a_popup_waits_for_the_preload_script_of_a_bidi_client(full_browser, service, site):
+    options = options_for("chromium", trace="full")
+    options.enable_bidi = True
+    with driving(hub_url(service), options) as driver:
+        driver.script.pin("() => { window.pinned = true }")
+        driver.get(site)
+        told = page_of(site, "<script>opener.heard.push(window.pinned)</script>")
+        driver.execute_script("window.heard = []; for (const _ of Array(4)) open(arguments[0])", told)
+        WebDriverWait(driver, 30, 0.05).until(lambda _: driver.execute_script("return heard.length") == 4)
+        assert driver.execute_script("return heard") == [True] * 4

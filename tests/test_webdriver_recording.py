@@ -93,20 +93,21 @@ def test_a_plain_script_gets_a_full_trace_without_its_secrets(platform, watcher,
 def test_waits_keys_and_gestures_are_told_in_few_rows(watcher, service, site):
     markup = "<input id=a><input id=pin type=password><p id=b>b"
     with driving(hub_url(service), options_for("chromium")) as driver:
-        driver.get(page_of(site, markup))
+        driver.get(page_of(site.replace("://", "://ada:qzxj@"), markup))
         for _ in range(5):
             assert driver.find_elements(By.ID, "late") == []
         pin, a, b = (driver.find_element(By.ID, name) for name in ("pin", "a", "b"))
-        a.send_keys("ada", Keys.TAB, "4")
-        pin.send_keys("2")
-        ActionChains(driver, 0).send_keys("17", Keys.TAB).key_down(Keys.CONTROL).send_keys("a").key_up(
+        a.send_keys("ada", Keys.TAB, "q")
+        pin.send_keys("z")
+        ActionChains(driver, 0).send_keys("xj", Keys.TAB).key_down(Keys.CONTROL).send_keys("a").key_up(
             Keys.CONTROL
         ).perform()
         ActionChains(driver, 0).drag_and_drop(a, b).perform()
-        assert pin.get_property("value") == "4217"
+        assert pin.get_property("value") == "qzxj"
         driver.execute_script("return arguments[0].id", a)
+        driver.execute_script("arguments[0].value = arguments[1]", pin, "qzxj")
         driver.execute(
-            "executeCdpCommand", {"cmd": "Network.setCookie", "params": {"name": "n", "value": "4217", "url": site}}
+            "executeCdpCommand", {"cmd": "Network.setCookie", "params": {"name": "n", "value": "qzxj", "url": site}}
         )
     trace = trace_id(watcher, driver.session_id)
     recorded = actions(watcher, trace)
@@ -119,10 +120,11 @@ def test_waits_keys_and_gestures_are_told_in_few_rows(watcher, service, site):
         "Drag #a to #b",
         "Get property #pin value",
         "Run script #a return arguments[0].id",
+        "Run script #pin arguments[0].value = arguments[1]",
         "DevTools Network.setCookie",
     ]
     assert [line.text for line in recorded[1].log] == ["tried 5 times"]
-    assert not [it for it in recorded if "4217" in it.request_json + it.response_json]
+    assert not [it for it in recorded if "qzxj" in it.request_json + it.response_json]
     assert events(watcher, trace, "exchange") and not events(watcher, trace, "snapshot")
 
 

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from hubs import hub_url, row, rows
@@ -80,6 +82,8 @@ def test_a_runner_reports_its_tree_its_failing_step_and_a_rerun_of_one_test(name
     assert "Other" in assertion.failure.message and source_line(watcher, failed, assertion).endswith("fails")
     assert "about to fail" in "".join(output.text for output in events(watcher, failed, "output"))
     assert events(watcher, failed, "snapshot") and not [it for it in recorded if "#none" in row(it)]
+    if name in ("webdriverio-mocha", "webdriverio-jasmine"):
+        assert "Expect not.toHaveTitle('None')" in [row(it) for it in recorded if not it.failure]
     if "cucumber" in name:
         steps = [(source_line(watcher, failed, it).strip(), bool(it.failure)) for it in recorded if it.method == "Step"]
         assert steps == [
@@ -99,6 +103,79 @@ def test_a_runner_reports_its_tree_its_failing_step_and_a_rerun_of_one_test(name
     assert ran == [(names[1], "failed")], second.error
     commands = [each for trace in listed(watcher, run_id=again.id) for each in rows(watcher, trace.id)]
     assert sum(each.startswith("Navigate") for each in commands) == 1 and "Click #terms" in commands
+
+
+BROKEN = "throw new Error('cannot be loaded');"
+CONCURRENT = """
+test.concurrent("slow", () => new Promise((resolve) => setTimeout(resolve, 200)));
+test.concurrent("bad", async () => { throw new Error("bad"); });
+test("counts", () => expect.assertions(1));
+"""
+PARALLEL = '{"parallel": true, "jobs": 2, "spec": "broken.js"}'
+OUTSIDE = ("(outside the tests)", "failed")
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "expected"),
+    [
+        ("mocha", {"orders.js": "it.only('a', () => {}); it('b', () => {});"}, [("a", "passed")]),
+        (
+            "mocha",
+            {"orders.js": "it('a', () => {});", "broken.js": BROKEN, ".mocharc.json": PARALLEL},
+            [("a", "passed"), OUTSIDE],
+        ),
+        ("jest", {"orders.test.js": CONCURRENT}, [("slow", "passed"), ("bad", "failed"), ("counts", "failed")]),
+        ("jest", {"orders.test.js": BROKEN}, [OUTSIDE]),
+        ("webdriverio-mocha", {"orders.mjs": BROKEN}, [OUTSIDE]),
+        ("nightwatch", {"tests/orders.js": BROKEN}, [OUTSIDE]),
+        (
+            "cucumber",
+            {
+                "features/orders.feature": "Feature: F\n  Scenario: a\n",
+                "features/steps.js": f"require('@cucumber/cucumber').AfterAll(() => {{ {BROKEN} }});",
+            },
+            [("a", "passed"), OUTSIDE],
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_run_ends_as_its_runner_does(name, files, expected, watcher, service, site, tmp_path):
+    done = start(replace(SUITES[name], files=files), tmp_path / "shop", environment(service, site))
+    summary, results = ended_run(watcher)
+    assert [(it.test.name, it.attempts[0].verdict) for it in results] == expected
+    assert summary.verdict == ("failed" if done.returncode else "passed")
+    assert all(it.attempts[0].error for it in results if it.attempts[0].verdict == "failed")
+
+
+def test_a_run_is_stopped_after_the_running_test(watcher, service, site, tmp_path):
+    source = """
+    const { tracker } = require(require.resolve("touchline/reporters/mocha").replace("mocha.js", "tracker.js"));
+    it("waits", async () => {
+      require("node:fs").writeFileSync("waiting", "");
+      while (!tracker.isStopping) await new Promise((resolve) => setTimeout(resolve, 20));
+    });
+    it("is left out", () => {});
+    """
+    suite = replace(SUITES["mocha"], files={"orders.js": source})
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(start, suite, tmp_path / "shop", environment(service, site))
+        eventually((tmp_path / "shop/waiting").exists)
+        (begun,) = watcher.api.trace.list_runs(v1.ListRunsRequest()).runs
+        watcher.api.trace.stop_run(v1.StopRunRequest(run_id=begun.id))
+        assert "1 passing" in running.result().stdout
+    summary, results = ended_run(watcher)
+    assert summary.verdict == "interrupted" and [len(it.attempts) for it in results] == [1, 0]
+
+
+def test_pytest_reruns_a_test_that_never_reaches_the_endpoint(watcher, service, site, tmp_path):
+    source = SUITES["pytest"].files["test_orders.py"] + "\ndef test_early(): assert False\n"
+    suite = replace(SUITES["pytest"], files={"test_orders.py": source})
+    start(suite, tmp_path / "shop", environment(service, site), "-k=passes or early")
+    first, results = ended_run(watcher)
+    again = watcher.api.trace.rerun_test(v1.RerunTestRequest(run_id=first.id, test_id=results[-1].test.id)).run
+    assert [(it.test.name, it.attempts[0].verdict) for it in ended_run(watcher, again.id)[1]] == [
+        ("test_early", "failed")
+    ]
 
 
 def test_the_dashboard_shows_the_failing_line_and_reruns_it(ui, watcher, service, site, tmp_path):

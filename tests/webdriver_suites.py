@@ -36,6 +36,7 @@ describe("Orders", () => {
   it(NAME, async () => {
     console.log("about to fail");
     await $("#terms").click(); // clicks
+    await expect(browser).not.toHaveTitle("None");
     await expect(browser).toHaveTitle("Other"); // fails
   });
   it(NAME + " too", async () => {

@@ -52,7 +52,7 @@ function currentAttempt(): Running | undefined {
 export const isUsers = (file: string): boolean =>
   isAbsolute(file) && !file.startsWith(__dirname + sep) && !/[\\/]node_modules[\\/]/.test(file);
 
-function fileAt(place: string): string {
+export function fileAt(place: string): string {
   if (place.startsWith("file:")) return fileURLToPath(place);
   // Mocha shortens the paths in an error's stack.
   return /^[^:<(]+\.\w+$/.test(place) ? resolve(place) : place;

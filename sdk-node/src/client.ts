@@ -111,6 +111,14 @@ export class Client implements AsyncDisposable {
     if (unclosed.add(connection).size === 1) process.on("exit", closeAll);
   }
 
+  /**
+   * For when the process is exiting, and so no promise would be kept.
+   * @internal
+   */
+  callBlocking(method: string, request: object): void {
+    this.#connection.call(method, JSON.stringify(request), "{}").block(EXIT_WAIT);
+  }
+
   /** Opens a page with cookies and storage of its own. */
   browser(options?: BrowserOptions): Promise<Page>;
   browser(platform: string, options?: BrowserOptions): Promise<Page>;

@@ -239,6 +239,13 @@ impl Runs {
         let attempt =
             report.attempt.filter(|attempt| key(attempt).is_some() && attempt.verdict() != Verdict::Unspecified);
         let attempt = attempt.ok_or_else(|| Error::invalid("attempt needs a test with an id, and a verdict"))?;
+        if report.is_fallback {
+            let explain = move |store: &Store| match store.runs().get(&attempt.run_id)?.failed_count {
+                0 => store.runs().put_attempt(&attempt),
+                _ => Ok(()),
+            };
+            return self.with_store(explain).await.map(|()| None);
+        }
         let joined = self.joined(&attempt.run_id)?;
         if attempt.verdict() == Verdict::Running {
             return self.with_store(move |store| store.runs().put_attempt(&attempt)).await.map(|()| None);

@@ -1299,7 +1299,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     output: ["Output", "list", ""],
     sources: ["SourceFile", "list", ""],
     attachments: ["Attachment", "list", ""],
-    steps: ["RunnerStep", "list", ""] },
+    steps: ["RunnerStep", "list", ""],
+    isFallback: ["bool", "plain", ""] },
   RunnerStep: {
     title: ["string", "plain", ""],
     detail: ["string", "plain", ""],

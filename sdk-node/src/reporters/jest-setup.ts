@@ -11,11 +11,14 @@ interface Block {
   parent?: Block;
   children?: Block[];
   mode?: string;
+  concurrent?: boolean;
+  errors?: unknown[];
 }
 
 interface Event {
   name: string;
   test?: Block;
+  hook?: { type: string };
   error?: unknown;
 }
 
@@ -45,15 +48,25 @@ function collect({ rootDescribeBlock, testNamePattern }: State): void {
   );
 }
 
-async function follow({ name, test, error }: Event, state: State): Promise<void> {
+function conclude(test: Block, known: Test): void {
+  // Of tests that run at the same time, none can be told to be a command's caller. Each is reported as it ends.
+  if (test.concurrent) tracker.start(known);
+  for (const error of test.errors ?? []) tracker.fail(Array.isArray(error) ? (error[0] ?? error[1]) : error);
+  tracker.finish(test.errors?.length ? "failed" : "passed");
+}
+
+async function follow({ name, test, hook, error }: Event, state: State): Promise<void> {
   const known = tests.get(test);
   if (name === "run_start") await tracker.begin({ name: "Jest" }).then(() => collect(state));
-  if (name === "test_start" && test && tracker.isStopping) test.mode = "skip";
-  if (name === "test_start" && known) tracker.start(known);
-  if (name === "test_fn_failure" || name === "hook_failure") tracker.fail(error, { file });
-  if (name === "test_skip" || name === "test_todo") tracker.finish("skipped");
-  if (name === "test_done") tracker.finish((test as { errors?: unknown[] }).errors?.length ? "failed" : "passed");
   if (name === "run_finish") await tracker.end();
+  if (name === "hook_failure" && hook?.type === "afterAll") tracker.fail(error, { file });
+  if (!test || !known) return;
+  if (name === "test_start" && tracker.isStopping) test.mode = "skip";
+  if (name === "test_started" && !test.concurrent) tracker.start(known);
+  // At once, so that it comes before the commands of `afterEach`.
+  if (name === "test_fn_failure" && !test.concurrent) tracker.fail(error);
+  if (name === "test_skip" || name === "test_todo") tracker.skip(known);
+  if (name === "test_done") conclude(test, known);
 }
 
 // The copy that runs the tests, which need not be one of the project's own packages.

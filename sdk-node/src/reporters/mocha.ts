@@ -16,4 +16,7 @@ followMocha(mocha.default ?? mocha, setup, (_, names) => {
 
 // In parallel mode, these hold the run open between the files.
 export const mochaGlobalSetup = (): Promise<void> => tracker.begin(setup);
-export const mochaGlobalTeardown = (): Promise<void> => tracker.end();
+export function mochaGlobalTeardown(this: { failures?: number } | undefined): Promise<void> {
+  tracker.hasFailed = Boolean(this?.failures);
+  return tracker.end();
+}

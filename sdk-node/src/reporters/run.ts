@@ -80,6 +80,8 @@ export class Run {
 
   /** For the commands that open its traces, when the environment does not name the service. */
   #urlOption = "";
+  /** Of the client. */
+  #outlivesRun = false;
 
   get isJoined(): boolean {
     return this.#membership !== undefined;
@@ -162,6 +164,24 @@ export class Run {
     });
   }
 
+  /** Resolves when all that has been reported has arrived. */
+  async flush(): Promise<void> {
+    await this.#queue;
+  }
+
+  /** Keeps the run from passing if this process exits with a failure, as for a file that could not be loaded. */
+  answerForExit(hasFailed: () => boolean): void {
+    this.#outlivesRun = true;
+    process.prependListener("exit", (status) => {
+      // Beyond that, it was stopped by a signal.
+      if ((status === 0 && !hasFailed()) || status > 128 || !this.#membership) return;
+      const test = { id: "exit", name: "(outside the tests)" };
+      const error = "The runner failed, though no test did. Its own output has the cause.";
+      const attempt = { runId: this.id, test, verdict: "VERDICT_FAILED", error };
+      this.#client?.callBlocking("touchline.v1.TraceService.ReportAttempt", { attempt, isFallback: true });
+    });
+  }
+
   /** Gives them once. */
   takeWarnings(): string[] {
     const lines = [...this.#warnings].map((warning) => `warning: ${warning}`);
@@ -179,7 +199,7 @@ export class Run {
     });
     await this.#queue;
     this.#membership?.close();
-    await this.#client?.close();
+    if (!this.#outlivesRun) await this.#client?.close();
     for (const name of ["TOUCHLINE_URL", "TOUCHLINE_TOKEN"]) {
       if (environment[name] === undefined) delete process.env[name];
     }

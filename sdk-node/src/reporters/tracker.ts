@@ -18,6 +18,14 @@ export interface Setup {
   command?: string[];
 }
 
+interface Whereabouts {
+  /** In place of the error's own. */
+  stack?: Site[] | undefined;
+  /** These two name a failure outside any test. */
+  file?: string | undefined;
+  name?: string;
+}
+
 interface Current {
   test: Test;
   number: number;
@@ -88,6 +96,8 @@ class Tracker {
   readonly #tries = new Map<string, number>();
   /** Someone has asked in the dashboard for the run to stop. */
   isStopping = false;
+  /** For a runner that sets its exit status too late for us to see. */
+  hasFailed = false;
 
   /** The program and the arguments that started the run. */
   get command(): string[] {
@@ -100,6 +110,7 @@ class Tracker {
     const run = new Run();
     [this.#run, this.isStopping] = [run, false];
     Object.assign(process.env, { TOUCHLINE_RUN_ID: run.id, TOUCHLINE_COMMAND: inherited ?? JSON.stringify(command) });
+    if (!inherited) run.answerForExit(() => this.hasFailed);
     if (trace) process.env.TOUCHLINE_TRACE = trace;
     const stop = () => {
       this.isStopping = true;
@@ -117,6 +128,10 @@ class Tracker {
     this.finish();
     runner.runId = undefined;
     process.stderr.write(await this.#run.end());
+  }
+
+  flush(): Promise<void> {
+    return this.#run.flush();
   }
 
   /** In a rerun, only one test is. */
@@ -150,10 +165,10 @@ class Tracker {
     if (current && (step.error || current.steps.length < MAX_KEPT)) current.steps.push(step);
   }
 
-  /** The error goes to the assertion of its line, or else becomes a step. Outside a test, it is the `file`'s. */
-  fail(error: unknown, { stack, file = "" }: { stack?: Site[] | undefined; file?: string } = {}): void {
+  /** The error goes to the assertion of its line, or else becomes a step. */
+  fail(error: unknown, { stack, file = "", name = "(outside the tests)" }: Whereabouts = {}): void {
     if (!this.#current) {
-      this.start(testOf(file, ["(outside the tests)"]));
+      this.start(testOf(file, [name]));
       this.fail(error, { stack });
       this.finish();
       return;
@@ -165,7 +180,7 @@ class Tracker {
       isAssertion && site && site.file === step.stack[0]?.file && site.line === step.stack[0].line;
     const known = steps.findLast(isSame);
     if (known) known.error ||= step.error;
-    else steps.push(step);
+    else if (step.stack.length > 0 || errors.length === 1) steps.push(step);
   }
 
   /** Without a verdict, it has passed unless it has an error. "unrun" leaves no report. */

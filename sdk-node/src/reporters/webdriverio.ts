@@ -3,9 +3,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { inspect } from "node:util";
-import { callSites, type Site } from "../caller.js";
+import { inspect, stripVTControlCharacters } from "node:util";
+import { callSites, fileAt, type Site } from "../caller.js";
 import { exactly, without } from "./command.js";
 import { type PickleStep, type Scenario, Scenarios } from "./frameworks/cucumber.js";
 import { followJasmine, type Jasmine } from "./frameworks/jasmine.js";
@@ -36,6 +35,12 @@ interface Browser {
   getInstance(name: string): Browser;
 }
 
+interface Assertion {
+  matcherName: string;
+  expectedValue?: unknown;
+  result: { pass: boolean; message(): string };
+}
+
 export interface Options {
   /** Which attempts keep their traces. By default `TOUCHLINE_TRACE`, or else "retain-on-failure". */
   trace?: string;
@@ -43,6 +48,8 @@ export interface Options {
 
 declare const jasmine: Jasmine;
 
+const TELLING_TIME = 5000;
+const OUR_SOCKET = /\/se\/bidi\?key=/;
 const FILTERS = ["--spec", "--suite", "--shard", "--mochaOpts.grep", "--jasmineOpts.grep", "--cucumberOpts.name"];
 const urlOf = ({ protocol = "http", hostname = "127.0.0.1", port, path = "/" }: Connection) =>
   `${protocol}://${hostname}${port ? `:${port}` : ""}${path.replace(/\/$/, "")}`;
@@ -101,8 +108,13 @@ export class TouchlineService {
   before(_capabilities: unknown, [spec = ""]: string[], browser: Browser): void {
     this.#browsers = browser.instances?.map((name) => browser.getInstance(name)) ?? [browser];
     if (this.#config.framework !== "jasmine") return;
-    const file = spec.startsWith("file:") ? fileURLToPath(spec) : spec;
+    const file = fileAt(spec);
     followJasmine(jasmine, this.#setup, (_, names) => rerun(file, `--jasmineOpts.grep=${exactly(names)}`), file);
+  }
+
+  /** `result` is an error if the files could not be loaded. */
+  after(result: unknown, _capabilities: unknown, [spec = ""]: string[]): void {
+    if (result instanceof Error) tracker.fail(result, { file: fileAt(spec) });
   }
 
   afterSession(): Promise<void> {
@@ -122,10 +134,12 @@ export class TouchlineService {
     if (!value || value === this.#told) return;
     this.#told = value;
     const tell = ({ options, sessionId }: Browser) => {
-      const request = { method: "POST", body: decodeURIComponent(value) };
+      const request = { method: "POST", body: decodeURIComponent(value), signal: AbortSignal.timeout(TELLING_TIME) };
       return fetch(`${urlOf(options)}/session/${sessionId}/touchline/caller`, request).then((it) => it.text());
     };
-    await Promise.allSettled(this.#browsers.filter((it) => it.capabilities.webSocketUrl).map(tell));
+    await Promise.allSettled(
+      this.#browsers.filter((it) => OUR_SOCKET.test(`${it.capabilities.webSocketUrl}`)).map(tell),
+    );
   }
 
   afterTest(): void {
@@ -138,10 +152,14 @@ export class TouchlineService {
     this.#assertion = { began: now(), stack: this.#stack };
   }
 
-  afterAssertion({ matcherName, expectedValue }: { matcherName: string; expectedValue?: unknown }): void {
-    const detail = `${matcherName}(${expectedValue === undefined ? "" : inspect(expectedValue)})`;
+  afterAssertion({ matcherName, expectedValue, result }: Assertion): void {
     if (!this.#assertion) return;
-    tracker.step({ title: "Expect", detail, ...this.#assertion, ended: now(), error: "", isAssertion: true });
+    // Only the message tells of `.not`. `pass` is whether the matcher matched.
+    const message = stripVTControlCharacters(result.message());
+    const isNegated = /^Expect .* not to /m.test(message);
+    const detail = `${isNegated ? "not." : ""}${matcherName}(${expectedValue === undefined ? "" : inspect(expectedValue)})`;
+    const error = result.pass === isNegated ? message : "";
+    tracker.step({ title: "Expect", detail, ...this.#assertion, ended: now(), error, isAssertion: true });
     this.#assertion = undefined;
   }
 

@@ -124,12 +124,13 @@ class Run:
 
         called = self._config.invocation_params
         arguments = [str(each) for each in called.args if not str(each).startswith("--touchline-only=")]
+        hub = {"TOUCHLINE_URL": self._url, "TOUCHLINE_TOKEN": self._token} if self._url and self._token else {}
         registration = {
             "folder": str(called.dir),
             "token": self._token or "",
             "env": {
                 name: value
-                for name, value in os.environ.items()
+                for name, value in {**os.environ, **hub}.items()
                 if not name.startswith(_OWN_VARIABLES) and (name + value).isprintable()
             },
             "commands": {
@@ -186,6 +187,10 @@ class Run:
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         self._current = _Attempt(item, self._tries[item.nodeid])
         self._tries[item.nodeid] += 1
+        # A rerun has to report its test, even if that never comes to use the service.
+        if self._config.getoption("touchline_only"):
+            with self._tolerantly():
+                self.client()
         if self._client and self._membership:
             from touchline import v1
 

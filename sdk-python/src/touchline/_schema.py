@@ -1300,7 +1300,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("output", "output", "Output", "list", ""),
         ("sources", "sources", "SourceFile", "list", ""),
         ("attachments", "attachments", "Attachment", "list", ""),
-        ("steps", "steps", "RunnerStep", "list", "")],
+        ("steps", "steps", "RunnerStep", "list", ""),
+        ("is_fallback", "isFallback", "bool", "plain", "")],
     "RunnerStep": [
         ("title", "title", "string", "plain", ""),
         ("detail", "detail", "string", "plain", ""),

@@ -23,7 +23,7 @@ use touchline_engine::{
 
 use self::dialogs::Handling;
 pub use self::{
-    opening::{Sight, is_installed, vendor_options},
+    opening::{Sight, flag_name, is_installed, vendor_options},
     sockets::Channel,
 };
 pub use crate::wire::Socket;

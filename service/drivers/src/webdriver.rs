@@ -5,6 +5,7 @@ mod browsers;
 pub(crate) mod classic;
 mod driver;
 mod fault;
+mod keys;
 mod remote;
 mod rig;
 mod server;
@@ -20,6 +21,7 @@ pub use self::{
     browsers::Kind,
     driver::{Endpoint, Local, Rented},
     fault::Fault,
+    keys::key_name,
     server::{Answer, Server},
 };
 

@@ -142,7 +142,7 @@ impl Hub {
             }
             Place::Rented(endpoint) => {
                 let seat = farm.seat(None, applicant).await?;
-                Ok((Relay::rent(endpoint.clone(), capabilities, sight, &farm.scratch).await?.into(), Share::Seat(seat)))
+                Ok((Relay::rent(endpoint, capabilities, sight, &farm.scratch).await?.into(), Share::Seat(seat)))
             }
         }
     }

@@ -15,7 +15,7 @@ const KINDS: [Kind; 4] = [Kind::Chromium, Kind::Firefox, Kind::WebKit, Kind::Saf
 
 pub enum Place {
     Local(Kind),
-    Rented(Endpoint),
+    Rented(Box<Endpoint>),
     Phone(Os),
 }
 
@@ -56,6 +56,10 @@ fn local(capabilities: &Capabilities) -> Result<Place, String> {
     kind.find_driver().map(|_| Place::Local(kind)).map_err(|error| error.message)
 }
 
+fn rented(endpoint: &Endpoint) -> Place {
+    Place::Rented(endpoint.clone().into())
+}
+
 /// The error says why there is none.
 pub fn place(Candidate { capabilities, options }: &Candidate, endpoints: &[Endpoint]) -> Result<Place, String> {
     let named = &*options.platform;
@@ -64,8 +68,8 @@ pub fn place(Candidate { capabilities, options }: &Candidate, endpoints: &[Endpo
         return Ok(Place::Phone(os));
     }
     if !named.is_empty() {
-        let rented = || endpoints.iter().find(|it| it.name == named).cloned().map(Place::Rented);
-        let place = KINDS.into_iter().find(|kind| kind.platform() == named).map(Place::Local).or_else(rented);
+        let elsewhere = || endpoints.iter().find(|it| it.name == named).map(rented);
+        let place = KINDS.into_iter().find(|kind| kind.platform() == named).map(Place::Local).or_else(elsewhere);
         return place.ok_or_else(|| format!("this service has no platform {named:?} for WebDriver"));
     }
     let has = |endpoint: &Endpoint, name| told(&endpoint.capabilities, name) == told(capabilities, name);
@@ -78,7 +82,7 @@ pub fn place(Candidate { capabilities, options }: &Candidate, endpoints: &[Endpo
     // Only its driver knows the version of a local browser, so an endpoint that names the version is the better bet.
     let has_version = |it: &&Endpoint| !told(capabilities, "browserVersion").is_empty() && has(it, "browserVersion");
     match fitting.clone().find(has_version) {
-        Some(endpoint) => Ok(Place::Rented(endpoint.clone())),
-        None => local(capabilities).or_else(|why| fitting.cloned().map(Place::Rented).next().ok_or(why)),
+        Some(endpoint) => Ok(rented(endpoint)),
+        None => local(capabilities).or_else(|why| fitting.map(rented).next().ok_or(why)),
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use touchline_drivers::{
     appium::{prefixed, reaches_host},
     json::Fields,
-    relay::{is_installed, vendor_options},
+    relay::{flag_name, is_installed, vendor_options},
     webdriver::Kind,
 };
 use touchline_engine::Access;
@@ -37,10 +37,6 @@ pub struct Policy(Option<WebDriver>);
 
 fn lists(allowed: &[String], name: &str) -> bool {
     allowed.iter().any(|it| it == "*" || it == name)
-}
-
-fn flag_name(flag: &str) -> &str {
-    flag.trim_start_matches('-').split('=').next().unwrap_or_default()
 }
 
 fn is_harmless(flag: &str) -> bool {

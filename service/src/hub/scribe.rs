@@ -64,6 +64,7 @@ impl Scribe {
         let Some(mut wording) = wording else { return Note(None) };
         hide_passwords(entry, &mut wording).await;
         let masked = |text: &str| entry.session.secrets().mask_payload(text);
+        texts(&mut wording.request).into_iter().for_each(|text| *text = masked(text));
         let request = Some(&wording.request).filter(|request| !request.is_null()).map(Value::to_string);
         let action = Action {
             method: wording.method.into(),
@@ -107,9 +108,18 @@ impl Scribe {
     }
 }
 
+fn texts(json: &mut Value) -> Vec<&mut String> {
+    match json {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter_mut().flat_map(texts).collect(),
+        Value::Object(entries) => entries.values_mut().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// What goes into a field or comes out of it shows only once the field is known to take no password.
 async fn hide_passwords(entry: &Entry, wording: &mut Wording) {
-    if wording.typed.is_none() && !wording.reads_value {
+    if wording.typed.is_none() && !wording.touches_value {
         return;
     }
     let takes_password = match &wording.element {
@@ -117,17 +127,29 @@ async fn hide_passwords(entry: &Entry, wording: &mut Wording) {
         None => None,
     };
     let is_plain = takes_password == Some(false);
+    let learn = |text: &str| {
+        if takes_password == Some(true) {
+            entry.session.secrets().learn(text);
+        }
+    };
     match wording.typed.take() {
         Some(text) => {
             // What follows a Tab goes to another field, of which nothing is known.
             let (own, rest) = text.split_at(text.find(['\t', '\u{E004}']).unwrap_or(text.len()));
-            if takes_password == Some(true) {
-                entry.session.secrets().learn(&without_keys(own));
-            }
+            learn(&without_keys(own));
             let shown = keys_in_words(own, !is_plain) + &keys_in_words(rest, true);
             (wording.detail, wording.request) = (quote(&shown), json!({ "text": shown }));
         }
         None if is_plain => {}
-        None => wording.yields = Yield::Secret,
+        None => {
+            // A script may write the field as well.
+            for text in wording.request.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten() {
+                if let Value::String(text) = text {
+                    learn(text);
+                    MASK.clone_into(text);
+                }
+            }
+            wording.yields = Yield::Secret;
+        }
     }
 }

@@ -30,8 +30,8 @@ pub struct Wording {
     pub yields: Yield,
     /// What it types. The scribe words that, as it may be a secret.
     pub typed: Option<String>,
-    /// It reads what a field holds.
-    pub reads_value: bool,
+    /// It may read or set what a field holds.
+    pub touches_value: bool,
 }
 
 /// What of the answer is kept.
@@ -60,7 +60,7 @@ impl Wording {
             request: Value::Null,
             yields: Yield::Nothing,
             typed: None,
-            reads_value: false,
+            touches_value: false,
         }
     }
 
@@ -95,6 +95,6 @@ impl Wording {
 
     /// Of an element's attribute or property.
     fn naming(self, name: &str) -> Self {
-        Self { reads_value: name == "value", ..self.saying(name) }
+        Self { touches_value: name == "value", ..self.saying(name) }
     }
 }

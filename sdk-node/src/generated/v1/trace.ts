@@ -176,6 +176,11 @@ export interface ReportAttemptRequest {
   sources: SourceFile[];
   attachments: Attachment[];
   steps: RunnerStep[];
+  /**
+   * For a runner that exits with a failure, which may have no test to show for it. The attempt counts only if no test
+   * of the run has failed, and the runner may have left the run.
+   */
+  isFallback: boolean;
 }
 
 /** What a test did that no call to a session shows, such as an assertion of its runner's. It becomes an action. */

@@ -32,6 +32,8 @@ interface Node {
 /** `place` is "file:line", and `pattern` matches the scenario's name. */
 export type Rerun = (place: string, pattern: string) => string[];
 
+const UNHURRIED = { timeout: -1 };
+
 /** Every part of a feature that has an id. */
 function nodesOf(part: unknown): Node[] {
   if (typeof part !== "object" || !part) return [];
@@ -68,9 +70,9 @@ export class Scenarios {
     if (error) tracker.fail({ stack: error });
   }
 
-  finish({ result: { status = "", message } = {} }: Scenario): void {
-    // One without steps is "UNKNOWN".
-    const verdict = /^(PASSED|UNKNOWN)$/.test(status) ? "passed" : status === "SKIPPED" ? "skipped" : "failed";
+  /** One without steps has no result. */
+  finish({ result: { status = "PASSED", message } = {} }: Scenario): void {
+    const verdict = status === "PASSED" ? "passed" : status === "SKIPPED" ? "skipped" : "failed";
     if (verdict === "failed") tracker.fail({ stack: message || `a step is ${status.toLowerCase()}` });
     tracker.finish(verdict);
   }
@@ -78,19 +80,24 @@ export class Scenarios {
 
 /** Adds hooks to the project's Cucumber. */
 export function followCucumber(setup: Setup, rerun: Rerun): void {
-  type Hook<Argument> = (hook: (argument: Argument) => unknown) => void;
-  const cucumber: Record<"Before" | "After", Hook<Scenario>> &
-    Record<"BeforeStep" | "AfterStep", Hook<{ pickleStep: PickleStep; result: Result }>> &
-    Record<"BeforeAll" | "AfterAll", (options: { timeout: number }, hook: () => unknown) => void> =
+  type Hook<Argument> = (options: { timeout: number }, hook: (argument: Argument) => unknown) => void;
+  const cucumber: Record<"BeforeAll" | "Before" | "After" | "AfterAll", Hook<Scenario>> &
+    Record<"BeforeStep" | "AfterStep", Hook<{ pickleStep: PickleStep; result: Result }>> =
     requireOfProject("@cucumber/cucumber");
   // At once, since the process that starts parallel workers runs no hooks.
   const [joining, scenarios] = [tracker.begin(setup), new Scenarios(rerun)];
-  cucumber.BeforeAll({ timeout: -1 }, () => joining);
-  cucumber.Before((scenario) => (tracker.isWanted(scenarios.start(scenario)) && !tracker.isStopping ? "" : "skipped"));
-  cucumber.BeforeStep(() => scenarios.startStep());
-  cucumber.AfterStep(({ pickleStep, result }) => {
+  cucumber.BeforeAll(UNHURRIED, () => joining);
+  cucumber.Before(UNHURRIED, (scenario) =>
+    tracker.isWanted(scenarios.start(scenario)) && !tracker.isStopping ? "" : "skipped",
+  );
+  cucumber.BeforeStep(UNHURRIED, () => scenarios.startStep());
+  cucumber.AfterStep(UNHURRIED, ({ pickleStep, result }) => {
     scenarios.endStep(pickleStep, result.status === "FAILED" ? (result.message ?? "failed") : "");
   });
-  cucumber.After((scenario) => scenarios.finish(scenario));
-  cucumber.AfterAll({ timeout: -1 }, () => tracker.end());
+  cucumber.After(UNHURRIED, (scenario) => {
+    scenarios.finish(scenario);
+    // If an `AfterAll` throws, the process exits before ours has run.
+    return tracker.flush();
+  });
+  cucumber.AfterAll(UNHURRIED, () => tracker.end());
 }

@@ -1,7 +1,6 @@
 // Follows Jasmine, by itself or within WebdriverIO.
 
-import { fileURLToPath } from "node:url";
-import { isUsers, type Test } from "../../caller.js";
+import { fileAt, isUsers, type Test } from "../../caller.js";
 import { type Setup, tracker, twinCounter } from "../tracker.js";
 
 interface Result {
@@ -29,10 +28,7 @@ export function followJasmine(
   fallback = "",
 ): void {
   const [identify, suites] = [twinCounter(), [] as string[]];
-  const fileOf = ({ filename = "" }: Result) => {
-    const path = filename.startsWith("file:") ? fileURLToPath(filename) : filename;
-    return isUsers(path) ? path : fallback;
-  };
+  const fileOf = ({ filename = "" }: Result) => (isUsers(fileAt(filename)) ? fileAt(filename) : fallback);
   const fail = (result: Result) => {
     for (const failure of result.failedExpectations ?? []) tracker.fail(failure, { file: fileOf(result) });
   };

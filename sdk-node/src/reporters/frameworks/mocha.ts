@@ -42,10 +42,14 @@ function follow(runner: Runner, rerun: Rerun): void {
     tests.set(first, found);
     return found;
   };
-  // No flag of Mocha's tells apart two tests of the same name.
-  for (const suite of allSuites(runner.suite)) suite.tests = suite.tests.filter((it) => tracker.isWanted(testOf(it)));
-  const chosen = allSuites(runner.suite).flatMap((suite) => suite.tests.filter(isChosen));
-  tracker.announce(chosen.map((test) => [testOf(test), rerun(test.file ?? "", test.titlePath())]));
+  // By then, `only` has had its effect.
+  runner.on("start", () => {
+    const suites = allSuites(runner.suite);
+    // No flag of Mocha's tells apart two tests of the same name.
+    for (const suite of suites) suite.tests = suite.tests.filter((test) => tracker.isWanted(testOf(test)));
+    const chosen = suites.flatMap((suite) => suite.tests.filter(isChosen));
+    tracker.announce(chosen.map((test) => [testOf(test), rerun(test.file ?? "", test.titlePath())]));
+  });
 
   // Mocha says that a test has ended before its `afterEach` hooks run, so it lasts until something else begins.
   let running: Runnable | undefined;
@@ -62,7 +66,7 @@ function follow(runner: Runner, rerun: Rerun): void {
   runner.on("pending", (test: Runnable) => (running === test ? tracker.finish("skipped") : tracker.skip(testOf(test))));
   runner.on("hook", (hook: Runnable) => /^"(before|after) all"/.test(hook.title) && leave());
   for (const event of ["fail", "retry"]) {
-    runner.on(event, ({ file }: Runnable, error: unknown) => tracker.fail(error, { file }));
+    runner.on(event, ({ file, title }: Runnable, error: unknown) => tracker.fail(error, { file, name: title }));
   }
   runner.on("suite", leave).on("suite end", leave);
 }

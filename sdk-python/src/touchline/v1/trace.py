@@ -217,6 +217,10 @@ class ReportAttemptRequest:
     sources: list[SourceFile] = dataclasses.field(default_factory=list)
     attachments: list[Attachment] = dataclasses.field(default_factory=list)
     steps: list[RunnerStep] = dataclasses.field(default_factory=list)
+    is_fallback: bool = False
+    """For a runner that exits with a failure, which may have no test to show for it. The attempt counts only if no test
+    of the run has failed, and the runner may have left the run.
+    """
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -5,7 +5,6 @@ use std::{
     time::Duration,
 };
 
-use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -43,7 +42,7 @@ pub(super) enum Tenure {
 pub(super) enum Role {
     #[default]
     Driver,
-    /// Another program drives it. We only listen, and neither hold up nor let go any new target.
+    /// Another program drives it. We only listen.
     Listener,
     /// The same, with the page script in its own world for snapshots.
     Portraitist,
@@ -66,21 +65,16 @@ impl Role {
     pub fn auto_attach(self) -> Value {
         json!({ "autoAttach": true, "waitForDebuggerOnStart": self == Self::Driver, "flatten": true })
     }
+}
 
-    /// Lets a new target run, if it waits for us.
-    pub fn resume(self, cdp: &Connection, session: &str) -> Option<impl Future<Output = Result<Value>> + Send + use<>> {
-        (self == Self::Driver).then(|| cdp.send(session, "Runtime.runIfWaitingForDebugger", json!({})))
-    }
-
-    /// Lets a target that is of no interest run, and leaves it.
-    pub fn pass_over(self, cdp: &Connection, parent: &str, session: &str) {
-        let (resumed, cdp) = (OptionFuture::from(self.resume(cdp, session)), cdp.clone());
-        let (parent, params) = (parent.to_owned(), json!({ "sessionId": session }));
-        tokio::spawn(async move {
-            resumed.await;
-            cdp.post(&parent, "Target.detachFromTarget", params);
-        });
-    }
+/// Lets a target that is of no interest run, and leaves it.
+pub(super) fn pass_over(cdp: &Connection, parent: &str, session: &str) {
+    let (resumed, cdp) = (cdp.send(session, "Runtime.runIfWaitingForDebugger", json!({})), cdp.clone());
+    let (parent, params) = (parent.to_owned(), json!({ "sessionId": session }));
+    tokio::spawn(async move {
+        let _ = resumed.await;
+        cdp.post(&parent, "Target.detachFromTarget", params);
+    });
 }
 
 impl Browser {
@@ -196,7 +190,7 @@ impl Listener for Browser {
                 };
                 match contexts.iter().find(owns).filter(|_| is_tab) {
                     Some(context) => context.add_tab(session, target),
-                    None => self.role.pass_over(&self.cdp, ROOT, session),
+                    None => pass_over(&self.cdp, ROOT, session),
                 }
             }
             "Target.detachedFromTarget" => {

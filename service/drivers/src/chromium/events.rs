@@ -8,6 +8,7 @@ use touchline_engine::model::DocumentId;
 use touchline_proto::v1::{self, Dialog, FileChooser, LoadState, event::Kind};
 
 use super::{
+    browser::pass_over,
     console,
     tab::{Child, State, Tab, WORLD, World},
 };
@@ -202,13 +203,12 @@ impl Tab {
             }
             "worker" => {
                 self.cdp.listen(session, Arc::downgrade(self) as Weak<dyn Listener>);
-                for method in ["Runtime.enable", "Network.enable"] {
+                for method in ["Runtime.enable", "Network.enable", "Runtime.runIfWaitingForDebugger"] {
                     self.cdp.post(session, method, json!({}));
                 }
-                drop(self.commons.role.resume(&self.cdp, session));
                 Child::Worker
             }
-            _ => return self.commons.role.pass_over(&self.cdp, parent, session),
+            _ => return pass_over(&self.cdp, parent, session),
         };
         self.state.change(|state| _ = state.children.insert(session.to_owned(), kind));
     }

@@ -141,8 +141,9 @@ impl Tab {
             let taken_over = ["Emulation.setFocusEmulationEnabled", "Page.setInterceptFileChooserDialog"];
             let commands = taken_over.map(|method| (method, json!({ "enabled": true }))).into_iter().chain(settings);
             commands.for_each(|(method, params)| self.cdp.post(session, method, params));
-            needed.push(send("Runtime.runIfWaitingForDebugger", json!({})));
         }
+        // A popup that waits for another client waits for all, even one that has not asked it to.
+        needed.push(send("Runtime.runIfWaitingForDebugger", json!({})));
 
         let tab = Arc::downgrade(self);
         let prepared = tokio::spawn(async move {

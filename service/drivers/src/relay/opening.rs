@@ -46,6 +46,11 @@ pub fn is_installed(kind: Kind, program: &str) -> bool {
     kind.find_browser("").ok().flatten().into_iter().chain(others).any(|known| known == Path::new(program))
 }
 
+/// Drivers take a flag with any number of dashes.
+pub fn flag_name(flag: &str) -> &str {
+    flag.trim_start_matches('-').split('=').next().unwrap_or_default()
+}
+
 /// Adds only what the browser could not start without on this machine.
 fn fit(kind: Kind, wanted: &mut Capabilities, has_screen: bool) -> Result<()> {
     // Selenium's own names for what it would download.
@@ -73,9 +78,8 @@ fn fit(kind: Kind, wanted: &mut Capabilities, has_screen: bool) -> Result<()> {
         _ => vec![Some("--automation")],
     };
     if let Some(flags) = options.entry("args").or_insert_with(|| json!([])).as_array_mut() {
-        let name = |flag: &str| flag.trim_start_matches('-').split('=').next().unwrap_or_default().to_owned();
         for flag in needed.into_iter().flatten() {
-            if !flags.iter().filter_map(Value::as_str).any(|given| name(given) == name(flag)) {
+            if !flags.iter().filter_map(Value::as_str).any(|given| flag_name(given) == flag_name(flag)) {
                 flags.push(flag.into());
             }
         }
@@ -135,11 +139,11 @@ impl Relay {
     }
 
     /// With a browser of a server elsewhere. The endpoint's capabilities give way to the client's.
-    pub async fn rent(endpoint: Endpoint, asked: Capabilities, sight: Sight, scratch: &Scratch) -> Result<Self> {
-        let mut wanted = endpoint.capabilities;
+    pub async fn rent(endpoint: &Endpoint, asked: Capabilities, sight: Sight, scratch: &Scratch) -> Result<Self> {
+        let mut wanted = endpoint.capabilities.clone();
         wanted.extend(asked);
         let takeover = take_over_dialogs(&mut wanted, sight, endpoint.bidi);
-        let rig = ready_within(RENT_TIME, Rig::rent_exactly(endpoint.server, wanted)).await?;
+        let rig = ready_within(RENT_TIME, Rig::rent_exactly(endpoint.server.clone(), wanted)).await?;
         ready_within(OPEN_TIME, Self::watch(rig, false, takeover, sight, scratch)).await
     }
 

@@ -11,37 +11,12 @@ use touchline_engine::{
 };
 use touchline_proto::{Error, Reason, Result};
 
-use super::Ask;
+use super::{Ask, keys::key_code};
 
 const SHIFT: &str = "\u{e008}";
 const TAP_TIME: Duration = Duration::from_millis(50);
 /// Android takes taps that are closer than 40 ms for one.
 const TAP_GAP: Duration = Duration::from_millis(80);
-
-/// The keys that have no character, from U+E003 on.
-const SPECIAL_KEYS: [&str; 21] = [
-    "Backspace",
-    "Tab",
-    "",
-    "Enter",
-    "",
-    "Shift",
-    "Control",
-    "Alt",
-    "Pause",
-    "Escape",
-    "",
-    "PageUp",
-    "PageDown",
-    "End",
-    "Home",
-    "ArrowLeft",
-    "ArrowUp",
-    "ArrowRight",
-    "ArrowDown",
-    "Insert",
-    "Delete",
-];
 
 fn pointer(id: &str, kind: &str, actions: Vec<Value>) -> Value {
     json!({ "type": "pointer", "id": id, "parameters": { "pointerType": kind }, "actions": actions })
@@ -87,14 +62,8 @@ pub(crate) fn tap(at: Point, count: usize) -> Ask {
 }
 
 fn key_value(key: &Key) -> Result<String> {
-    let function = key.name.strip_prefix('F').and_then(|number| number.parse::<u32>().ok()).filter(|it| *it <= 12);
-    let code = match SPECIAL_KEYS.iter().position(|name| *name == key.name) {
-        Some(place) => Some(0xE003 + place as u32),
-        None if key.name == "Meta" => Some(0xE03D),
-        None => function.map(|number| 0xE030 + number),
-    };
     let absent = || Error::new(Reason::Unsupported, format!("WebDriver has no key {}; chromium has it", key.name));
-    code.and_then(char::from_u32).or(key.text).map(String::from).ok_or_else(absent)
+    key_code(&key.name).or(key.text).map(String::from).ok_or_else(absent)
 }
 
 /// The two commands about input, which both protocols have.

@@ -29,7 +29,8 @@ pub fn bidi(method: &str, given: &Value, names: &Names) -> Option<Wording> {
         }
         "browsingContext.locateNodes" => {
             let (strategy, value) = (given["locator"].text("type"), &given["locator"]["value"]);
-            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let parts = || [value.text("role"), value.text("name")].join(" ").trim().to_owned();
+            let value = value.as_str().map_or_else(parts, str::to_owned);
             Wording::find("Find", names.for_search(strategy, &value, element_id(&given["startNodes"][0])))
         }
         "browsingContext.captureScreenshot" => {

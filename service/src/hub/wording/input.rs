@@ -1,50 +1,11 @@
 //! Keys, and sequences of actions.
 
 use serde_json::Value;
-use touchline_drivers::json::Fields;
+use touchline_drivers::{json::Fields, webdriver::key_name};
 use touchline_proto::MASK;
 
 use super::{Names, Wording, names::element_id};
 use crate::recorder::Sway;
-
-/// From U+E000.
-const KEYS: [&str; 24] = [
-    "Null",
-    "Cancel",
-    "Help",
-    "Backspace",
-    "Tab",
-    "Clear",
-    "Return",
-    "Enter",
-    "Shift",
-    "Control",
-    "Alt",
-    "Pause",
-    "Escape",
-    "Space",
-    "PageUp",
-    "PageDown",
-    "End",
-    "Home",
-    "ArrowLeft",
-    "ArrowUp",
-    "ArrowRight",
-    "ArrowDown",
-    "Insert",
-    "Delete",
-];
-
-/// `None` for a character.
-fn key_name(key: char) -> Option<String> {
-    match u32::from(key).checked_sub(0xE000)? {
-        place @ 0..24 => Some(KEYS[place as usize].to_owned()),
-        place @ 0x31..=0x3C => Some(format!("F{}", place - 0x30)),
-        0x3D => Some("Meta".into()),
-        24..=0x5D => Some(format!("U+{:X}", u32::from(key))),
-        _ => None,
-    }
-}
 
 /// With `is_secret`, only the keys that are no characters show.
 pub fn keys_in_words(text: &str, is_secret: bool) -> String {

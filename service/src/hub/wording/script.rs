@@ -55,6 +55,7 @@ pub fn script(source: &str, arguments: &[Value], names: &Names) -> Wording {
     if source.split_once(':').is_some_and(|(kind, _)| matches!(kind, "mobile" | "macos" | "windows")) {
         return extension(source, first, names);
     }
+    let element = arguments.iter().find_map(element_id);
     let wording = match name_of(source) {
         "isDisplayed" | "isElementDisplayed" | "checkVisibility" => Wording::read("Is displayed"),
         "isElementClickable" => Wording::read("Is clickable"),
@@ -64,11 +65,15 @@ pub fn script(source: &str, arguments: &[Value], names: &Names) -> Wording {
         }
         "submitForm" => Wording::new("Click", "Submit", Sway::Input),
         "findElements" => return Wording::find("Find all", relative(&first["relative"], names)),
-        _ => {
-            let request = json!({ "script": clip(source, MAX_SOURCE_CHARS), "args": arguments });
-            let words = clip(source, MAX_SOURCE_CHARS).split_whitespace().collect::<Vec<_>>().join(" ");
-            Wording::new("Evaluate", "Run script", Sway::Look).saying(words).keeping(&request).giving(Yield::Json)
+        name => {
+            let source = clip(source, MAX_SOURCE_CHARS);
+            // A function's name says more than its first lines.
+            let is_named = !name.is_empty() && source.contains(&format!("function {name}("));
+            let words = if is_named { name.into() } else { source.split_whitespace().collect::<Vec<_>>().join(" ") };
+            let touches_value = element.is_some() && source.contains("value");
+            let wording = Wording { touches_value, ..Wording::new("Evaluate", "Run script", Sway::Look) };
+            wording.saying(words).keeping(&json!({ "script": source, "args": arguments })).giving(Yield::Json)
         }
     };
-    wording.on(arguments.iter().find_map(element_id), names)
+    wording.on(element, names)
 }
