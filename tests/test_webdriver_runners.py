@@ -162,7 +162,7 @@ def test_a_run_is_stopped_after_the_running_test(watcher, service, site, tmp_pat
         eventually((tmp_path / "shop/waiting").exists)
         (begun,) = watcher.api.trace.list_runs(v1.ListRunsRequest()).runs
         watcher.api.trace.stop_run(v1.StopRunRequest(run_id=begun.id))
-        assert "1 passing" in running.result().stdout
+        assert "1 passing" in running.result().stdout and running.result().returncode != 0
     summary, results = ended_run(watcher)
     assert summary.verdict == "interrupted" and [len(it.attempts) for it in results] == [1, 0]
 

@@ -80,6 +80,7 @@ export class Run {
 
   /** For the commands that open its traces, when the environment does not name the service. */
   #urlOption = "";
+  #wasStopped = false;
   /** Of the client. */
   #outlivesRun = false;
 
@@ -114,6 +115,7 @@ export class Run {
 
   async #awaitStop(membership: Stream<v1.JoinRunResponse>, stop: () => void): Promise<void> {
     for (let next = await membership.nextUnreferenced(); next; next = await membership.nextUnreferenced()) {
+      this.#wasStopped ||= next.stop;
       if (next.stop) stop();
     }
   }
@@ -174,7 +176,7 @@ export class Run {
     this.#outlivesRun = true;
     process.prependListener("exit", (status) => {
       // Beyond that, it was stopped by a signal.
-      if ((status === 0 && !hasFailed()) || status > 128 || !this.#membership) return;
+      if (this.#wasStopped || (status === 0 && !hasFailed()) || status > 128 || !this.#membership) return;
       const test = { id: "exit", name: "(outside the tests)" };
       const error = "The runner failed, though no test did. Its own output has the cause.";
       const attempt = { runId: this.id, test, verdict: "VERDICT_FAILED", error };

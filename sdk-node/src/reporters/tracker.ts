@@ -37,6 +37,7 @@ interface Current {
 }
 
 const MAX_NAME_CHARS = 200;
+const INTERRUPTED = 130;
 const MAX_KEPT = 2000;
 const STREAMS = { log: "stdout", info: "stdout", debug: "stdout", warn: "stderr", error: "stderr" } as const;
 /** The process that the user started sets it for its workers. */
@@ -88,6 +89,10 @@ function captureConsole(output: v1.Output[]): (() => void)[] {
   });
 }
 
+function failExit(status: number): void {
+  process.exitCode = status || INTERRUPTED;
+}
+
 class Tracker {
   #run = new Run();
   #joining: Promise<void> = Promise.resolve();
@@ -113,6 +118,8 @@ class Tracker {
     if (!inherited) run.answerForExit(() => this.hasFailed);
     if (trace) process.env.TOUCHLINE_TRACE = trace;
     const stop = () => {
+      // Tests that were left out must not pass for a success.
+      if (!this.isStopping && !inherited) process.once("exit", failExit);
       this.isStopping = true;
     };
     this.#joining = run.begin(name, trace, stop, serviceFor(hub)).then(() => {

@@ -56,7 +56,6 @@ function follow(runner: Runner, rerun: Rerun): void {
   const leave = () => {
     tracker.finish();
     running = undefined;
-    if (tracker.isStopping) runner.abort();
   };
   runner.on("test", (test: Runnable) => {
     leave();
@@ -68,6 +67,7 @@ function follow(runner: Runner, rerun: Rerun): void {
   for (const event of ["fail", "retry"]) {
     runner.on(event, ({ file, title }: Runnable, error: unknown) => tracker.fail(error, { file, name: title }));
   }
+  runner.on("test end", () => tracker.isStopping && runner.abort());
   runner.on("suite", leave).on("suite end", leave);
 }
 
@@ -76,7 +76,7 @@ export function followMocha(mocha: Mocha, setup: Setup, rerun: Rerun): void {
   wrap<Runner, [Done?, ...unknown[]], Runner>(mocha.Runner.prototype, "run", (runner, [done, ...rest], run) => {
     void tracker.begin(setup).then(() => {
       follow(runner, rerun);
-      run((failures) => void tracker.end().finally(() => done?.(failures)), ...rest);
+      run((failures) => void tracker.end().finally(() => done?.(failures || Number(tracker.isStopping))), ...rest);
     });
     return runner;
   });
