@@ -26,7 +26,8 @@ def start_server() -> tuple[subprocess.Popen[str], str]:
         started = next(line for line in server.stdout or [] if "started successfully" in line)
         return server, f"http://127.0.0.1:{started.split()[-1].rstrip('.')}"
     command = [str(Path(sys.executable).with_name("touchline")), "serve", "--listen", "127.0.0.1:0"]
-    server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={**os.environ, "TOUCHLINE_TOKEN": TOKEN})
+    env = {**os.environ, "TOUCHLINE_TOKEN": TOKEN}
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=env)
     return server, next(iter(server.stdout or [])).strip().replace("://", f"://bench:{TOKEN}@") + "/wd/hub"
 
 

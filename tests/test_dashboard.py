@@ -36,12 +36,6 @@ def test_without_a_browser():
 """
 
 
-@pytest.fixture
-def recording(data, service):
-    with touchline.connect(service.url, token=TOKEN) as connected:
-        yield connected
-
-
 def panel(ui, name):
     ui.get_by_role("tab", name=name).click()
     return ui.get_by_role("tabpanel", name=name)

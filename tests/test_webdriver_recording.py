@@ -21,12 +21,6 @@ import touchline
 from touchline import expect, v1
 
 
-@pytest.fixture
-def watcher(data, service):
-    with touchline.connect(service.url, token=TOKEN) as client:
-        yield client
-
-
 def shop(driver, site):
     driver.get(f"{site}/shop/")
     driver.find_element(By.NAME, "email").send_keys("ada@example.com")
@@ -38,16 +32,16 @@ def shop(driver, site):
 
 
 @pytest.mark.parametrize("platform", ENGINES)
-def test_a_plain_script_gets_a_full_trace_without_its_secrets(platform, watcher, service, site, tmp_path):
+def test_a_plain_script_gets_a_full_trace_without_its_secrets(platform, recording, service, site, tmp_path):
     with driving(hub_url(service), options_for(platform, trace="full")) as driver:
         shop(driver, site)
         driver.add_cookie({"name": "login", "value": "a-cookie-of-ours"})
         assert driver.get_cookies()
         with pytest.raises(NoSuchElementException):
             driver.find_element(By.LINK_TEXT, "Help")
-        eventually(lambda: events(watcher, trace_id(watcher, driver.session_id), "frame"))
-    trace = trace_id(watcher, driver.session_id)
-    assert rows(watcher, trace) == [
+        eventually(lambda: events(recording, trace_id(recording, driver.session_id), "frame"))
+    trace = trace_id(recording, driver.session_id)
+    assert rows(recording, trace) == [
         f"Navigate {site}/shop/",
         'Find [name="email"]',
         'Type [name="email"] "ada@example.com"',
@@ -65,22 +59,22 @@ def test_a_plain_script_gets_a_full_trace_without_its_secrets(platform, watcher,
         "Get cookies",
         'Find link "Help"',
     ]
-    recorded = actions(watcher, trace)
+    recorded = actions(recording, trace)
     assert [action.failure.reason for action in recorded if action.failure] == ["NO_SUCH_ELEMENT"]
     assert all(action.finished and action.duration_ms > 0 for action in recorded)
-    summary = watcher.api.trace.get_trace(v1.GetTraceRequest(trace_id=trace)).trace
+    summary = recording.api.trace.get_trace(v1.GetTraceRequest(trace_id=trace)).trace
     assert (summary.name, summary.verdict, summary.action_count) == (f"{site}/shop/", "failed", len(recorded))
 
     click = next(action for action in recorded if action.method == "Click")
-    before = next(it for it in events(watcher, trace, "snapshot") if it.action_id == click.id and not it.after)
-    nodes = json.loads(content(watcher, trace, before.documents[0].nodes))
+    before = next(it for it in events(recording, trace, "snapshot") if it.action_id == click.id and not it.after)
+    nodes = json.loads(content(recording, trace, before.documents[0].nodes))
     assert [nodes[state.node][1] for state in before.documents[0].states if state.target] == ["button"]
     if platform != "webkit":
         assert "signed in with ada@example.com •••" in [
-            it.console.text for it in events(watcher, trace, "event") if it.console
+            it.console.text for it in events(recording, trace, "event") if it.console
         ]
-        posted = next(it for it in events(watcher, trace, "exchange") if it.request.url.endswith("/api/session"))
-        assert json.loads(content(watcher, trace, posted.response_body)) == {"sent": "ada@example.com •••"}
+        posted = next(it for it in events(recording, trace, "exchange") if it.request.url.endswith("/api/session"))
+        assert json.loads(content(recording, trace, posted.response_body)) == {"sent": "ada@example.com •••"}
 
     cli("export", trace, tmp_path / "trace.zip", env=service.env)
     stored = b"".join(entries(tmp_path / "trace.zip").values())
@@ -90,7 +84,7 @@ def test_a_plain_script_gets_a_full_trace_without_its_secrets(platform, watcher,
     )
 
 
-def test_waits_keys_and_gestures_are_told_in_few_rows(watcher, service, site):
+def test_waits_keys_and_gestures_are_told_in_few_rows(recording, service, site):
     markup = "<input id=a><input id=pin type=password><p id=b>b"
     with driving(hub_url(service), options_for("chromium")) as driver:
         driver.get(page_of(site.replace("://", "://ada:qzxj@"), markup))
@@ -109,8 +103,8 @@ def test_waits_keys_and_gestures_are_told_in_few_rows(watcher, service, site):
         driver.execute(
             "executeCdpCommand", {"cmd": "Network.setCookie", "params": {"name": "n", "value": "qzxj", "url": site}}
         )
-    trace = trace_id(watcher, driver.session_id)
-    recorded = actions(watcher, trace)
+    trace = trace_id(recording, driver.session_id)
+    recorded = actions(recording, trace)
     assert [row(action) for action in recorded[1:]] == [
         "Find all #late",
         *(f"Find #{name}" for name in ("pin", "a", "b")),
@@ -125,11 +119,11 @@ def test_waits_keys_and_gestures_are_told_in_few_rows(watcher, service, site):
     ]
     assert [line.text for line in recorded[1].log] == ["tried 5 times"]
     assert not [it for it in recorded if "qzxj" in it.request_json + it.response_json]
-    assert events(watcher, trace, "exchange") and not events(watcher, trace, "snapshot")
+    assert events(recording, trace, "exchange") and not events(recording, trace, "snapshot")
 
 
 @pytest.mark.parametrize("platform", ["chromium", "firefox"])
-def test_commands_on_the_bidi_socket_get_rows_too(platform, watcher, service, site):
+def test_commands_on_the_bidi_socket_get_rows_too(platform, recording, service, site):
     options = options_for(platform)
     options.enable_bidi = True
     with driving(hub_url(service), options) as driver:
@@ -140,24 +134,24 @@ def test_commands_on_the_bidi_socket_get_rows_too(platform, watcher, service, si
         driver.browsing_context.navigate(context=context, url=url, wait="complete")
         assert len(driver.browsing_context.locate_nodes(context=context, locator={"type": "css", "value": "#a"})) == 1
         eventually(lambda: heard == ["loaded"])
-    trace = trace_id(watcher, driver.session_id)
-    assert rows(watcher, trace) == ["Get window", f"Navigate {url}", "Find #a"]
-    assert [it.console.text for it in events(watcher, trace, "event") if it.console] == ["loaded"]
+    trace = trace_id(recording, driver.session_id)
+    assert rows(recording, trace) == ["Get window", f"Navigate {url}", "Find #a"]
+    assert [it.console.text for it in events(recording, trace, "event") if it.console] == ["loaded"]
 
 
-def test_a_session_shows_live_in_the_dashboard_and_is_only_watched(ui, watcher, service, site):
+def test_a_session_shows_live_in_the_dashboard_and_is_only_watched(ui, recording, service, site):
     with driving(hub_url(service), options_for("chromium")) as driver:
         driver.get(f"{site}/shop/")
         visit(ui, service, "sessions")
         expect(ui.get_by_text(f"{site}/shop/")).to_be_visible()
         expect(ui.locator("img[src^='blob:']")).to_be_visible()
-        visit(ui, service, f"traces/{trace_id(watcher, driver.session_id)}")
+        visit(ui, service, f"traces/{trace_id(recording, driver.session_id)}")
         driver.find_element(By.ID, "gift").click()
         expect(ui.get_by_role("option").filter(has_text="Click")).to_contain_text("#gift")
-        (listed,) = watcher.api.session.list_sessions(v1.ListSessionsRequest()).sessions
+        (listed,) = recording.api.session.list_sessions(v1.ListSessionsRequest()).sessions
         assert listed.webdriver_client.startswith("selenium/")
         with raises(touchline.UnsupportedError, "a WebDriver client drives this session"):
-            watcher.api.element.snapshot(v1.SnapshotRequest(session_id=listed.id))
+            recording.api.element.snapshot(v1.SnapshotRequest(session_id=listed.id))
 
 
 def phone_options(handset, **own):

@@ -13,17 +13,10 @@ from tracing import actions, content, events, listed
 from viewers import button, visit
 from webdriver_suites import NAME, NAMES, SUITES
 
-import touchline
 from touchline import expect, v1
 
 EXAMPLES = ROOT / "examples/webdriver"
 PACKAGES = EXAMPLES / "node_modules"
-
-
-@pytest.fixture
-def watcher(data, service):
-    with touchline.connect(service.url, token=TOKEN) as client:
-        yield client
 
 
 def environment(service, site, **more):
@@ -57,12 +50,12 @@ def source_line(client, trace_id, action):
 
 
 @pytest.mark.parametrize("name", SUITES)
-def test_a_runner_reports_its_tree_its_failing_step_and_a_rerun_of_one_test(name, watcher, service, site, tmp_path):
+def test_a_runner_reports_its_tree_its_failing_step_and_a_rerun_of_one_test(name, recording, service, site, tmp_path):
     suite, folder = SUITES[name], tmp_path / "my project"
     done = start(suite, folder, environment(service, site))
-    first, results = ended_run(watcher)
+    first, results = ended_run(recording)
     assert done.returncode != 0 and "touchline trace show" in done.stdout and "warning:" not in done.stdout, done.stdout
-    assert len(watcher.api.trace.list_runs(v1.ListRunsRequest()).runs) == 1
+    assert len(recording.api.trace.list_runs(v1.ListRunsRequest()).runs) == 1
     assert (first.runner, first.name, first.verdict) == (suite.runner, "my project", "failed")
 
     group, names = "Orders", NAMES
@@ -76,32 +69,34 @@ def test_a_runner_reports_its_tree_its_failing_step_and_a_rerun_of_one_test(name
 
     failed, missed = (it.attempts[0].trace_id for it in results[1:3])
     assert "Other" in results[1].attempts[0].error and not results[0].attempts[0].trace_id
-    recorded = actions(watcher, failed)
-    assert source_line(watcher, failed, next(it for it in recorded if row(it) == "Click #terms")).endswith("clicks")
+    recorded = actions(recording, failed)
+    assert source_line(recording, failed, next(it for it in recorded if row(it) == "Click #terms")).endswith("clicks")
     (assertion,) = [it for it in recorded if it.failure and it.method == "Expect"]
-    assert "Other" in assertion.failure.message and source_line(watcher, failed, assertion).endswith("fails")
-    assert "about to fail" in "".join(output.text for output in events(watcher, failed, "output"))
-    assert events(watcher, failed, "snapshot") and not [it for it in recorded if "#none" in row(it)]
+    assert "Other" in assertion.failure.message and source_line(recording, failed, assertion).endswith("fails")
+    assert "about to fail" in "".join(output.text for output in events(recording, failed, "output"))
+    assert events(recording, failed, "snapshot") and not [it for it in recorded if "#none" in row(it)]
     if name in ("webdriverio-mocha", "webdriverio-jasmine"):
         assert "Expect not.toHaveTitle('None')" in [row(it) for it in recorded if not it.failure]
     if "cucumber" in name:
-        steps = [(source_line(watcher, failed, it).strip(), bool(it.failure)) for it in recorded if it.method == "Step"]
+        steps = [
+            (source_line(recording, failed, it).strip(), bool(it.failure)) for it in recorded if it.method == "Step"
+        ]
         assert steps == [
             ("Given the shop", False),
             ("When the terms are accepted", False),
             ("Then the title is another", True),
         ]
-    failures = [it for it in actions(watcher, missed) if it.failure and it.method != "Step"]
-    assert [source_line(watcher, missed, it).split()[-1] for it in failures] == ["misses"]
+    failures = [it for it in actions(recording, missed) if it.failure and it.method != "Step"]
+    assert [source_line(recording, missed, it).split()[-1] for it in failures] == ["misses"]
 
     assert TOKEN not in "".join(file.read_text() for file in (tmp_path / "data/reruns").iterdir())
-    again = watcher.api.trace.rerun_test(v1.RerunTestRequest(run_id=first.id, test_id=results[1].test.id)).run
-    second, repeated = ended_run(watcher, again.id)
+    again = recording.api.trace.rerun_test(v1.RerunTestRequest(run_id=first.id, test_id=results[1].test.id)).run
+    second, repeated = ended_run(recording, again.id)
     ran = [
         (it.test.name, it.attempts[0].verdict) for it in repeated if it.attempts and it.attempts[0].verdict != "skipped"
     ]
     assert ran == [(names[1], "failed")], second.error
-    commands = [each for trace in listed(watcher, run_id=again.id) for each in rows(watcher, trace.id)]
+    commands = [each for trace in listed(recording, run_id=again.id) for each in rows(recording, trace.id)]
     assert sum(each.startswith("Navigate") for each in commands) == 1 and "Click #terms" in commands
 
 
@@ -139,15 +134,15 @@ OUTSIDE = ("(outside the tests)", "failed")
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_run_ends_as_its_runner_does(name, files, expected, watcher, service, site, tmp_path):
+def test_a_run_ends_as_its_runner_does(name, files, expected, recording, service, site, tmp_path):
     done = start(replace(SUITES[name], files=files), tmp_path / "shop", environment(service, site))
-    summary, results = ended_run(watcher)
+    summary, results = ended_run(recording)
     assert [(it.test.name, it.attempts[0].verdict) for it in results] == expected
     assert summary.verdict == ("failed" if done.returncode else "passed")
     assert all(it.attempts[0].error for it in results if it.attempts[0].verdict == "failed")
 
 
-def test_a_run_is_stopped_after_the_running_test(watcher, service, site, tmp_path):
+def test_a_run_is_stopped_after_the_running_test(recording, service, site, tmp_path):
     source = """
     const { tracker } = require(require.resolve("touchline/reporters/mocha").replace("mocha.js", "tracker.js"));
     it("waits", async () => {
@@ -160,25 +155,25 @@ def test_a_run_is_stopped_after_the_running_test(watcher, service, site, tmp_pat
     with ThreadPoolExecutor() as pool:
         running = pool.submit(start, suite, tmp_path / "shop", environment(service, site))
         eventually((tmp_path / "shop/waiting").exists)
-        (begun,) = watcher.api.trace.list_runs(v1.ListRunsRequest()).runs
-        watcher.api.trace.stop_run(v1.StopRunRequest(run_id=begun.id))
+        (begun,) = recording.api.trace.list_runs(v1.ListRunsRequest()).runs
+        recording.api.trace.stop_run(v1.StopRunRequest(run_id=begun.id))
         assert "1 passing" in running.result().stdout and running.result().returncode != 0
-    summary, results = ended_run(watcher)
+    summary, results = ended_run(recording)
     assert summary.verdict == "interrupted" and [len(it.attempts) for it in results] == [1, 0]
 
 
-def test_pytest_reruns_a_test_that_never_reaches_the_endpoint(watcher, service, site, tmp_path):
+def test_pytest_reruns_a_test_that_never_reaches_the_endpoint(recording, service, site, tmp_path):
     source = SUITES["pytest"].files["test_orders.py"] + "\ndef test_early(): assert False\n"
     suite = replace(SUITES["pytest"], files={"test_orders.py": source})
     start(suite, tmp_path / "shop", environment(service, site), "-k=passes or early")
-    first, results = ended_run(watcher)
-    again = watcher.api.trace.rerun_test(v1.RerunTestRequest(run_id=first.id, test_id=results[-1].test.id)).run
-    assert [(it.test.name, it.attempts[0].verdict) for it in ended_run(watcher, again.id)[1]] == [
+    first, results = ended_run(recording)
+    again = recording.api.trace.rerun_test(v1.RerunTestRequest(run_id=first.id, test_id=results[-1].test.id)).run
+    assert [(it.test.name, it.attempts[0].verdict) for it in ended_run(recording, again.id)[1]] == [
         ("test_early", "failed")
     ]
 
 
-def test_the_dashboard_shows_the_failing_line_and_reruns_it(ui, watcher, service, site, tmp_path):
+def test_the_dashboard_shows_the_failing_line_and_reruns_it(ui, recording, service, site, tmp_path):
     start(SUITES["mocha"], tmp_path / "shop", environment(service, site))
     visit(ui, service, "runs")
     ui.get_by_role("link", name="shop").click()
@@ -204,15 +199,15 @@ def test_a_reporter_that_cannot_reach_the_service_warns_once(name, service, site
     ("folder", "command"),
     [("python", "pytest"), ("selenium-webdriver", "mocha"), ("webdriverio", "wdio"), ("nightwatch", "nightwatch")],
 )
-def test_the_examples_pass(folder, command, watcher, service, site):
+def test_the_examples_pass(folder, command, recording, service, site):
     run(
         [command, *(["-c", os.devnull, "--rootdir=.", "."] if command == "pytest" else [])],
         cwd=EXAMPLES / folder,
         env=environment(service, site, TOUCHLINE_TRACE="on"),
     )
-    summary, results = ended_run(watcher)
+    summary, results = ended_run(recording)
     assert (summary.verdict, summary.passed_count) == ("passed", 2)
-    assert 'Type #seed "basil"' in rows(watcher, results[0].attempts[0].trace_id)
+    assert 'Type #seed "basil"' in rows(recording, results[0].attempts[0].trace_id)
 
 
 def test_the_appium_example_passes(farm, site):

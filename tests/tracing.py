@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from helpers import html
-from rig import PROGRAM
+from rig import PROGRAM, TOKEN
 
 import touchline
 from touchline import expect, v1
@@ -17,6 +17,13 @@ PASSWORD = 'tr0ub&4"dör/'
 @pytest.fixture
 def client(data):
     with touchline.connect() as connected:
+        yield connected
+
+
+@pytest.fixture
+def recording(data, service):
+    """A client of a shared service that has a data folder of its own."""
+    with touchline.connect(service.url, token=TOKEN) as connected:
         yield connected
 
 

@@ -16,7 +16,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use axum::{
     Router,
-    body::{Bytes, to_bytes},
+    body::{Body, Bytes, to_bytes},
     extract::{Request, State},
     response::Response,
     routing::any,
@@ -37,6 +37,8 @@ use crate::registry::{Lease, Registry};
 const ROOT: &str = "/wd/hub";
 /// An upload comes whole, in base64.
 const MAX_BODY_BYTES: usize = 256 << 20;
+/// Of a request that can only be refused.
+const MAX_REFUSED_BYTES: usize = 1 << 20;
 
 struct Hub {
     registry: Arc<Registry>,
@@ -52,18 +54,18 @@ pub fn routes(registry: Arc<Registry>, token: String) -> Router {
 }
 
 /// `None` for a method that takes no body.
-async fn read_body(method: &Method, body: axum::body::Body) -> Result<(Option<Bytes>, Value), Refusal> {
-    let invalid = |why: String| Refusal::new(Code::InvalidArgument, why);
-    let bytes = to_bytes(body, MAX_BODY_BYTES).await;
-    let bytes = bytes.map_err(|error| invalid(format!("the body was cut off, or is over 256 MiB: {error}")))?;
+async fn read_body(method: &Method, body: Body, limit: usize) -> Result<(Option<Bytes>, Value), Refusal> {
+    let bytes = to_bytes(body, limit).await;
+    let bytes =
+        bytes.map_err(|error| Refusal::invalid(format!("the body was cut off, or is over 256 MiB: {error}")))?;
     // Some clients send none with a command that has no parameters.
     if bytes.is_empty() || method == Method::GET {
         return Ok(((method == Method::POST).then(|| "{}".into()), Value::Null));
     }
     match parse::<Value>(&bytes) {
         Ok(parameters) if parameters.is_object() || method != Method::POST => Ok((Some(bytes), parameters)),
-        Ok(_) => Err(invalid("the body must be a JSON object".into())),
-        Err(error) => Err(invalid(format!("the body is not JSON: {error}"))),
+        Ok(_) => Err(Refusal::invalid("the body must be a JSON object")),
+        Err(error) => Err(Refusal::invalid(format!("the body is not JSON: {error}"))),
     }
 }
 
@@ -86,14 +88,15 @@ impl Hub {
         let has_key = key.is_some_and(|key| guest.as_ref().is_none_or(|guest| token::is_same(&key, &guest.key)));
         if !has_key && !token::is_presented(&self.token, &head.headers) {
             // A client that is still sending would see a broken connection, and not our answer.
-            let _ = to_bytes(body, 1 << 20).await;
+            let _ = to_bytes(body, MAX_REFUSED_BYTES).await;
             return Err(Refusal::unauthenticated());
         }
-        let (body, parameters) = read_body(&head.method, body).await?;
+        let limit = if guest.is_none() && within.is_some() { MAX_REFUSED_BYTES } else { MAX_BODY_BYTES };
+        let read = read_body(&head.method, body, limit).await;
         if within.is_none() || climbs(path) {
             return match (&*whole, &head.method) {
                 ("status", &Method::GET) => Ok(success(self.status())),
-                ("session", &Method::POST) => self.open(&head.headers, parameters).await,
+                ("session", &Method::POST) => self.open(&head.headers, read?.1).await,
                 ("status" | "session", method) => {
                     Err(Refusal::new(Code::UnknownMethod, format!("{ROOT}/{whole} does not take {method}")))
                 }
@@ -107,6 +110,7 @@ impl Hub {
         if let Some(channel) = channel {
             return socket::relay(&self, guest, channel, &mut head).await;
         }
+        let (body, parameters) = read?;
         let path = head.uri.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"));
         guest.obey(&lease, Command { method: head.method, path, body, parameters }, &head.headers).await
     }
