@@ -11,7 +11,7 @@ from hubs import hub_url, row, rows
 from rig import ROOT, TOKEN, driver_program, eventually, need, run
 from tracing import actions, content, events, listed
 from viewers import button, visit
-from webdriver_suites import NAME, NAMES, SUITES
+from webdriver_suites import NAME, NAMES, SUITES, nightwatch
 
 from touchline import expect, v1
 
@@ -140,6 +140,43 @@ def test_a_run_ends_as_its_runner_does(name, files, expected, recording, service
     assert [(it.test.name, it.attempts[0].verdict) for it in results] == expected
     assert summary.verdict == ("failed" if done.returncode else "passed")
     assert all(it.attempts[0].error for it in results if it.attempts[0].verdict == "failed")
+
+
+def test_webdriverio_keeps_its_capabilities_and_retried_files_apart(recording, service, site, tmp_path):
+    source = """
+    import { existsSync, writeFileSync } from "node:fs";
+    it("a", async () => {
+      await browser.getTitle();
+      if (browser.requestedCapabilities["acme:flaky"] && !existsSync("tried")) throw (writeFileSync("tried", ""), Error());
+    });
+    """
+    suite = SUITES["webdriverio-mocha"]
+    config = suite.settings["wdio.conf.mjs"].replace(
+        "}], specs", '}, { browserName: "chrome", "acme:flaky": true }], specs'
+    )
+    suite = replace(suite, files={"orders.mjs": source}, settings={"wdio.conf.mjs": config})
+    start(suite, tmp_path / "shop", environment(service, site, TOUCHLINE_TRACE="on"), "--specFileRetries=1")
+    results = ended_run(recording)[1]
+    assert {it.test.suites[1]: [each.verdict for each in it.attempts if each.trace_id] for it in results} == {
+        "chrome [0]": ["passed"],
+        "chrome [1]": ["failed", "passed"],
+    }
+
+
+def test_nightwatch_keeps_its_environments_apart(recording, service, site, tmp_path):
+    source = "module.exports = { a: (browser) => { browser.assert.equal(browser.globals.wanted, 1); } };"
+    environments = "test_settings: { default: {}, one: { globals: { wanted: 1 } }, two: { globals: { wanted: 2 } } },"
+    start(
+        nightwatch({"tests/orders.js": source}, environments),
+        tmp_path / "shop",
+        environment(service, site),
+        "--env=one,two",
+    )
+    first, results = ended_run(recording)
+    assert {it.test.suites[1]: it.attempts[0].verdict for it in results} == {"one": "passed", "two": "failed"}
+    failed = next(it.test for it in results if it.test.suites[1] == "two")
+    again = recording.api.trace.rerun_test(v1.RerunTestRequest(run_id=first.id, test_id=failed.id)).run
+    assert [(it.test.id, it.attempts[0].verdict) for it in ended_run(recording, again.id)[1]] == [(failed.id, "failed")]
 
 
 def test_a_run_is_stopped_after_the_running_test(recording, service, site, tmp_path):

@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import { sitesIn } from "../caller.js";
 import { without } from "./command.js";
 import { now } from "./run.js";
-import { testOf, tracker } from "./tracker.js";
+import { testOf, tracker, worker } from "./tracker.js";
 import { CALLER_HEADER, comingFrom, label, origin, requireOfProject, wrap } from "./wire.js";
 
 interface Suite {
@@ -26,8 +26,11 @@ const folder = dirname(requireOfProject.resolve("nightwatch"));
 const classAt = (path: string): object => requireOfProject(join(folder, path)).prototype;
 const testIn = ({ context, suiteName }: Suite, name: string) => testOf(context.modulePath, [suiteName, name]);
 
-export const unfiltered = (): string[] =>
-  without(tracker.command, ["--test", "-t", "--testcase", "--group", "-g", "--filter", "-f", "--name"]);
+const FILTERS = ["--test", "-t", "--testcase", "--group", "-g", "--filter", "-f", "--name", "--env", "-e"];
+export const unfiltered = (): string[] => [
+  ...without(tracker.command, FILTERS),
+  `--env=${worker.variant || "default"}`,
+];
 
 /** The tests of the running suite that have not begun. */
 let unbegun = new Set<string>();

@@ -44,9 +44,18 @@ const STREAMS = { log: "stdout", info: "stdout", debug: "stdout", warn: "stderr"
 const inherited = process.env.TOUCHLINE_COMMAND;
 const ownCommand = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
 
+/** What sets this process apart from others of the run that have the same tests. */
+export const worker = {
+  /** Such as its browser. */
+  variant: "",
+  /** How often its files have been tried before. */
+  retry: 0,
+};
+
 /** `names` are those of its suites and its own. `key` tells it from tests of the same names. */
 export function testOf(file: string, names: string[], key: number | string = "", line?: number): Test {
-  const path = [relative(process.cwd(), file), ...names].map((name) => name.slice(0, MAX_NAME_CHARS).toWellFormed());
+  const whole = [relative(process.cwd(), file), ...(worker.variant ? [worker.variant] : []), ...names];
+  const path = whole.map((name) => name.slice(0, MAX_NAME_CHARS).toWellFormed());
   return { id: `${path.join(" > ")}${key}`, name: path.at(-1), suites: path.slice(0, -1), location: { file, line } };
 }
 
@@ -158,8 +167,9 @@ class Tracker {
   }
 
   /** The client's commands belong to this test from now on. An earlier one ends. */
-  start(test: Test, number = this.#tries.get(test.id) ?? 0): void {
+  start(test: Test): void {
     this.finish();
+    const number = this.#tries.get(test.id) ?? worker.retry;
     this.#tries.set(test.id, number + 1);
     const output: v1.Output[] = [];
     const restore = [beginAttempt(test, number), ...captureConsole(output)];

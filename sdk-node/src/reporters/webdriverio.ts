@@ -10,7 +10,7 @@ import { type PickleStep, type Scenario, Scenarios } from "./frameworks/cucumber
 import { followJasmine, type Jasmine } from "./frameworks/jasmine.js";
 import { followMocha } from "./frameworks/mocha.js";
 import { now } from "./run.js";
-import { type Setup, tracker } from "./tracker.js";
+import { type Setup, tracker, worker } from "./tracker.js";
 import { CALLER_HEADER, hubAt, label, requireOfProject } from "./wire.js";
 
 interface Connection {
@@ -24,6 +24,8 @@ interface Connection {
 
 interface Config extends Connection {
   framework?: unknown;
+  /** From the launcher to a worker. */
+  touchlineWorker?: typeof worker;
   transformRequest?: (request: RequestInit) => RequestInit;
 }
 
@@ -62,6 +64,9 @@ const rerun = (spec: string, filter: string) => [
 export class TouchlineService {
   readonly #setup: Setup;
   readonly #scenarios = new Scenarios((place, pattern) => rerun(place, `--cucumberOpts.name=${pattern}`));
+  readonly #hasVariants: boolean;
+  /** By the worker's id, which a retry of its files keeps. */
+  readonly #starts = new Map<string, number>();
   #config: Config = {};
   #browsers: Browser[] = [];
   /** Of the user's latest command. The commands that it leads to have none of the user's frames. */
@@ -69,7 +74,8 @@ export class TouchlineService {
   #told: string | undefined;
   #assertion: { began: number; stack: Site[] } | undefined;
 
-  constructor(options: Options = {}, _capabilities?: unknown, config: Config = {}) {
+  constructor(options: Options = {}, capabilities?: unknown, config: Config = {}) {
+    this.#hasVariants = Array.isArray(capabilities) && capabilities.length > 1;
     const bearer = Object.entries(config.headers ?? {}).find(([name]) => /^authorization$/i.test(name))?.[1];
     const hub = hubAt(urlOf(config), config.key ?? bearer?.match(/^Bearer (.*)/)?.[1]);
     this.#setup = { name: "WebdriverIO", hub, trace: options.trace };
@@ -79,12 +85,21 @@ export class TouchlineService {
     return tracker.begin(this.#setup);
   }
 
+  onWorkerStart(id: string, capabilities: Record<string, unknown>, _specs: unknown, config: Config): void {
+    const retry = this.#starts.get(id) ?? 0;
+    this.#starts.set(id, retry + 1);
+    // Its id starts with the place of its capabilities.
+    const variant = `${capabilities.browserName || capabilities.platformName || "capabilities"} [${id.split("-")[0]}]`;
+    config.touchlineWorker = { variant: this.#hasVariants ? variant : "", retry };
+  }
+
   onComplete(): Promise<void> {
     return tracker.end();
   }
 
   async beforeSession(config: Config): Promise<void> {
     this.#config = config;
+    Object.assign(worker, config.touchlineWorker);
     const { transformRequest = (request: RequestInit) => request } = config;
     config.transformRequest = (request) => {
       const [value, headers] = [this.#label(), new Headers(request.headers)];

@@ -40,12 +40,8 @@ class _Labelling:
     def _is_touchline(self, hub: str, headers: dict[str, str]) -> bool:
         """Another grid hears nothing of the tests."""
         try:
-            return (
-                "touchline"
-                in json.loads(
-                    self._pool.request("GET", f"{hub}/status", headers=headers, timeout=5, retries=False).data
-                )["value"]
-            )
+            answer = self._pool.request("GET", f"{hub}/status", headers=headers, timeout=5, retries=False)
+            return "touchline" in json.loads(answer.data)["value"]
         except Exception:  # The command itself will tell what is wrong.
             return False
 
@@ -54,11 +50,8 @@ class _Labelling:
         if found and start not in self._known:
             self._known[start] = self._is_touchline(f"{start}/wd/hub", headers)
         address = urlsplit(start)
-        if (
-            found
-            and self._known[start]
-            and self._on_hub(f"{address.scheme}://{address.netloc.rpartition('@')[2]}", _token(headers))
-        ):
+        service = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+        if found and self._known[start] and self._on_hub(service, _token(headers)):
             from touchline import _caller
 
             if len(label := quote(_caller.describe())) <= _MAX_HEADER_CHARS:

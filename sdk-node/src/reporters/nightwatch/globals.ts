@@ -1,7 +1,7 @@
 // The plugin's hooks, where Nightwatch looks for them.
 
 import { join } from "node:path";
-import { tracker } from "../tracker.js";
+import { tracker, worker } from "../tracker.js";
 import { hubAt } from "../wire.js";
 
 interface Server {
@@ -19,11 +19,13 @@ interface Cucumber {
 }
 
 interface Settings {
+  testEnv?: string;
   webdriver?: Server;
   test_runner?: { type?: string; options?: Cucumber };
 }
 
-function begin({ webdriver = {} }: Settings): Promise<void> {
+function begin({ webdriver = {}, testEnv = "default" }: Settings): Promise<void> {
+  worker.variant = testEnv === "default" ? "" : testEnv;
   const { ssl, host = "127.0.0.1", port, default_path_prefix: path = "", access_key: key } = webdriver;
   return tracker.begin({ name: "Nightwatch", hub: hubAt(`http${ssl ? "s" : ""}://${host}:${port}${path}`, key) });
 }
