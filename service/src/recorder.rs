@@ -67,8 +67,7 @@ pub fn blob(mime_type: &str, content: Vec<u8>) -> Blob {
 }
 
 /// Calls `announce` if the work is slow.
-async fn announcing<T>(work: impl Future<Output = T>, announce: impl FnOnce()) -> T {
-    let mut work = std::pin::pin!(work);
+async fn announcing<T>(mut work: impl Future<Output = T> + Unpin, announce: impl FnOnce()) -> T {
     tokio::select! {
         biased;
         result = &mut work => result,
@@ -161,7 +160,8 @@ impl Recorder {
         }
         let step = Step::new(self.is_full() && R::TRAITS.input);
         let ongoing = Ongoing::new(self, self.follow(&caller), step.clone(), request.clone(), caller.stack);
-        let result = announcing(step.follow(answer(request)), || ongoing.announce()).await;
+        // Boxed, since a debug build has no room on its stack for copies of an action's future.
+        let result = announcing(Box::pin(step.follow(answer(request))), || ongoing.announce()).await;
         ongoing.end(&result);
         result
     }

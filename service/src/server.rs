@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use axum::Router;
 use futures::{FutureExt, Stream, StreamExt};
 use hyper_util::{
-    rt::{TokioExecutor, TokioIo},
+    rt::{TokioExecutor, TokioIo, TokioTimer},
     server::{conn::auto, graceful::GracefulShutdown},
     service::TowerToHyperService,
 };
@@ -101,6 +101,8 @@ async fn serve<C: AsyncRead + AsyncWrite + Unpin + Send + 'static>(
     stopped: &CancellationToken,
 ) {
     let (mut builder, graceful) = (auto::Builder::new(TokioExecutor::new()), GracefulShutdown::new());
+    // Without a timer, a client could take for ever over its headers.
+    builder.http1().timer(TokioTimer::new());
     builder.http2().max_concurrent_streams(None);
     let mut incoming = std::pin::pin!(incoming.take_until(stopped.cancelled()));
     while let Some(accepted) = incoming.next().await {

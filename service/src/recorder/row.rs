@@ -118,7 +118,7 @@ impl Recorder {
 impl Row {
     /// Shows the row as under way if the work is slow.
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
-        announcing(work, || self.announce()).await
+        announcing(std::pin::pin!(work), || self.announce()).await
     }
 
     pub fn announce(&self) {
