@@ -1,8 +1,9 @@
-//! What the gateway holds: one client of the service, and each MCP connection's own sessions.
+//! What the gateway holds: a client of the service for each token, and each MCP connection's own sessions.
 
 use std::{
+    collections::HashMap,
     path::{Component, Path, PathBuf},
-    sync::{Arc, Weak},
+    sync::{Arc, OnceLock, Weak},
     time::Duration,
 };
 
@@ -49,7 +50,8 @@ pub struct Gateway {
     pub headed: bool,
     lists_all_tools: bool,
     options: Options,
-    client: tokio::sync::Mutex<Option<Client>>,
+    /// By the token that an HTTP client has shown. `None` is the gateway's own.
+    clients: tokio::sync::Mutex<HashMap<Option<String>, Client>>,
     /// Of all connections, to close at the end.
     sessions: Mutex<Vec<Weak<Open>>>,
 }
@@ -61,25 +63,32 @@ impl Gateway {
             headed,
             lists_all_tools,
             options,
-            client: tokio::sync::Mutex::default(),
+            clients: tokio::sync::Mutex::default(),
             sessions: Mutex::default(),
         }
     }
 
+    /// Such a service judges the tokens of HTTP clients, each of which acts as itself there.
+    pub fn has_shared_service(&self) -> bool {
+        self.options.url.is_some()
+    }
+
     /// Connects on first use, and replaces a private service that has died.
-    pub async fn client(&self) -> Result<Client> {
-        let mut held = self.client.lock().await;
-        match held.clone().filter(|client| self.options.url.is_some() || client.private_process().is_some()) {
-            Some(client) => Ok(client),
-            None => Ok(held.insert(Client::connect_with(self.options.clone()).await?).clone()),
+    pub async fn client(&self, token: Option<String>) -> Result<Client> {
+        let mut held = self.clients.lock().await;
+        if let Some(client) = held.get(&token).filter(|it| self.has_shared_service() || it.private_process().is_some())
+        {
+            return Ok(client.clone());
         }
+        let options = Options { token: token.clone().or(self.options.token.clone()), ..self.options.clone() };
+        Ok(held.entry(token).insert_entry(Client::connect_with(options).await?).get().clone())
     }
 
     pub async fn shut_down(&self) {
         let sessions: Vec<_> = self.sessions.lock().iter().filter_map(Weak::upgrade).collect();
         let closing = join_all(sessions.iter().map(|open| open.session.close()));
         let _ = tokio::time::timeout(Duration::from_secs(10), closing).await;
-        if let Some(client) = self.client.lock().await.take() {
+        for (_, client) in self.clients.lock().await.drain() {
             client.close().await;
         }
     }
@@ -95,6 +104,8 @@ pub struct Open {
 
 pub struct Connection {
     pub gateway: Arc<Gateway>,
+    /// That of its first call, if a shared service is to see it.
+    token: OnceLock<String>,
     /// The last one is where calls go that name none.
     sessions: Mutex<Vec<Arc<Open>>>,
     /// How many sessions have been opened. Held while one is, so that two calls do not each open a default one.
@@ -105,7 +116,25 @@ pub struct Connection {
 impl Connection {
     pub fn new(gateway: Arc<Gateway>) -> Self {
         let listed = Mutex::new(if gateway.lists_all_tools { Listed::ALL } else { Listed::default() });
-        Self { gateway, sessions: Mutex::default(), opened: tokio::sync::Mutex::default(), listed }
+        Self {
+            gateway,
+            token: OnceLock::new(),
+            sessions: Mutex::default(),
+            opened: tokio::sync::Mutex::default(),
+            listed,
+        }
+    }
+
+    /// Holds the connection to one token, since its sessions are that token's.
+    pub fn bind(&self, token: String) -> Result<()> {
+        if self.gateway.has_shared_service() && *self.token.get_or_init(|| token.clone()) != token {
+            return Err(Error::new(Reason::PermissionDenied, "this connection was made with another token"));
+        }
+        Ok(())
+    }
+
+    pub async fn client(&self) -> Result<Client> {
+        self.gateway.client(self.token.get().cloned()).await
     }
 
     pub fn listed(&self) -> Listed {
@@ -132,7 +161,7 @@ impl Connection {
         }
         let attached = request.browser.as_ref().is_some_and(|browser| !browser.attach_url.is_empty());
         request.timeout.get_or_insert(to_wire(QUEUE_WAIT));
-        let session = self.gateway.client().await?.open_with_app(request).await?;
+        let session = self.client().await?.open_with_app(request).await?;
         self.listed.lock().phones |= is_phone;
         self.listed.lock().desktops |= is_desktop;
         *opened += 1;

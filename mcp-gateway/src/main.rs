@@ -121,7 +121,7 @@ async fn run(arguments: Arguments) -> Result<()> {
     };
     let outcome = tokio::select! {
         outcome = serve => outcome,
-        () = stop => Ok(()),
+        _ = stop => Ok(()),
     };
     gateway.shut_down().await;
     outcome

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use axum::http::request::Parts;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -11,6 +12,8 @@ use rmcp::{
     },
     service::RequestContext,
 };
+
+use touchline_sdk::{TraceContext, token};
 
 use crate::{connection::Connection, report, tools};
 
@@ -54,9 +57,13 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = async {
+        let headers = context.extensions.get::<Parts>().map(|head| &head.headers);
+        let parent = TraceContext::read(|name| Some(context.meta.get(name)?.as_str()?.to_owned()))
+            .or_else(|| TraceContext::read(|name| Some(headers?.get(name)?.to_str().ok()?.to_owned())));
+        let call = parent.unwrap_or_default().around(async {
+            headers.and_then(token::presented).map_or(Ok(()), |token| self.connection.bind(token))?;
             tools::prepare(&request.name, request.arguments.unwrap_or_default())?.run(self.connection.clone()).await
-        };
+        });
         let listed = self.connection.listed();
         // Dropping the call cancels it in the service too.
         let result =

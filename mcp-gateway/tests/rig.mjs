@@ -53,6 +53,8 @@ export function environment(browser = browsers.any) {
     TOUCHLINE_CHROMIUM: join(root, "scripts/loopback-browser"),
     TOUCHLINE_GECKODRIVER: join(root, "scripts/loopback/geckodriver"),
     TOUCHLINE_WEBKITWEBDRIVER: join(root, "scripts/loopback/WebKitWebDriver"),
+    TOUCHLINE_PROXY: "http://127.0.0.1:1",
+    TOUCHLINE_GRACE_SECONDS: "0",
     TEST_BROWSER: browser,
   };
 }

@@ -4,6 +4,7 @@ import { isAbsolute, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Init } from "./codec.js";
 import type * as v1 from "./generated/v1.js";
+import { traceContext } from "./trace-context.js";
 
 export type Test = Init<v1.Test> & { id: string };
 
@@ -80,5 +81,5 @@ export function callSites(): Site[] {
 /** The JSON of a `Caller`. */
 export function describeCaller(stack = callSites(), unrecorded?: boolean): string {
   const attempt = runner.runId && { runId: runner.runId, ...currentAttempt() };
-  return JSON.stringify({ stack, attempt, unrecorded });
+  return JSON.stringify({ stack, attempt, unrecorded, ...traceContext() });
 }

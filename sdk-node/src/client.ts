@@ -244,7 +244,7 @@ export class Client implements AsyncDisposable {
     );
   }
 
-  /** All that are open on the service, other clients' too. */
+  /** All that the token may see, other clients' too. */
   async sessions(options: Abortable = {}): Promise<v1.Session[]> {
     return await gather(
       (paging) => this.api.session.listSessions(paging, known(options, "signal")),

@@ -3,8 +3,10 @@
 use std::{fmt, net::IpAddr, path::PathBuf, time::Duration};
 
 use http::Uri;
-use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
+use tonic::transport::{Channel, Endpoint};
 use touchline_proto::{Error, Reason, Result};
+
+use crate::Tls;
 
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// The most that HTTP/2 allows. Each stream that nobody reads keeps its own window's worth of the connection's.
@@ -21,7 +23,7 @@ pub(crate) struct Address {
 }
 
 impl Address {
-    pub fn shared(url: &str) -> Result<Self> {
+    pub fn shared(url: &str, tls: &Tls) -> Result<Self> {
         if let Some(socket) = url.strip_prefix(SOCKET_SCHEME).filter(|_| cfg!(unix)) {
             return Ok(Self { is_private: false, ..Self::private(socket)? });
         }
@@ -33,8 +35,10 @@ impl Address {
         let endpoint = Endpoint::from(uri).connect_timeout(CONNECT_TIME).http2_keep_alive_interval(PING_INTERVAL);
         let endpoint = match endpoint.uri().scheme_str() {
             Some("http") => endpoint,
-            Some("https") => endpoint.tls_config(ClientTlsConfig::new().with_native_roots()).map_err(|error| {
-                Error::new(Reason::Unavailable, format!("TLS cannot be set up ({error}); install root certificates"))
+            Some("https") => endpoint.tls_config(tls.config()?).map_err(|error| {
+                let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+                let cure = "check the files of TOUCHLINE_TLS_CA, _CERT and _KEY, or install root certificates";
+                Error::new(Reason::Unavailable, format!("TLS cannot be set up ({cause}); {cure}"))
             })?,
             _ => return Err(malformed()),
         };
@@ -49,7 +53,7 @@ impl Address {
                 socket: Some(announced.into()),
                 is_private: true,
             },
-            false => Self { is_private: true, ..Self::shared(announced)? },
+            false => Self { is_private: true, ..Self::shared(announced, &Tls::default())? },
         })
     }
 
@@ -80,6 +84,10 @@ impl Address {
     pub fn unreachable(&self, cause: &dyn fmt::Display) -> Error {
         let message = match self.is_private {
             true => format!("{self} has ended ({cause}), and its sessions with it; connect again to start another"),
+            false if self.endpoint.uri().scheme_str() == Some("https") => format!(
+                "{self} does not answer ({cause}); check that it serves TLS there, and that TOUCHLINE_TLS_CA names the \
+                 authority of its certificate"
+            ),
             false => format!(
                 "{self} does not answer ({cause}); check that `touchline serve` runs there, or give no url and unset \
                  TOUCHLINE_URL to get a private service"

@@ -20,7 +20,7 @@ use touchline_proto::{
 };
 
 use crate::{
-    Session,
+    Session, Tls, TraceContext,
     address::{Address, CONNECT_TIME},
     apps,
     private::PrivateService,
@@ -56,17 +56,28 @@ pub struct Options {
     pub env: Vec<(OsString, OsString)>,
     /// Holds a private service to a shared one's rules, for a client that acts for others.
     pub restricted: bool,
+    pub tls: Tls,
+    /// The parent of calls that are made within no other span.
+    pub trace_context: Option<TraceContext>,
 }
 
 impl Options {
-    /// From `TOUCHLINE_URL` and `TOUCHLINE_TOKEN`.
+    /// From `TOUCHLINE_URL`, `TOUCHLINE_TOKEN`, `TOUCHLINE_TLS_CA`, `_CERT` and `_KEY`, `TRACEPARENT` and `TRACESTATE`.
     pub fn from_env() -> Self {
         Self::from_variables(|name| env::var_os(name))
     }
 
     pub(crate) fn from_variables(get: impl Fn(&str) -> Option<OsString>) -> Self {
-        let text = |name| Some(get(name)?.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty());
-        Self { url: text("TOUCHLINE_URL"), token: text(token::VARIABLE), ..Self::default() }
+        let text = |name: &str| Some(get(name)?.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty());
+        let [ca, cert, key] = ["CA", "CERT", "KEY"].map(|end| text(&format!("TOUCHLINE_TLS_{end}")).map(PathBuf::from));
+        let trace_context = TraceContext::read(|name| text(&name.to_uppercase()));
+        Self {
+            url: text("TOUCHLINE_URL"),
+            token: text(token::VARIABLE),
+            tls: Tls { ca, cert, key },
+            trace_context,
+            ..Self::default()
+        }
     }
 }
 
@@ -78,6 +89,7 @@ pub struct Client {
     authorization: Option<AsciiMetadataValue>,
     private: Option<Arc<PrivateService>>,
     caller: Option<BinaryMetadataValue>,
+    trace_context: Option<TraceContext>,
     pub(crate) staged_apps: Arc<apps::Staged>,
 }
 
@@ -91,7 +103,7 @@ impl Client {
     pub async fn connect_with(options: Options) -> Result<Self> {
         let (address, token, private) = match &options.url {
             Some(url) => {
-                let address = Address::shared(url)?;
+                let address = Address::shared(url, &options.tls)?;
                 // The token of this machine's service is never sent to another.
                 let token = options.token.or_else(|| address.is_local().then(token::find).flatten());
                 (address, token, None)
@@ -111,6 +123,7 @@ impl Client {
             authorization,
             private,
             caller: None,
+            trace_context: options.trace_context,
             staged_apps: Arc::default(),
         };
         let greeting = tokio::time::timeout(CONNECT_TIME, client.call(GetServiceInfoRequest {})).await;
@@ -127,15 +140,17 @@ impl Client {
             authorization,
             private: None,
             caller: None,
+            trace_context: self.trace_context.clone(),
             staged_apps: Arc::default(),
         }
     }
 
     /// The same connection, for calls that traces are to show as made by `caller`.
     pub fn as_caller(&self, mut caller: Caller) -> Self {
+        let trace_context = TraceContext::take_from(&mut caller).or_else(|| self.trace_context.clone());
         while caller.encoded_len() > MAX_CALLER_BYTES && caller.stack.pop().is_some() {}
         let encoded = Some(caller.encode_to_vec()).filter(|bytes| (1..=MAX_CALLER_BYTES).contains(&bytes.len()));
-        Self { caller: encoded.map(|bytes| BinaryMetadataValue::from_bytes(&bytes)), ..self.clone() }
+        Self { caller: encoded.map(|bytes| BinaryMetadataValue::from_bytes(&bytes)), trace_context, ..self.clone() }
     }
 
     /// With `token`, what another process needs to use the same service.
@@ -168,7 +183,7 @@ impl Client {
         }));
         let (client, (tell, told)) = (self.clone(), oneshot::channel());
         // In a task of its own, so that a session whose caller has given up is dropped, and so closed.
-        tokio::spawn(async move { client.open_for(request, tell).await });
+        tokio::spawn(TraceContext::current().unwrap_or_default().around(client.open_for(request, tell)));
         told.await.map_err(|error| Error::internal(error.to_string()))?
     }
 
@@ -186,7 +201,7 @@ impl Client {
             true = has_left_queue => return,
         };
         let info = opened.and_then(|it| it.session.ok_or_else(|| Error::internal("the service sent no session")));
-        let _ = caller.send(info.map(|info| Session::new(Self { caller: None, ..self }, info)));
+        let _ = caller.send(info.map(|info| Session::new(Self { caller: None, trace_context: None, ..self }, info)));
     }
 
     pub async fn call<R: Unary>(&self, request: R) -> Result<R::Response> {
@@ -273,6 +288,11 @@ impl Client {
         }
         if let Some(caller) = &self.caller {
             request.metadata_mut().insert_bin(CALLER_KEY, caller.clone());
+        }
+        let context = TraceContext::current();
+        for (name, value) in context.iter().chain(&self.trace_context).take(1).flat_map(TraceContext::headers) {
+            // It only labels the call, so one that cannot be sent is as good as none.
+            value.parse().into_iter().for_each(|value| _ = request.metadata_mut().insert(name, value));
         }
         request
     }

@@ -23,7 +23,9 @@ pub mod login;
 mod private;
 pub mod rerun;
 mod session;
+mod tls;
 pub mod token;
+mod trace_context;
 pub mod verify;
 
 use std::{env, path::PathBuf};
@@ -33,7 +35,9 @@ pub use client::{Client, Options};
 pub use files::decode_text;
 pub use files::write_file;
 pub use session::Session;
+pub use tls::Tls;
 pub use touchline_proto::{Error, Reason, Result, to_wire, v1};
+pub use trace_context::TraceContext;
 
 /// Where the token, traces and named profiles are kept: `TOUCHLINE_DATA_DIR`, or the user's folder for application data.
 pub fn data_dir() -> Result<PathBuf> {
@@ -43,16 +47,25 @@ pub fn data_dir() -> Result<PathBuf> {
         .ok_or_else(|| Error::invalid("this user has no home folder; set TOUCHLINE_DATA_DIR"))
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Signal {
+    Interrupt,
+    Terminate,
+}
+
 /// Resolves on Ctrl-C or SIGTERM, so that a program can close its sessions first.
-pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> std::io::Result<impl Future<Output = Signal>> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        Ok(
-            async move { _ = tokio::select! { signal = interrupt.recv() => signal, signal = terminate.recv() => signal } },
-        )
+        Ok(async move {
+            tokio::select! {
+                _ = interrupt.recv() => Signal::Interrupt,
+                _ = terminate.recv() => Signal::Terminate,
+            }
+        })
     }
     #[cfg(not(unix))]
-    Ok(async { _ = tokio::signal::ctrl_c().await })
+    Ok(futures::FutureExt::map(tokio::signal::ctrl_c(), |_| Signal::Interrupt))
 }

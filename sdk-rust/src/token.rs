@@ -21,13 +21,13 @@ pub fn generate() -> String {
     uuid::Uuid::new_v4().simple().to_string()
 }
 
-pub(crate) fn check_form(token: &str) -> Result<()> {
+pub fn check_form(token: &str) -> Result<()> {
     let is_sound = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
     is_sound.then_some(()).ok_or_else(|| Error::invalid("a token is printable ASCII with no spaces"))
 }
 
-fn read(file: &Path) -> std::io::Result<String> {
-    Ok(fs::read_to_string(file)?.trim_start_matches('\u{feff}').trim().to_owned())
+pub fn read(file: &Path) -> std::io::Result<String> {
+    Ok(crate::decode_text(&fs::read(file)?).map_err(std::io::Error::other)?.trim().to_owned())
 }
 
 /// The token that a service on this machine made.
@@ -53,19 +53,16 @@ pub fn for_serving(data_dir: &Path) -> Result<String> {
     check_form(&token).map(|()| token).map_err(|error| file_error("use", &file, error.message))
 }
 
-/// Whether a request carries the token, as a bearer token or as the Basic password.
-pub fn is_presented(token: &str, headers: &HeaderMap) -> bool {
-    let presented = || {
-        let (scheme, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-        match scheme.to_ascii_lowercase().as_str() {
-            "bearer" => Some(credentials.trim().to_owned()),
-            "basic" => Some(
-                String::from_utf8(BASE64_STANDARD.decode(credentials.trim()).ok()?).ok()?.split_once(':')?.1.to_owned(),
-            ),
-            _ => None,
-        }
-    };
-    presented().is_some_and(|presented| is_same(&presented, token))
+/// The token that a request carries, as a bearer token or as the Basic password.
+pub fn presented(headers: &HeaderMap) -> Option<String> {
+    let (scheme, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    match scheme.to_ascii_lowercase().as_str() {
+        "bearer" => Some(credentials.trim().to_owned()),
+        "basic" => Some(
+            String::from_utf8(BASE64_STANDARD.decode(credentials.trim()).ok()?).ok()?.split_once(':')?.1.to_owned(),
+        ),
+        _ => None,
+    }
 }
 
 /// In constant time.

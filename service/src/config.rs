@@ -1,5 +1,6 @@
 //! `touchline.toml`: where it is, and what it says.
 
+mod access;
 mod table;
 
 use std::{
@@ -14,7 +15,9 @@ use touchline_drivers::{
     desktop::Permissions,
     webdriver::{Endpoint, Server},
 };
+use touchline_engine::bounds::Rules;
 
+pub use self::access::{Secret, Token};
 use self::table::{Document, Mistake, Table};
 
 const VARIABLE: &str = "TOUCHLINE_CONFIG";
@@ -33,6 +36,8 @@ pub struct Config {
     /// On a shared service.
     pub desktop: Permissions,
     pub webdriver: WebDriver,
+    pub network: Rules,
+    pub tokens: Vec<Token>,
 }
 
 /// The WebDriver endpoint's. The lists are what a shared service allows beyond the harmless, with "*" for all.
@@ -42,7 +47,8 @@ pub struct WebDriver {
     pub flags: Vec<String>,
     pub executables: Vec<String>,
     pub capabilities: Vec<String>,
-    pub local_files: bool,
+    /// Otherwise its clients get only phones and remote browsers.
+    pub local_browsers: Option<bool>,
 }
 
 impl Default for Config {
@@ -56,6 +62,8 @@ impl Default for Config {
             browsers: Vec::new(),
             desktop: Permissions::default(),
             webdriver: WebDriver::default(),
+            network: Rules::default(),
+            tokens: Vec::new(),
         }
     }
 }
@@ -159,7 +167,13 @@ impl Location {
 impl Saved {
     pub fn config(saved: Option<&Self>) -> Result<Config, Invalid> {
         let Some(Self { file, text }) = saved else { return Ok(Config::default()) };
-        parse(text).map_err(|mistakes| Invalid::Mistaken { file: file.clone(), mistakes })
+        let mut config = parse(text).map_err(|mistakes| Invalid::Mistaken { file: file.clone(), mistakes })?;
+        for token in &mut config.tokens {
+            if let Secret::File(path) = &mut token.secret {
+                *path = file.with_file_name("").join(&path);
+            }
+        }
+        Ok(config)
     }
 }
 
@@ -170,6 +184,8 @@ fn parse(text: &str) -> Result<Config, Vec<Mistake>> {
         config.browsers = root.table("browsers", |all| all.each(browser)).into_iter().flatten().flatten().collect();
         config.desktop = root.table("desktop", desktop).unwrap_or_default();
         config.webdriver = root.table("webdriver", webdriver).unwrap_or_default();
+        config.network = root.table("network", access::network).unwrap_or_default();
+        config.tokens = root.table("tokens", |all| all.each(access::token)).into_iter().flatten().flatten().collect();
         config
     })
 }
@@ -180,7 +196,7 @@ fn webdriver(table: &mut Table) -> WebDriver {
         flags: table.texts("flags"),
         executables: table.texts("executables"),
         capabilities: table.texts("capabilities"),
-        local_files: table.flag("local_files").unwrap_or_default(),
+        local_browsers: table.flag("local_browsers"),
     }
 }
 

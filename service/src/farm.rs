@@ -9,6 +9,8 @@ mod phones;
 mod queue;
 mod spec;
 mod tenancy;
+#[cfg_attr(not(feature = "kubernetes"), expect(dead_code))]
+mod tenure;
 mod upkeep;
 
 use std::{
@@ -28,20 +30,37 @@ use touchline_drivers::{
 use touchline_engine::{Access, driver::Driver};
 use touchline_proto::{Error, Result};
 
-use self::{apps::Apps, ledger::Ledger, locks::Locks};
+use self::{
+    apps::Apps,
+    ledger::{Ledger, Neighbour, Surroundings},
+    locks::Locks,
+};
 pub use self::{
     apps::is_app_url,
     phones::{Held, default_server},
     queue::{Applicant, Grant},
     tenancy::Parting,
+    tenure::Tenure,
 };
-use crate::config;
+use crate::{
+    cluster::{Cluster, Report},
+    config,
+};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Capacity {
+    /// For sessions that lease no device of a pool.
+    pub seats: usize,
+    pub queue: usize,
+}
 
 pub struct Farm {
     pub apps: Apps,
     access: Access,
     pub scratch: Arc<Scratch>,
     location: config::Location,
+    cluster: Option<Arc<Cluster>>,
+    longest_queue: usize,
     locks: Locks,
     ledger: Mutex<Ledger>,
     awake: Once,
@@ -53,18 +72,24 @@ pub struct Farm {
 }
 
 impl Farm {
-    /// `seats` is the room for sessions that lease no device of a pool.
     pub fn new(
         location: config::Location,
         data_dir: &Path,
         scratch: Arc<Scratch>,
         access: Access,
-        seats: usize,
+        capacity: Capacity,
+        cluster: Option<Arc<Cluster>>,
     ) -> Self {
         let locks = Locks::new(data_dir.join("locks"));
         Self {
-            apps: Apps::new(scratch.path().join("apps"), access),
-            ledger: Mutex::new(Ledger::new(seats, locks.clone())),
+            apps: Apps::new(scratch.path().join("apps"), access, cluster.clone()),
+            ledger: Mutex::new(Ledger::new(
+                capacity.seats,
+                locks.clone(),
+                cluster.as_ref().map(|_| Surroundings::default()),
+            )),
+            longest_queue: capacity.queue,
+            cluster,
             awake: Once::new(),
             due: Notify::new(),
             closed: CancellationToken::new(),
@@ -109,10 +134,29 @@ impl Farm {
         self.closed.is_cancelled()
     }
 
+    pub fn takes_sessions(&self) -> bool {
+        !self.ledger.lock().is_closed()
+    }
+
+    /// `reports` are those of the other replicas that answer.
+    pub fn hear<'r>(&self, reports: impl Iterator<Item = &'r Report>) {
+        let neighbour = |Report { replica, holdings, .. }: &Report| {
+            let (name, free_seats) = (replica.clone(), holdings.free_seats);
+            holdings.is_open.then(|| Neighbour { name, free_seats, pools: holdings.pools.clone() })
+        };
+        let neighbours = reports.filter_map(neighbour).collect();
+        self.change(|ledger| ledger.surroundings.as_mut().map(|it| it.neighbours = neighbours));
+    }
+
     /// Turns those away who wait, and all who come later.
+    pub fn drain(&self) {
+        self.change(Ledger::close);
+    }
+
+    /// Also gives up the sessions that are starting.
     pub fn close(&self) {
         self.closed.cancel();
-        self.change(Ledger::close);
+        self.drain();
     }
 
     /// Gives sessions that were still starting a moment to be deleted. A later lease deletes the rest.

@@ -1,20 +1,21 @@
 //! The gRPC services. A handler finds the session and hands the request to the engine.
 
+mod farm;
 mod form;
 mod trace;
 
-use std::sync::Arc;
+use std::{future::ready, sync::Arc};
 
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream, stream::BoxStream};
 use prost::Message;
 use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 use touchline_proto::{
-    CALLER_KEY, CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES, VERSION,
+    CALLER_KEY, CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES, Result, VERSION,
     v1::{
         device_service_server::{DeviceService, DeviceServiceServer},
         element_service_server::{ElementService, ElementServiceServer},
-        farm_service_server::{FarmService, FarmServiceServer},
+        farm_service_server::FarmServiceServer,
         gesture_service_server::{GestureService, GestureServiceServer},
         page_service_server::{PageService, PageServiceServer},
         session_service_server::{SessionService, SessionServiceServer},
@@ -23,7 +24,11 @@ use touchline_proto::{
     },
 };
 
-use crate::registry::Registry;
+use crate::{
+    cluster::{Cluster, Listing},
+    registry::{Lease, Registry},
+    visit::Visit,
+};
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
@@ -61,13 +66,44 @@ fn caller<T>(request: &Request<T>) -> Caller {
     encoded.and_then(|bytes| Caller::decode(bytes).ok()).unwrap_or_default()
 }
 
+fn visit<T>(request: &Request<T>) -> Result<&Visit> {
+    Visit::of(request.extensions())
+}
+
+fn split<T>(request: Request<T>) -> Result<(Visit, T)> {
+    Ok((visit(&request)?.clone(), request.into_inner()))
+}
+
+impl Handlers {
+    fn lease<T>(&self, request: &Request<T>, session_id: &str) -> Result<Lease> {
+        self.0.lease(session_id, &visit(request)?.principal)
+    }
+
+    /// The replicas that a call has to be put to besides this one.
+    fn others(&self, visit: &Visit) -> Option<&Cluster> {
+        self.0.cluster.as_deref().filter(|_| !visit.is_forwarded)
+    }
+
+    /// `here` gives this service's part of the list.
+    async fn list<R: Listing, F>(&self, visit: &Visit, request: R, here: impl Fn(R) -> F) -> Result<R::Response>
+    where
+        R::Response: Sync,
+        F: Future<Output = Result<R::Response>>,
+    {
+        match self.others(visit) {
+            Some(cluster) => cluster.gather(visit, request, here).await,
+            None => here(request).await,
+        }
+    }
+}
+
 /// Implements a service whose listed RPCs are the engine's methods of the same name.
 macro_rules! service {
     ($service:ident { $($method:ident($request:ty)),* $(,)? } $($by_hand:tt)*) => {
         #[tonic::async_trait]
         impl $service for Handlers {
             $(async fn $method(&self, request: Request<$request>) -> Reply<<$request as touchline_proto::Rpc>::Response> {
-                let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+                let (lease, caller) = (self.lease(&request, &request.get_ref().session_id)?, caller(&request));
                 let answer = |request| lease.session.$method(request);
                 Ok(Response::new(lease.recorder.call(request.into_inner(), caller, answer).await?))
             })*
@@ -83,43 +119,59 @@ impl SessionService for Handlers {
     }
 
     async fn create_session(&self, request: Request<CreateSessionRequest>) -> Reply<CreateSessionResponse> {
-        let (caller, request) = (caller(&request), request.into_inner());
-        Ok(Response::new(CreateSessionResponse { session: Some(self.0.clone().create(request, caller).await?) }))
+        let (caller, (visit, request)) = (caller(&request), split(request)?);
+        Ok(Response::new(CreateSessionResponse { session: Some(self.0.clone().create(request, caller, visit).await?) }))
     }
 
     async fn get_session(&self, request: Request<GetSessionRequest>) -> Reply<GetSessionResponse> {
-        Ok(Response::new(GetSessionResponse { session: Some(self.0.lease(&request.get_ref().session_id)?.describe()) }))
+        Ok(Response::new(GetSessionResponse {
+            session: Some(self.lease(&request, &request.get_ref().session_id)?.describe()),
+        }))
     }
 
     async fn list_sessions(&self, request: Request<ListSessionsRequest>) -> Reply<ListSessionsResponse> {
-        Ok(Response::new(self.0.list(request.get_ref())?))
+        let (visit, request) = split(request)?;
+        let here = |request| ready(self.0.list(&request, &visit.principal));
+        Ok(Response::new(self.list(&visit, request, here).await?))
     }
 
     async fn keep_alive(&self, request: Request<KeepAliveRequest>) -> Reply<KeepAliveResponse> {
-        self.0.lease(&request.get_ref().session_id)?;
+        self.lease(&request, &request.get_ref().session_id)?;
         Ok(Response::new(KeepAliveResponse {}))
     }
 
     async fn close_session(&self, request: Request<CloseSessionRequest>) -> Reply<CloseSessionResponse> {
-        let CloseSessionRequest { session_id, detach } = request.into_inner();
-        Ok(Response::new(CloseSessionResponse { detached: self.0.lease(&session_id)?.close(detach).await }))
+        let (visit, CloseSessionRequest { session_id, detach }) = split(request)?;
+        let lease = self.0.lease(&session_id, &visit.principal)?;
+        visit.audit("closed", &session_id, "");
+        Ok(Response::new(CloseSessionResponse { detached: lease.close(detach).await }))
     }
 
     type WatchEventsStream = Replies<WatchEventsResponse>;
 
     async fn watch_events(&self, request: Request<WatchEventsRequest>) -> Reply<Self::WatchEventsStream> {
-        let events = self.0.lease(&request.get_ref().session_id)?.session.clone().events(request.into_inner().kinds)?;
+        let events =
+            self.lease(&request, &request.get_ref().session_id)?.session.clone().events(request.into_inner().kinds)?;
         Ok(Response::new(events.map_ok(|event| WatchEventsResponse { event: Some(event) }).err_into().boxed()))
     }
 
     type WatchScreensStream = Replies<WatchScreensResponse>;
 
     async fn watch_screens(&self, request: Request<WatchScreensRequest>) -> Reply<Self::WatchScreensStream> {
-        let films = request.into_inner().session_ids.into_iter().filter_map(|id| {
-            let pictures = self.0.peek(&id)?.film();
-            Some(pictures.map(move |it| Ok(WatchScreensResponse { session_id: id.clone(), image: it.jpeg })).boxed())
+        let (visit, request) = split(request)?;
+        let own = request.session_ids.iter().cloned().filter_map(|id| {
+            let pictures = self.0.peek(&id, &visit.principal)?.film();
+            Some(pictures.map(move |it| WatchScreensResponse { session_id: id.clone(), image: it.jpeg }).boxed())
         });
-        Ok(Response::new(stream::select_all(films).boxed()))
+        let mut films = stream::select_all(own);
+        if let Some(cluster) = self.others(&visit) {
+            for peer in cluster.peers() {
+                // A replica that fails has no more frames, and the others go on.
+                let frames = cluster.stream(&peer, &visit, request.clone()).take_while(|frame| ready(frame.is_ok()));
+                films.push(frames.filter_map(|frame| ready(frame.ok())).boxed());
+            }
+        }
+        Ok(Response::new(films.map(Ok).boxed()))
     }
 }
 
@@ -153,14 +205,14 @@ service! {
     }
 
     async fn fill_form(&self, request: Request<FillFormRequest>) -> Reply<FillFormResponse> {
-        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        let (lease, caller) = (self.lease(&request, &request.get_ref().session_id)?, caller(&request));
         Ok(Response::new(form::fill(&lease, request.into_inner(), caller).await?))
     }
 
     async fn stage_file(&self, request: Request<Streaming<StageFileRequest>>) -> Reply<StageFileResponse> {
-        let mut messages = request.into_inner();
+        let (visit, mut messages) = split(request)?;
         let first = messages.message().await?.ok_or_else(|| Error::invalid("the stream is empty"))?;
-        let lease = self.0.lease(&first.session_id)?;
+        let lease = self.0.lease(&first.session_id, &visit.principal)?;
         let mut file = lease.session.stage_file(&first.name).await?;
         file.append(&first.chunk).await?;
         while let Some(message) = messages.message().await? {
@@ -199,7 +251,7 @@ service! {
     type PrintPdfStream = Replies<PrintPdfResponse>;
 
     async fn print_pdf(&self, request: Request<PrintPdfRequest>) -> Reply<Self::PrintPdfStream> {
-        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        let (lease, caller) = (self.lease(&request, &request.get_ref().session_id)?, caller(&request));
         let answer = |request| lease.session.print_pdf(request).map_ok(|chunk| PrintPdfResponse { chunk });
         let pdf = std::io::Cursor::new(lease.recorder.call(request.into_inner(), caller, answer).await?.chunk);
         Ok(Response::new(chunks(pdf).map_ok(|chunk| PrintPdfResponse { chunk }).boxed()))
@@ -208,7 +260,7 @@ service! {
     type ReadDownloadStream = Replies<ReadDownloadResponse>;
 
     async fn read_download(&self, request: Request<ReadDownloadRequest>) -> Reply<Self::ReadDownloadStream> {
-        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        let (lease, caller) = (self.lease(&request, &request.get_ref().session_id)?, caller(&request));
         let mut file = None;
         let (session, slot) = (&lease.session, &mut file);
         let answer = |request| async move {
@@ -261,7 +313,7 @@ service! {
     }
 
     async fn install_app(&self, request: Request<InstallAppRequest>) -> Reply<InstallAppResponse> {
-        let (lease, caller) = (self.0.lease(&request.get_ref().session_id)?, caller(&request));
+        let (lease, caller) = (self.lease(&request, &request.get_ref().session_id)?, caller(&request));
         let (farm, mut request) = (&self.0.farm, request.into_inner());
         let app = request.app.take().and_then(|app| app.source).ok_or_else(|| Error::invalid("app is required"))?;
         let location = match &lease.server {
@@ -271,25 +323,6 @@ service! {
         request.app = Some(App { source: Some(farm.apps.origin(&app)) });
         let answer = |request| lease.session.install_app(request, &location);
         Ok(Response::new(lease.recorder.call(request, caller, answer).await?))
-    }
-}
-
-#[tonic::async_trait]
-impl FarmService for Handlers {
-    async fn list_pools(&self, request: Request<ListPoolsRequest>) -> Reply<ListPoolsResponse> {
-        Ok(Response::new(self.0.farm.list_pools(request.into_inner()).await?))
-    }
-
-    async fn list_devices(&self, request: Request<ListDevicesRequest>) -> Reply<ListDevicesResponse> {
-        Ok(Response::new(self.0.farm.list_devices(request.into_inner()).await?))
-    }
-
-    async fn list_queue(&self, request: Request<ListQueueRequest>) -> Reply<ListQueueResponse> {
-        Ok(Response::new(self.0.farm.list_queue(request.into_inner())?))
-    }
-
-    async fn drain_device(&self, request: Request<DrainDeviceRequest>) -> Reply<DrainDeviceResponse> {
-        Ok(Response::new(self.0.farm.drain_device(request.into_inner()).await?))
     }
 }
 

@@ -18,21 +18,25 @@ use axum::{
     Router,
     body::{Body, Bytes, to_bytes},
     extract::{Request, State},
-    response::Response,
+    response::{IntoResponse, Response},
     routing::any,
 };
-use http::Method;
+use http::{Method, request::Parts};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use touchline_drivers::{json::parse, relay::Command};
-use touchline_proto::VERSION;
+use touchline_proto::{Error, Reason, VERSION};
 use touchline_sdk::token;
 
 use self::{
     guest::Guest,
     reply::{Code, Refusal, success},
 };
-use crate::registry::{Lease, Registry};
+use crate::{
+    registry::{Lease, Registry},
+    teams::Principal,
+    visit::Visit,
+};
 
 const ROOT: &str = "/wd/hub";
 /// An upload comes whole, in base64.
@@ -42,15 +46,34 @@ const MAX_REFUSED_BYTES: usize = 1 << 20;
 
 struct Hub {
     registry: Arc<Registry>,
-    token: String,
     guests: Mutex<HashMap<String, Arc<Guest>>>,
 }
 
-pub fn routes(registry: Arc<Registry>, token: String) -> Router {
-    let hub = Arc::new(Hub { registry, token, guests: Mutex::default() });
+pub fn routes(registry: Arc<Registry>) -> Router {
+    let hub = Arc::new(Hub { registry, guests: Mutex::default() });
     let answer = any(|State(hub): State<Arc<Hub>>, request| async { hub.answer(request).await });
     let paths = ["", "/", "/{*command}"].map(|rest| format!("{ROOT}{rest}"));
     paths.iter().fold(Router::new(), |router, path| router.route(path, answer.clone())).with_state(hub)
+}
+
+/// Such as `session/ID/url`.
+pub fn route_of(path: &str) -> &str {
+    path.strip_prefix(ROOT).unwrap_or_default().trim_matches('/')
+}
+
+pub fn is_quitting(head: &Parts) -> bool {
+    head.method == Method::DELETE
+        && route_of(head.uri.path()).strip_prefix("session/").is_some_and(|id| !id.contains('/'))
+}
+
+/// A test's clean-up does not fail because its browser has gone before.
+pub fn has_quit() -> Response {
+    success(Value::Null)
+}
+
+/// For what a layer turns away.
+pub fn refusal(error: Error) -> Response {
+    Refusal::from(error).into_response()
 }
 
 /// `None` for a method that takes no body.
@@ -78,7 +101,7 @@ fn climbs(path: &str) -> bool {
 impl Hub {
     async fn answer(self: Arc<Self>, request: Request) -> Result<Response, Refusal> {
         let (mut head, body) = request.into_parts();
-        let whole = head.uri.path().strip_prefix(ROOT).unwrap_or_default().trim_matches('/').to_owned();
+        let whole = route_of(head.uri.path()).to_owned();
         let within = whole.strip_prefix("session/").map(|rest| rest.split_once('/').unwrap_or((rest, "")));
         let (handle, path) = within.unwrap_or_default();
         let (id, key) = handle.split_once(guest::KEY_MARK).map_or((handle, None), |(id, key)| (id, Some(key.into())));
@@ -86,27 +109,32 @@ impl Hub {
         let key: Option<String> = key.or_else(|| socket::key(&head.uri).filter(|_| channel.is_some()));
         // Without a guest, all that can come of it is to hear that the session has ended.
         let has_key = key.is_some_and(|key| guest.as_ref().is_none_or(|guest| token::is_same(&key, &guest.key)));
-        if !has_key && !token::is_presented(&self.token, &head.headers) {
+        let visit = head.extensions.get::<Visit>().cloned();
+        let keyholder =
+            has_key.then(|| guest.as_ref().map_or_else(Principal::nobody, |it| it.opener.principal.clone()));
+        let Some(principal) = keyholder.or(visit.as_ref().map(|visit| visit.principal.clone())) else {
             // A client that is still sending would see a broken connection, and not our answer.
             let _ = to_bytes(body, MAX_REFUSED_BYTES).await;
             return Err(Refusal::unauthenticated());
-        }
+        };
         let limit = if guest.is_none() && within.is_some() { MAX_REFUSED_BYTES } else { MAX_BODY_BYTES };
         let read = read_body(&head.method, body, limit).await;
         if within.is_none() || climbs(path) {
             return match (&*whole, &head.method) {
                 ("status", &Method::GET) => Ok(success(self.status())),
-                ("session", &Method::POST) => self.open(&head.headers, read?.1).await,
+                ("session", &Method::POST) => {
+                    self.open(&head.headers, read?.1, visit.ok_or_else(Refusal::unauthenticated)?).await
+                }
                 ("status" | "session", method) => {
                     Err(Refusal::new(Code::UnknownMethod, format!("{ROOT}/{whole} does not take {method}")))
                 }
                 _ => Err(Refusal::new(Code::UnknownCommand, format!("there is no command {ROOT}/{whole}"))),
             };
         }
-        if path.is_empty() && head.method == Method::DELETE {
-            return self.quit(id, guest.is_some()).await;
+        if is_quitting(&head) {
+            return self.quit(id, guest, visit, &principal).await;
         }
-        let (lease, guest) = self.find(id, guest)?;
+        let (lease, guest) = self.find(id, guest, &principal)?;
         if let Some(channel) = channel {
             return socket::relay(&self, guest, channel, &mut head).await;
         }
@@ -116,24 +144,33 @@ impl Hub {
     }
 
     fn status(&self) -> Value {
-        let ready = !self.registry.farm.is_closed();
+        let ready = self.registry.is_ready();
         let message = if ready { "Touchline is ready" } else { "Touchline is shutting down" };
         json!({ "ready": ready, "message": message, "touchline": VERSION })
     }
 
-    fn find(&self, id: &str, guest: Option<Arc<Guest>>) -> Result<(Lease, Arc<Guest>), Refusal> {
-        let lease = self.registry.lease(id).map_err(|error| Refusal::new(Code::InvalidSessionId, error.message))?;
+    fn find(&self, id: &str, guest: Option<Arc<Guest>>, principal: &Principal) -> Result<(Lease, Arc<Guest>), Refusal> {
+        let lease = self.registry.lease(id, principal).map_err(|error| match error.reason {
+            Reason::PermissionDenied => error.into(),
+            _ => Refusal::new(Code::InvalidSessionId, error.message),
+        })?;
         let other = || Refusal::new(Code::InvalidSessionId, "that session was not opened through WebDriver");
         Ok((lease, guest.ok_or_else(other)?))
     }
 
-    /// A test's clean-up does not fail because its browser has gone before.
-    async fn quit(&self, id: &str, is_guest: bool) -> Result<Response, Refusal> {
-        match self.registry.lease(id) {
-            Ok(lease) if is_guest => _ = lease.close(Some(false)).await,
-            Err(_) if self.registry.remembers(id) => {}
-            _ => _ = self.find(id, None)?,
+    async fn quit(
+        &self,
+        id: &str,
+        guest: Option<Arc<Guest>>,
+        visit: Option<Visit>,
+        principal: &Principal,
+    ) -> Result<Response, Refusal> {
+        if self.registry.has_ended(id) {
+            return Ok(has_quit());
         }
-        Ok(success(Value::Null))
+        let (lease, guest) = self.find(id, guest, principal)?;
+        visit.as_ref().unwrap_or(&guest.opener).audit("closed", id, "");
+        lease.close(Some(false)).await;
+        Ok(has_quit())
     }
 }

@@ -1,53 +1,86 @@
-//! What every call passes through before its handler.
+//! What requests pass through before their handlers.
+
+mod door;
+mod guard;
+mod observe;
 
 use std::sync::Arc;
 
-use axum::{Router, body::Body};
-use http::{Request, Response};
-use tonic::{Status, service::Routes};
+use axum::{
+    Router,
+    middleware::from_fn_with_state,
+    response::{IntoResponse, Response},
+};
+use http::StatusCode;
+use tonic::Status;
 use tonic_web::GrpcWebLayer;
 use touchline_proto::{Error, Reason};
-use touchline_sdk::token;
-use tower_http::{
-    trace::{DefaultOnFailure, TraceLayer},
-    validate_request::{ValidateRequest, ValidateRequestHeaderLayer},
+
+pub use self::door::Door;
+use crate::{
+    cluster::{self, Cluster},
+    hub,
+    teams::Teams,
+    telemetry::Metrics,
 };
-use tracing::Level;
-use tracing_subscriber::{filter::Targets, prelude::*};
 
-/// The gRPC services behind the token, also for gRPC-Web.
-pub fn guard(services: Routes, token: String) -> Router {
-    // A missing element is an answer, not a fault of the service.
-    let log = TraceLayer::new_for_grpc().on_failure(DefaultOnFailure::new().level(Level::DEBUG));
-    let checked = ValidateRequestHeaderLayer::custom(TokenCheck(token.into()));
-    // Outermost, so that a refusal reaches a browser in its own protocol too.
-    services.into_axum_router().layer(checked).layer(log).layer(GrpcWebLayer::new())
+/// The form in which a route's clients expect a refusal.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Protocol {
+    Grpc,
+    WebDriver,
+    Plain,
 }
 
-/// Libraries log only warnings: below that, they print the headers and frames that they handle.
-pub fn log_to_stderr(level: Level) {
-    let targets =
-        Targets::new().with_default(Level::WARN).with_target("touchline", level).with_target("tower_http", level);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-        .with(targets)
-        .init();
-}
-
-#[derive(Clone)]
-struct TokenCheck(Arc<str>);
-
-impl<B> ValidateRequest<B> for TokenCheck {
-    type ResponseBody = Body;
-
-    fn validate(&mut self, request: &mut Request<B>) -> Result<(), Response<Body>> {
-        // Kubernetes' probes cannot send a token.
-        if request.uri().path().starts_with("/grpc.health.v1.Health/")
-            || token::is_presented(&self.0, request.headers())
-        {
-            return Ok(());
+impl Protocol {
+    pub fn refuse(self, error: Error) -> Response {
+        let status = match error.reason {
+            Reason::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Reason::PermissionDenied => StatusCode::FORBIDDEN,
+            Reason::LimitExceeded => StatusCode::TOO_MANY_REQUESTS,
+            Reason::InvalidArgument => StatusCode::BAD_REQUEST,
+            Reason::NotFound => StatusCode::NOT_FOUND,
+            _ => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        match self {
+            Self::Grpc => Status::from(error).into_http(),
+            Self::WebDriver => hub::refusal(error),
+            Self::Plain => (status, error.message + "\n").into_response(),
         }
-        let message = "the token is missing or wrong; set TOUCHLINE_TOKEN, or send `authorization: Bearer <token>`";
-        Err(Status::from(Error::new(Reason::Unauthenticated, message)).into_http())
     }
+}
+
+pub struct Layers {
+    pub door: Arc<Door>,
+    pub teams: Arc<Teams>,
+    pub metrics: Arc<Metrics>,
+    pub cluster: Option<Arc<Cluster>>,
+}
+
+impl Layers {
+    /// Those that are added last come first.
+    pub fn around(&self, protocol: Protocol, mut routes: Router) -> Router {
+        if let Some(cluster) = self.cluster.clone().filter(|_| protocol != Protocol::Plain) {
+            routes = routes.layer(from_fn_with_state((cluster, protocol), cluster::route));
+        }
+        routes = routes.layer(from_fn_with_state((self.teams.clone(), protocol), guard::check));
+        if protocol != Protocol::Plain {
+            routes = routes.layer(from_fn_with_state((self.metrics.clone(), protocol), observe::observe));
+        }
+        if protocol == Protocol::Grpc {
+            // Outside the guard, so that a refusal reaches a browser in its own protocol too.
+            routes = routes.layer(GrpcWebLayer::new());
+        }
+        self.behind_door(protocol, routes)
+    }
+
+    /// For routes that need no token.
+    pub fn behind_door(&self, protocol: Protocol, routes: Router) -> Router {
+        routes.layer(from_fn_with_state((self.door.clone(), protocol), door::check))
+    }
+}
+
+/// Kubernetes' probes have neither a token nor a certificate.
+fn is_health_check(path: &str) -> bool {
+    path.starts_with("/grpc.health.v1.Health/")
 }

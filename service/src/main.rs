@@ -1,16 +1,23 @@
 //! The `touchline` program: the service, and the commands that look after it.
 
 mod cli;
+mod cluster;
 mod config;
 mod dashboard;
+mod egress;
 mod farm;
 mod grpc;
 mod hub;
 mod layers;
+mod probes;
 mod recorder;
 mod registry;
 mod runs;
 mod server;
+mod teams;
+mod telemetry;
+mod tls;
+mod visit;
 
 use std::process::ExitCode;
 

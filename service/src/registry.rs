@@ -1,6 +1,8 @@
 //! The open sessions: who may open one, and when one ends.
 
 mod entry;
+mod resident;
+mod stakes;
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -11,20 +13,30 @@ use std::{
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, SetOnce, watch};
-use touchline_drivers::appium::Os;
-use touchline_engine::{Access, Session, driver::Driver};
+use touchline_drivers::{Proxy, appium::Os};
+use touchline_engine::{Session, bounds::Bounds, driver::Driver};
 use touchline_proto::{
     Error, Reason, Result, from_wire, paging, to_wire,
     v1::{self, Caller, CreateSessionRequest, ListSessionsRequest, ListSessionsResponse},
 };
+use tracing::Instrument;
 use uuid::Uuid;
 
-use self::entry::Usage;
-pub use self::entry::{Entry, Lease, Share};
+use self::{
+    entry::Usage,
+    stakes::{Stake, Stakes},
+};
+pub use self::{
+    entry::{Entry, Lease, Share},
+    stakes::request_key,
+};
 use crate::{
+    cluster::{Cluster, INSTANCE_DIGITS},
     farm::{Applicant, Farm, Held},
     recorder::Recorder,
     runs::Runs,
+    teams::Principal,
+    visit::Visit,
 };
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
@@ -43,13 +55,20 @@ struct Creation {
 }
 
 /// On which a session is held.
-#[derive(Default)]
 pub struct Terms {
+    pub opener: Visit,
     pub platform: String,
     /// As it was asked for.
     pub lifetime: Duration,
     pub trace: v1::TraceLevel,
     pub webdriver_client: String,
+}
+
+/// What a shared service holds its browsers to.
+#[derive(Clone)]
+pub struct Confinement {
+    pub bounds: Arc<Bounds>,
+    pub proxy: Proxy,
 }
 
 pub struct Registry {
@@ -58,7 +77,10 @@ pub struct Registry {
     drivers: Vec<Arc<dyn Driver>>,
     pub runs: Arc<Runs>,
     pub farm: Arc<Farm>,
-    pub access: Access,
+    /// `None` on a private service.
+    pub confinement: Option<Confinement>,
+    pub cluster: Option<Arc<Cluster>>,
+    stakes: Stakes,
     state: Mutex<State>,
 }
 
@@ -95,8 +117,23 @@ fn refuse_other_options(platform: &str, own: &str, request: &CreateSessionReques
 }
 
 impl Registry {
-    pub fn new(drivers: Vec<Arc<dyn Driver>>, runs: Arc<Runs>, farm: Arc<Farm>, access: Access) -> Self {
-        Self { instance: random_hex(8), drivers, runs, farm, access, state: Mutex::default() }
+    pub fn new(
+        drivers: Vec<Arc<dyn Driver>>,
+        runs: Arc<Runs>,
+        farm: Arc<Farm>,
+        confinement: Option<Confinement>,
+        cluster: Option<Arc<Cluster>>,
+    ) -> Self {
+        let instance = cluster.as_ref().map_or_else(|| random_hex(INSTANCE_DIGITS), |it| it.instance.clone());
+        Self { instance, drivers, runs, farm, confinement, cluster, stakes: Stakes::default(), state: Mutex::default() }
+    }
+
+    pub fn bounds(&self) -> Option<Arc<Bounds>> {
+        self.confinement.as_ref().map(|it| it.bounds.clone())
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.farm.takes_sessions() && self.cluster.as_ref().is_none_or(|cluster| cluster.has_joined())
     }
 
     pub fn platforms(&self) -> Vec<String> {
@@ -107,24 +144,48 @@ impl Registry {
         browsers.chain(phones).chain(desktops.iter().map(|driver| driver.platform())).map(str::to_owned).collect()
     }
 
-    pub async fn create(self: Arc<Self>, request: CreateSessionRequest, caller: Caller) -> Result<v1::Session> {
-        let key = if request.request_id.is_empty() { Uuid::new_v4().to_string() } else { request.request_id.clone() };
+    pub async fn create(
+        self: Arc<Self>,
+        mut request: CreateSessionRequest,
+        caller: Caller,
+        visit: Visit,
+    ) -> Result<v1::Session> {
+        self.scope_profile(&mut request, &visit.principal)?;
+        let key = request_key(&visit, &request.request_id);
         let creation = self.state.lock().by_request_id.entry(key.clone()).or_default().clone();
         let _waiting = creation.callers.subscribe();
         let registry = self.clone();
         // In a task of its own, so that a retry finds the session even if this caller has given up.
-        let created = tokio::spawn(async move {
-            let open = || registry.open(&request, &caller, key.clone(), creation.callers.clone());
+        let creating = async move {
+            let open = || registry.open(&request, &caller, &visit, key.clone(), creation.callers.clone());
             let entry = creation.entry.get_or_try_init(open).await.cloned();
             if entry.is_err() && Arc::strong_count(&creation) == 2 {
                 registry.state.lock().by_request_id.remove(&key);
             }
             entry
-        });
-        let entry = created.await.map_err(|error| Error::internal(error.to_string()))??.upgrade();
+        };
+        let entry = tokio::spawn(creating.in_current_span())
+            .await
+            .map_err(|error| Error::internal(error.to_string()))??
+            .upgrade();
         let entry = entry.ok_or_else(|| Error::new(Reason::SessionGone, "the session has already ended"))?;
         // As any call does, this renews the lifetime.
-        Ok(self.lease(&entry.info.id)?.describe())
+        Ok(entry.lease()?.describe())
+    }
+
+    /// A profile holds logins, so each team has its own of a name.
+    fn scope_profile(&self, request: &mut CreateSessionRequest, principal: &Principal) -> Result<()> {
+        match request.browser.as_mut().map(|it| &mut it.profile).filter(|profile| !profile.is_empty()) {
+            Some(_) if self.cluster.is_some() => {
+                return Err(Error::new(
+                    Reason::Unsupported,
+                    "a profile would be on one replica alone; use a saved login",
+                ));
+            }
+            Some(profile) if !principal.team.is_empty() => *profile = format!("{}.{profile}", principal.team),
+            _ => {}
+        }
+        Ok(())
     }
 
     fn driver(&self, platform: &str) -> Result<Arc<dyn Driver>> {
@@ -151,29 +212,32 @@ impl Registry {
         if let Some(os) = Os::named(platform) {
             refuse_other_options(platform, "mobile", request)?;
             let (session, held) =
-                self.farm.open_phone(os, &request.mobile.clone().unwrap_or_default(), applicant).await?;
+                self.farm.open_phone(os, &request.mobile.clone().unwrap_or_default(), self.bounds(), applicant).await?;
             return Ok((session, Share::Phone(held.into())));
         }
         let driver = self.driver(platform)?;
         refuse_other_options(platform, if is_desktop(platform) { "desktop" } else { "browser" }, request)?;
         let seat = self.farm.seat(driver.claim(request)?, applicant).await?;
-        Ok((Session::open(&*driver, request, self.access).await?, Share::Seat(seat)))
+        Ok((Session::open(&*driver, request, self.bounds()).await?, Share::Seat(seat)))
     }
 
     async fn open(
         self: &Arc<Self>,
         request: &CreateSessionRequest,
         caller: &Caller,
+        visit: &Visit,
         key: String,
         callers: watch::Sender<()>,
     ) -> Result<Weak<Entry>> {
         let platform =
             if request.platform.is_empty() { "chromium".into() } else { request.platform.trim().to_lowercase() };
         let lifetime = request.lifetime.map(|lifetime| from_wire("lifetime", lifetime)).transpose()?;
-        let (session, share) =
-            self.start(&platform, request, &self.farm.applicant(request, caller, callers.clone())?).await?;
-        let trace = self.runs.level(request.trace(), caller);
-        let terms = Terms { platform, lifetime: lifetime.unwrap_or(DEFAULT_LIFETIME), trace, ..Terms::default() };
+        let stake = self.stake(visit, &key).await?;
+        let applicant = self.farm.applicant(request, caller, visit, callers.clone())?;
+        let (session, share) = self.start(&platform, request, &applicant).await?;
+        let (trace, lifetime) =
+            (self.runs.level(request.trace(), caller, &visit.principal.team), lifetime.unwrap_or(DEFAULT_LIFETIME));
+        let terms = Terms { opener: visit.clone(), platform, lifetime, trace, webdriver_client: String::new() };
         let recorder = self.record(session, &share, terms);
         match share.phone() {
             Some(_) => recorder.note_phone(request, caller, |app| self.farm.apps.origin(app)).await,
@@ -183,16 +247,23 @@ impl Registry {
             }
             None => recorder.note_options(request, caller).await,
         }
-        Ok(self.enter(recorder, share, key, !callers.is_closed()))
+        Ok(self.enter(recorder, share, stake, !callers.is_closed()))
     }
 
     /// Takes in a session that has been started elsewhere. Unless it `is_awaited`, it soon expires.
-    pub fn admit(self: &Arc<Self>, session: Session, share: Share, terms: Terms, is_awaited: bool) -> Weak<Entry> {
-        self.enter(self.record(session, &share, terms), share, String::new(), is_awaited)
+    pub fn admit(
+        self: &Arc<Self>,
+        session: Session,
+        share: Share,
+        stake: Stake,
+        terms: Terms,
+        is_awaited: bool,
+    ) -> Weak<Entry> {
+        self.enter(self.record(session, &share, terms), share, stake, is_awaited)
     }
 
     fn record(&self, session: Session, share: &Share, terms: Terms) -> Arc<Recorder> {
-        let Terms { platform, lifetime, trace, webdriver_client } = terms;
+        let Terms { opener, platform, lifetime, trace, webdriver_client } = terms;
         let (held, lifetime) = (share.phone(), lifetime.clamp(SHORTEST_LIFETIME, LONGEST_LIFETIME));
         let info = v1::Session {
             id: format!("{}-{}", self.instance, random_hex(16)),
@@ -204,14 +275,17 @@ impl Registry {
             url: String::new(),
             trace: trace.into(),
             webdriver_client,
+            owner: opener.principal.team.clone(),
+            replica: self.cluster.as_ref().map(|cluster| cluster.name().to_owned()).unwrap_or_default(),
             device_id: held.map(Held::device_id).unwrap_or_default(),
             appium_session_id: held.map(Held::appium_session_id).unwrap_or_default().to_owned(),
         };
         held.inspect(|held| held.name_holder(&info.id));
+        opener.audit("opened", &info.id, format!("{} {}", info.platform, info.device_id).trim_end());
         Recorder::start(Arc::new(session), info, self.runs.clone())
     }
 
-    fn enter(self: &Arc<Self>, recorder: Arc<Recorder>, share: Share, key: String, is_awaited: bool) -> Weak<Entry> {
+    fn enter(self: &Arc<Self>, recorder: Arc<Recorder>, share: Share, stake: Stake, is_awaited: bool) -> Weak<Entry> {
         let (info, session, held) = (recorder.info.clone(), recorder.session.clone(), share.phone());
         let lifetime = info.lifetime.and_then(|granted| granted.try_into().ok()).unwrap_or(DEFAULT_LIFETIME);
         let first_lifetime = if is_awaited { lifetime } else { lifetime.min(UNCLAIMED_LIFETIME) };
@@ -235,17 +309,16 @@ impl Registry {
         if self.farm.is_closed() {
             entry.session.end("the service is shutting down");
         }
-        tracing::info!(session = entry.info.id, platform = entry.info.platform, "opened");
         let (registry, created) = (self.clone(), Arc::downgrade(&entry));
-        tokio::spawn(async move { entry.freed.set(registry.see_out(&entry, &key, share).await) });
+        tokio::spawn(async move { entry.freed.set(registry.see_out(&entry, share, stake).await) });
         created
     }
 
     /// Waits for a session to end in any way, and frees it. Returns whether an Appium session was left open.
-    async fn see_out(&self, entry: &Entry, key: &str, share: Share) -> bool {
-        let ending = entry.ended().await;
+    async fn see_out(&self, entry: &Entry, share: Share, stake: Stake) -> bool {
+        let ending = entry.ended(&share).await;
         tracing::info!(session = entry.info.id, cause = ending.message, "ended");
-        self.state.lock().by_request_id.remove(key);
+        self.state.lock().by_request_id.remove(&stake.key);
         let is_detached = entry.free(share).await;
         let mut state = self.state.lock();
         state.open.remove(&entry.info.id);
@@ -254,10 +327,10 @@ impl Registry {
         is_detached
     }
 
-    pub fn lease(&self, id: &str) -> Result<Lease> {
+    pub fn lease(&self, id: &str, principal: &Principal) -> Result<Lease> {
         let state = self.state.lock();
         if let Some(entry) = state.open.get(id) {
-            return entry.lease();
+            return principal.check_reach("session", &entry.info.owner).and_then(|()| entry.lease());
         }
         Err(match state.endings.iter().find(|(ended, _)| ended == id) {
             Some((_, ending)) => ending.clone(),
@@ -269,27 +342,49 @@ impl Registry {
         })
     }
 
-    pub fn remembers(&self, id: &str) -> bool {
+    pub fn has_ended(&self, id: &str) -> bool {
         let state = self.state.lock();
-        state.open.contains_key(id) || state.endings.iter().any(|(ended, _)| ended == id)
+        state.open.get(id).is_some_and(|entry| entry.session.ensure_open().is_err())
+            || state.endings.iter().any(|(ended, _)| ended == id)
     }
 
     /// For one who only watches, and so does not keep it alive.
-    pub fn peek(&self, id: &str) -> Option<Arc<Session>> {
-        Some(self.state.lock().open.get(id)?.session.clone())
+    pub fn peek(&self, id: &str, principal: &Principal) -> Option<Arc<Session>> {
+        Some(self.state.lock().open.get(id).filter(|entry| principal.reaches(&entry.info.owner))?.session.clone())
     }
 
-    fn entries(&self) -> Vec<Arc<Entry>> {
+    pub fn entries(&self) -> Vec<Arc<Entry>> {
         let mut entries: Vec<_> = self.state.lock().open.values().cloned().collect();
         entries.sort_by_key(|entry| entry.number);
         entries
     }
 
-    pub fn list(&self, request: &ListSessionsRequest) -> Result<ListSessionsResponse> {
-        let live = self.entries().into_iter().filter(|entry| entry.session.ensure_open().is_ok());
+    pub fn list(&self, request: &ListSessionsRequest, reader: &Principal) -> Result<ListSessionsResponse> {
+        let live = self
+            .entries()
+            .into_iter()
+            .filter(|entry| entry.session.ensure_open().is_ok() && reader.reaches(&entry.info.owner));
         let (entries, next_page_token) =
             paging::page(live.map(|entry| (entry.number, entry)), request.page_size, &request.page_token)?;
-        Ok(ListSessionsResponse { sessions: entries.iter().map(|entry| entry.describe()).collect(), next_page_token })
+        Ok(ListSessionsResponse {
+            sessions: entries.iter().map(|entry| entry.describe()).collect(),
+            next_page_token,
+            ..Default::default()
+        })
+    }
+
+    /// Takes no more sessions, and waits for all that depends on this service to end by itself.
+    pub async fn drain(&self) {
+        self.farm.drain();
+        if let Some(cluster) = &self.cluster {
+            cluster.exchange().await;
+        }
+        self.stakes.none_left().await;
+        self.runs.none_left().await;
+        if let Some(cluster) = &self.cluster {
+            cluster.passing.close();
+            cluster.passing.wait().await;
+        }
     }
 
     pub async fn shut_down(&self) {

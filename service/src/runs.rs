@@ -1,5 +1,6 @@
 //! The runs that runners have joined on this service, and the recordings of their attempts.
 
+mod guests;
 mod rerun;
 mod steps;
 
@@ -11,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use futures::future::join_all;
+use futures::future::{OptionFuture, join_all};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -24,7 +25,11 @@ use touchline_trace::{Mask, Recording, Store, retention};
 use uuid::Uuid;
 
 use self::steps::Step;
-use crate::recorder::Recorder;
+use crate::{
+    cluster::{AttemptEnding, Cluster, HostedRun},
+    recorder::Recorder,
+    teams::Principal,
+};
 
 /// How soon a runner hears that its run is to stop.
 const RENEWAL: Duration = Duration::from_millis(250);
@@ -35,7 +40,12 @@ pub struct Runs {
     data_dir: PathBuf,
     /// For reruns.
     token: String,
+    cluster: Option<Arc<Cluster>>,
     joined: Mutex<HashMap<String, Weak<Joined>>>,
+    /// Once for each runner.
+    hosted: Mutex<Vec<HostedRun>>,
+    /// The runs of other replicas, whose attempts may use sessions here.
+    guests: Mutex<HashMap<String, Arc<Joined>>>,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
@@ -65,6 +75,13 @@ pub struct Membership {
     pub stop: CancellationToken,
 }
 
+impl Joined {
+    fn new(run: Run) -> Arc<Self> {
+        let (secrets, attempts, kept) = Default::default();
+        Arc::new(Self { run, secrets, attempts, kept })
+    }
+}
+
 impl Membership {
     pub fn run(&self) -> &Run {
         &self.joined.run
@@ -92,9 +109,9 @@ fn key(attempt: &Attempt) -> Option<(String, u32)> {
 }
 
 impl Runs {
-    pub fn new(store: Store, data_dir: PathBuf, token: String) -> Self {
-        let (joined, stopping, tasks) = Default::default();
-        Self { store: store.into(), data_dir, token, joined, stopping, tasks }
+    pub fn new(store: Store, data_dir: PathBuf, token: String, cluster: Option<Arc<Cluster>>) -> Self {
+        let (joined, hosted, guests, stopping, tasks) = Default::default();
+        Self { store: store.into(), data_dir, token, cluster, joined, hosted, guests, stopping, tasks }
     }
 
     /// Runs work on the store off the threads that answer calls.
@@ -112,14 +129,16 @@ impl Runs {
         self.joined.lock().get(run_id).and_then(Weak::upgrade).ok_or_else(unknown)
     }
 
-    fn run_of<'c>(&self, caller: &'c Caller) -> Option<(Arc<Joined>, &'c Attempt)> {
+    /// A session records only into the runs of its own team.
+    fn run_of<'c>(&self, caller: &'c Caller, team: &str) -> Option<(Arc<Joined>, &'c Attempt)> {
         let attempt = caller.attempt.as_ref()?;
-        Some((self.joined(&attempt.run_id).ok()?, attempt))
+        let joined = self.joined(&attempt.run_id).ok().or_else(|| self.guests.lock().get(&attempt.run_id).cloned());
+        Some((joined.filter(|joined| joined.run.owner == team)?, attempt))
     }
 
     /// What a new session records.
-    pub fn level(&self, asked: TraceLevel, caller: &Caller) -> TraceLevel {
-        match (asked, self.run_of(caller)) {
+    pub fn level(&self, asked: TraceLevel, caller: &Caller, team: &str) -> TraceLevel {
+        match (asked, self.run_of(caller, team)) {
             (TraceLevel::Unspecified, None) => TraceLevel::Actions,
             (TraceLevel::Unspecified, Some((joined, attempt))) => {
                 if retention::records(joined.run.retention(), attempt.number) {
@@ -134,13 +153,17 @@ impl Runs {
 
     /// The recording of the caller's attempt, unless that has ended.
     pub fn recording_of(&self, caller: &Caller, recorder: &Arc<Recorder>) -> Option<Arc<Recording>> {
-        let (joined, attempt) = self.run_of(caller)?;
+        let (joined, attempt) = self.run_of(caller, &recorder.info.owner)?;
         let begin = || {
-            let recording =
-                Recording::start(self.store.clone(), Some(attempt.clone()), Arc::new(Masking(joined.secrets.clone())));
+            let recording = Recording::start(
+                self.store.clone(),
+                &joined.run.owner,
+                Some(attempt.clone()),
+                Arc::new(Masking(joined.secrets.clone())),
+            );
             let (store, running) =
                 (self.store.clone(), Attempt { verdict: Verdict::Running.into(), ..attempt.clone() });
-            // Some runners report a test only when it has ended.
+            // Some runners report a test only when it has ended. For a guest, the store refuses this.
             self.tasks.spawn_blocking(move || store.runs().put_attempt(&running));
             Some(Open { attempt: attempt.clone(), recording, recorders: Vec::new() })
         };
@@ -155,11 +178,11 @@ impl Runs {
 
     /// A recording for what a session does outside any test.
     pub fn record_alone(&self, caller: &Caller, recorder: &Recorder) -> Arc<Recording> {
-        let joined = self.run_of(caller).map(|(joined, _)| joined);
+        let joined = self.run_of(caller, &recorder.info.owner).map(|(joined, _)| joined);
         let secrets = joined.as_ref().map_or_else(Arc::default, |joined| joined.secrets.clone());
         recorder.session.secrets().share_with(&secrets);
         let attempt = joined.map(|joined| Attempt { run_id: joined.run.id.clone(), ..Attempt::default() });
-        Recording::start(self.store.clone(), attempt, Arc::new(Masking(secrets)))
+        Recording::start(self.store.clone(), &recorder.info.owner, attempt, Arc::new(Masking(secrets)))
     }
 
     /// Takes part in a run for as long as `work` lasts. What that gives is the run's error, if it attempts no test.
@@ -171,18 +194,21 @@ impl Runs {
         touchline_sdk::rerun::check_run_id(&run.id)?;
         let runner = Uuid::new_v4().to_string();
         let id = runner.clone();
-        let run = self.with_store(move |store| store.runs().join(&run, &id)).await?;
+        let join = move |store: &Store| match store.runs().get(&run.id) {
+            Ok(known) if known.owner != run.owner => {
+                Err(Error::new(Reason::PermissionDenied, format!("the run {} is another team's", run.id)))
+            }
+            _ => store.runs().join(&run, &id),
+        };
+        let run = self.with_store(join).await?;
         let joined = {
             let mut all = self.joined.lock();
             all.retain(|_, joined| joined.strong_count() > 0);
-            let new = || {
-                let (secrets, attempts, kept) = Default::default();
-                Arc::new(Joined { run: run.clone(), secrets, attempts, kept })
-            };
-            let joined = all.get(&run.id).and_then(Weak::upgrade).unwrap_or_else(new);
+            let joined = all.get(&run.id).and_then(Weak::upgrade).unwrap_or_else(|| Joined::new(run.clone()));
             all.insert(run.id.clone(), Arc::downgrade(&joined));
             joined
         };
+        self.hosted.lock().push(HostedRun { id: run.id.clone(), owner: run.owner.clone(), retention: run.retention });
         let membership = Membership { joined, runner, stop: CancellationToken::new() };
         let (runs, work) = (self.clone(), work(&membership));
         self.tasks.spawn(async move {
@@ -191,8 +217,13 @@ impl Runs {
                 () = runs.stopping.cancelled() => String::new(),
                 never = runs.vouch_for(&membership) => never,
             };
+            let id = membership.run().id.clone();
             runs.leave(membership, error).await;
+            runs.hosted.lock().extract_if(.., |run| run.id == id).next();
         });
+        if let Some(cluster) = &self.cluster {
+            cluster.exchange().await;
+        }
         Ok(run)
     }
 
@@ -206,17 +237,28 @@ impl Runs {
         }
     }
 
+    /// Ends the attempts that are still open, and returns them.
+    async fn wind_up(&self, joined: &Joined) -> Vec<Attempt> {
+        let mut open: Vec<_> = joined.attempts.lock().values().flatten().map(|open| open.attempt.clone()).collect();
+        for attempt in &mut open {
+            attempt.set_verdict(Verdict::Interrupted);
+            let _ = self
+                .end_recording(joined, ReportAttemptRequest { attempt: Some(attempt.clone()), ..Default::default() })
+                .await;
+        }
+        let kept = std::mem::take(&mut *joined.kept.lock());
+        for recording in kept {
+            recording.flush().await;
+        }
+        open
+    }
+
     async fn leave(&self, Membership { joined, runner, .. }: Membership, error: String) {
         let run_id = joined.run.id.clone();
         if let Some(joined) = Arc::into_inner(joined) {
-            let open: Vec<_> = joined.attempts.lock().values().flatten().map(|open| open.attempt.clone()).collect();
-            for attempt in open {
-                let attempt = Attempt { verdict: Verdict::Interrupted.into(), ..attempt };
-                let _ = self.end_attempt(&joined, attempt, Vec::new(), Vec::new()).await;
-            }
-            for recording in joined.kept.into_inner() {
-                recording.flush().await;
-            }
+            let interrupted = self.wind_up(&joined).await;
+            let _ =
+                self.with_store(move |store| interrupted.iter().try_for_each(|it| store.runs().put_attempt(it))).await;
         }
         let data_dir = self.data_dir.clone();
         let left = self.with_store(move |store| {
@@ -226,8 +268,8 @@ impl Runs {
         left.await.unwrap_or_else(|error| tracing::warn!(error.message, "the end of a run was not recorded"));
     }
 
-    pub async fn report_tests(&self, run_id: String, tests: Vec<Test>) -> Result<()> {
-        self.joined(&run_id)?;
+    pub async fn report_tests(&self, run_id: String, tests: Vec<Test>, principal: &Principal) -> Result<()> {
+        principal.check_reach("run", &self.joined(&run_id)?.run.owner)?;
         if tests.iter().any(|test| test.id.is_empty()) {
             return Err(Error::invalid("each test needs an id"));
         }
@@ -235,44 +277,56 @@ impl Runs {
     }
 
     /// Gives the attempt's trace, if it has ended and that is kept.
-    pub async fn report_attempt(&self, report: ReportAttemptRequest) -> Result<Option<Trace>> {
-        let attempt =
-            report.attempt.filter(|attempt| key(attempt).is_some() && attempt.verdict() != Verdict::Unspecified);
-        let attempt = attempt.ok_or_else(|| Error::invalid("attempt needs a test with an id, and a verdict"))?;
+    pub async fn report_attempt(
+        &self,
+        mut report: ReportAttemptRequest,
+        principal: &Principal,
+    ) -> Result<Option<Trace>> {
+        let attempt = report.attempt.clone().filter(|it| key(it).is_some() && it.verdict() != Verdict::Unspecified);
+        let mut attempt = attempt.ok_or_else(|| Error::invalid("attempt needs a test with an id, and a verdict"))?;
         if report.is_fallback {
-            let explain = move |store: &Store| match store.runs().get(&attempt.run_id)?.failed_count {
-                0 => store.runs().put_attempt(&attempt),
-                _ => Ok(()),
-            };
-            return self.with_store(explain).await.map(|()| None);
+            if self.get(attempt.run_id.clone(), principal).await?.failed_count == 0 {
+                self.with_store(move |store| store.runs().put_attempt(&attempt)).await?;
+            }
+            return Ok(None);
         }
         let joined = self.joined(&attempt.run_id)?;
+        principal.check_reach("run", &joined.run.owner)?;
         if attempt.verdict() == Verdict::Running {
             return self.with_store(move |store| store.runs().put_attempt(&attempt)).await.map(|()| None);
         }
+        let elsewhere = OptionFuture::from(self.cluster.as_ref().map(|cluster| cluster.end_attempt(&report))).await;
+        let elsewhere = elsewhere.flatten().unwrap_or_default();
+        // That is where the attempt's passwords were typed.
+        report.attempt.iter_mut().filter(|_| elsewhere.was_open).for_each(|it| it.error.clone_from(&elsewhere.error));
+        let here = self.end_recording(&joined, report).await?;
+        attempt.error = here.error;
+        let noted = self.with_store(move |store| store.runs().put_attempt(&attempt)).await;
+        match here.trace.or(elsewhere.trace) {
+            // Its warning tells of any fault.
+            Some(trace) if !trace.id.is_empty() => Ok(Some(trace)),
+            Some(Trace { warning, .. }) if !warning.is_empty() => Err(Error::new(Reason::Unavailable, warning)),
+            _ => noted.map(|()| None),
+        }
+    }
+
+    /// Closes the trace that the attempt has on this service. One that the store has not taken has no id.
+    async fn end_recording(&self, joined: &Joined, report: ReportAttemptRequest) -> Result<AttemptEnding> {
+        let steps: Vec<_> = report.steps.into_iter().map(Step::received).collect::<Result<_>>()?;
         let additions = (report.output.into_iter().map(Kind::Output))
             .chain(report.sources.into_iter().map(Kind::Source))
             .chain(report.attachments.into_iter().map(Kind::Attachment));
-        let steps = report.steps.into_iter().map(Step::received).collect::<Result<_>>()?;
-        self.end_attempt(&joined, attempt, steps, additions.collect()).await
-    }
-
-    async fn end_attempt(
-        &self,
-        joined: &Joined,
-        mut attempt: Attempt,
-        steps: Vec<Step>,
-        additions: Vec<Kind>,
-    ) -> Result<Option<Trace>> {
+        let mut attempt = report.attempt.unwrap_or_default();
         attempt.error = clip(&joined.secrets.mask(&*attempt.error), MAX_ERROR_CHARS).into_owned();
         let policy = joined.run.retention();
         let open = key(&attempt).and_then(|key| joined.attempts.lock().insert(key, None)).flatten();
-        let trace = match open {
+        let was_open = open.is_some();
+        let mut trace = match open {
             Some(Open { recording, recorders, .. }) if retention::keeps(policy, &attempt) => {
                 let recorders: Vec<_> = recorders.iter().filter_map(Weak::upgrade).collect();
                 join_all(recorders.iter().map(Recorder::settle)).await;
                 steps::record(steps, &recording);
-                additions.into_iter().for_each(|kind| recording.record(Instant::now(), "", "", kind));
+                additions.for_each(|kind| recording.record(Instant::now(), "", "", kind));
                 joined.kept.lock().push(recording.clone());
                 Some(recording.finish(Some(attempt.clone())).await)
             }
@@ -280,22 +334,33 @@ impl Runs {
             None => None,
         };
         self.with_store(move |store| {
-            let mut noted = store.runs().put_attempt(&attempt);
             if retention::discards_earlier(policy, &attempt) {
-                noted = noted.and_then(|()| store.discard_earlier(&attempt));
+                store
+                    .discard_earlier(&attempt)
+                    .unwrap_or_else(|error| tracing::debug!(error.message, "earlier traces stay"));
             }
-            match trace {
-                // Its warning tells of any fault.
-                Some(trace) if store.get(&trace.id).is_ok() => Ok(Some(trace)),
-                Some(Trace { warning, .. }) if !warning.is_empty() => Err(Error::new(Reason::Unavailable, warning)),
-                _ => noted.map(|()| None),
-            }
+            trace.iter_mut().filter(|trace| store.get(&trace.id).is_err()).for_each(|trace| trace.id.clear());
+            Ok(AttemptEnding { error: attempt.error, trace, was_open })
         })
         .await
     }
 
-    pub async fn shut_down(&self) {
+    pub async fn get(&self, run_id: String, reader: &Principal) -> Result<Run> {
+        let run = self.with_store(move |store| store.runs().get(&run_id)).await?;
+        reader.check_reach("run", &run.owner).map(|()| run)
+    }
+
+    /// Waits until no runner needs this service.
+    pub async fn none_left(&self) {
+        let has_open_attempt = |joined: &Arc<Joined>| joined.attempts.lock().values().any(Option::is_some);
+        while !self.hosted().is_empty() || self.guests.lock().values().any(has_open_attempt) {
+            sleep(RENEWAL).await;
+        }
+    }
+
+    pub async fn shut_down(self: &Arc<Self>) {
         self.stopping.cancel();
+        self.follow_others([].iter());
         self.tasks.close();
         self.tasks.wait().await;
     }

@@ -133,7 +133,7 @@ pub struct ListDevices {
 impl Tool for ListDevices {
     async fn run(self, context: &Context) -> Result<Reply> {
         let page_token = self.cursor.map(|text| text.0).unwrap_or_default();
-        let client = context.connection.gateway.client().await?;
+        let client = context.connection.client().await?;
         let listed = client.call(v1::ListDevicesRequest { page_size: LISTED_DEVICES, page_token }).await?;
         let line = |device: v1::Device| {
             let (state, v1::Device { id, platform, version, model, pool, tags, problem, .. }) =

@@ -53,7 +53,7 @@ impl Tool for Verify {
         };
         let report = match context.session_name {
             Some(_) => context.open()?.session.verify(&plan).await?,
-            None => gateway.client().await?.verify(&plan).await?,
+            None => context.connection.client().await?.verify(&plan).await?,
         };
         // Neither a client nor a batch must go on as if it had passed.
         if !report.passed {

@@ -446,7 +446,7 @@ export class SessionService {
     return this.channel.call(["touchline.v1.SessionService.GetSession", "GetSessionRequest", "GetSessionResponse"], request, options);
   }
 
-  /** Lists the open sessions, oldest first. */
+  /** Lists the open sessions that the caller may see, oldest first. */
   listSessions(request: Init<v1.ListSessionsRequest> = {}, options?: Abortable): Promise<v1.ListSessionsResponse> {
     return this.channel.call(["touchline.v1.SessionService.ListSessions", "ListSessionsRequest", "ListSessionsResponse"], request, options);
   }

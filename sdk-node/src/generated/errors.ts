@@ -57,7 +57,7 @@ export class NoCapacityError extends TouchlineError {
   static override readonly reason = "NO_CAPACITY";
 }
 
-/** A request or a result is larger than a stated limit. */
+/** A request or a result is past a stated limit or quota. */
 export class LimitExceededError extends TouchlineError {
   static override readonly reason = "LIMIT_EXCEEDED";
 }

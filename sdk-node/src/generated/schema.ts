@@ -627,7 +627,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     name: ["string", "plain", ""],
     appiumUrl: ["string", "plain", ""],
     discovery: ["string", "plain", ""],
-    problem: ["string", "plain", ""] },
+    problem: ["string", "plain", ""],
+    replica: ["string", "plain", ""] },
   Device: {
     id: ["string", "plain", ""],
     pool: ["string", "plain", ""],
@@ -658,14 +659,16 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     pageToken: ["string", "plain", ""] },
   ListDevicesResponse: {
     devices: ["Device", "list", ""],
-    nextPageToken: ["string", "plain", ""] },
+    nextPageToken: ["string", "plain", ""],
+    unreachableReplicas: ["string", "list", ""] },
   ListQueueRequest: {
     pageSize: ["uint32", "plain", ""],
     pageToken: ["string", "plain", ""],
     requestId: ["string", "plain", ""] },
   ListQueueResponse: {
     entries: ["QueueEntry", "list", ""],
-    nextPageToken: ["string", "plain", ""] },
+    nextPageToken: ["string", "plain", ""],
+    unreachableReplicas: ["string", "list", ""] },
   DrainDeviceRequest: {
     deviceId: ["string", "plain", ""],
     pool: ["string", "plain", ""],
@@ -1038,7 +1041,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     trace: ["TraceLevel", "plain", ""],
     deviceId: ["string", "plain", ""],
     appiumSessionId: ["string", "plain", ""],
-    webdriverClient: ["string", "plain", ""] },
+    webdriverClient: ["string", "plain", ""],
+    owner: ["string", "plain", ""],
+    replica: ["string", "plain", ""] },
   GetServiceInfoRequest: { },
   GetServiceInfoResponse: {
     version: ["string", "plain", ""],
@@ -1063,7 +1068,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     pageToken: ["string", "plain", ""] },
   ListSessionsResponse: {
     sessions: ["Session", "list", ""],
-    nextPageToken: ["string", "plain", ""] },
+    nextPageToken: ["string", "plain", ""],
+    unreachableReplicas: ["string", "list", ""] },
   KeepAliveRequest: {
     sessionId: ["string", "plain", ""] },
   KeepAliveResponse: { },
@@ -1095,7 +1101,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     size: ["uint64", "plain", ""],
     pinned: ["bool", "plain", ""],
     warning: ["string", "plain", ""],
-    sessionIds: ["string", "list", ""] },
+    sessionIds: ["string", "list", ""],
+    owner: ["string", "plain", ""] },
   Test: {
     id: ["string", "plain", ""],
     name: ["string", "plain", ""],
@@ -1117,7 +1124,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
   Caller: {
     stack: ["CallSite", "list", ""],
     attempt: ["Attempt", "optional", ""],
-    unrecorded: ["bool", "plain", ""] },
+    unrecorded: ["bool", "plain", ""],
+    traceparent: ["string", "plain", ""],
+    tracestate: ["string", "plain", ""] },
   TraceEvent: {
     timeMs: ["double", "plain", ""],
     sessionId: ["string", "plain", ""],
@@ -1215,7 +1224,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     skippedCount: ["uint32", "plain", ""],
     canRerun: ["bool", "plain", ""],
     rerunOf: ["string", "plain", ""],
-    error: ["string", "plain", ""] },
+    error: ["string", "plain", ""],
+    owner: ["string", "plain", ""] },
   TestResult: {
     test: ["Test", "optional", ""],
     attempts: ["Attempt", "list", ""] },
@@ -1227,7 +1237,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     pinnedOnly: ["bool", "plain", ""] },
   ListTracesResponse: {
     traces: ["Trace", "list", ""],
-    nextPageToken: ["string", "plain", ""] },
+    nextPageToken: ["string", "plain", ""],
+    unreachableReplicas: ["string", "list", ""] },
   GetTraceRequest: {
     sessionId: ["string", "plain", ""],
     traceId: ["string", "plain", ""] },
@@ -1317,7 +1328,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     contains: ["string", "plain", ""] },
   ListRunsResponse: {
     runs: ["Run", "list", ""],
-    nextPageToken: ["string", "plain", ""] },
+    nextPageToken: ["string", "plain", ""],
+    unreachableReplicas: ["string", "list", ""] },
   GetRunRequest: {
     runId: ["string", "plain", ""] },
   GetRunResponse: {

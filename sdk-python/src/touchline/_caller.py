@@ -59,6 +59,16 @@ def take_files() -> list[str]:
     return taken
 
 
+def _trace_context() -> dict[str, str]:
+    """Of the current span, in a program that uses OpenTelemetry."""
+    trace = sys.modules.get("opentelemetry.trace")
+    span = trace and trace.get_current_span().get_span_context()
+    if not (span and span.is_valid):
+        return {}
+    parent = f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"
+    return {"traceparent": parent, "tracestate": span.trace_state.to_header()}
+
+
 def describe() -> str:
     """The JSON of a `Caller`."""
     stack: list[dict[str, Any]] = []
@@ -68,4 +78,4 @@ def describe() -> str:
             stack.append({"file": file, "line": frame.f_lineno or 0, "function": frame.f_code.co_name})
             _files.add(file)
         frame = frame.f_back
-    return json.dumps({"stack": stack, "attempt": _attempt, "unrecorded": _unrecorded.get()})
+    return json.dumps({"stack": stack, "attempt": _attempt, "unrecorded": _unrecorded.get(), **_trace_context()})

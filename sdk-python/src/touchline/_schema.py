@@ -628,7 +628,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("name", "name", "string", "plain", ""),
         ("appium_url", "appiumUrl", "string", "plain", ""),
         ("discovery", "discovery", "string", "plain", ""),
-        ("problem", "problem", "string", "plain", "")],
+        ("problem", "problem", "string", "plain", ""),
+        ("replica", "replica", "string", "plain", "")],
     "Device": [
         ("id", "id", "string", "plain", ""),
         ("pool", "pool", "string", "plain", ""),
@@ -659,14 +660,16 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("page_token", "pageToken", "string", "plain", "")],
     "ListDevicesResponse": [
         ("devices", "devices", "Device", "list", ""),
-        ("next_page_token", "nextPageToken", "string", "plain", "")],
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("unreachable_replicas", "unreachableReplicas", "string", "list", "")],
     "ListQueueRequest": [
         ("page_size", "pageSize", "uint32", "plain", ""),
         ("page_token", "pageToken", "string", "plain", ""),
         ("request_id", "requestId", "string", "plain", "")],
     "ListQueueResponse": [
         ("entries", "entries", "QueueEntry", "list", ""),
-        ("next_page_token", "nextPageToken", "string", "plain", "")],
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("unreachable_replicas", "unreachableReplicas", "string", "list", "")],
     "DrainDeviceRequest": [
         ("device_id", "deviceId", "string", "plain", ""),
         ("pool", "pool", "string", "plain", ""),
@@ -1039,7 +1042,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("trace", "trace", "TraceLevel", "plain", ""),
         ("device_id", "deviceId", "string", "plain", ""),
         ("appium_session_id", "appiumSessionId", "string", "plain", ""),
-        ("webdriver_client", "webdriverClient", "string", "plain", "")],
+        ("webdriver_client", "webdriverClient", "string", "plain", ""),
+        ("owner", "owner", "string", "plain", ""),
+        ("replica", "replica", "string", "plain", "")],
     "GetServiceInfoRequest": [],
     "GetServiceInfoResponse": [
         ("version", "version", "string", "plain", ""),
@@ -1064,7 +1069,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("page_token", "pageToken", "string", "plain", "")],
     "ListSessionsResponse": [
         ("sessions", "sessions", "Session", "list", ""),
-        ("next_page_token", "nextPageToken", "string", "plain", "")],
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("unreachable_replicas", "unreachableReplicas", "string", "list", "")],
     "KeepAliveRequest": [
         ("session_id", "sessionId", "string", "plain", "")],
     "KeepAliveResponse": [],
@@ -1096,7 +1102,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("size", "size", "uint64", "plain", ""),
         ("pinned", "pinned", "bool", "plain", ""),
         ("warning", "warning", "string", "plain", ""),
-        ("session_ids", "sessionIds", "string", "list", "")],
+        ("session_ids", "sessionIds", "string", "list", ""),
+        ("owner", "owner", "string", "plain", "")],
     "Test": [
         ("id", "id", "string", "plain", ""),
         ("name", "name", "string", "plain", ""),
@@ -1118,7 +1125,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
     "Caller": [
         ("stack", "stack", "CallSite", "list", ""),
         ("attempt", "attempt", "Attempt", "optional", ""),
-        ("unrecorded", "unrecorded", "bool", "plain", "")],
+        ("unrecorded", "unrecorded", "bool", "plain", ""),
+        ("traceparent", "traceparent", "string", "plain", ""),
+        ("tracestate", "tracestate", "string", "plain", "")],
     "TraceEvent": [
         ("time_ms", "timeMs", "double", "plain", ""),
         ("session_id", "sessionId", "string", "plain", ""),
@@ -1216,7 +1225,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("skipped_count", "skippedCount", "uint32", "plain", ""),
         ("can_rerun", "canRerun", "bool", "plain", ""),
         ("rerun_of", "rerunOf", "string", "plain", ""),
-        ("error", "error", "string", "plain", "")],
+        ("error", "error", "string", "plain", ""),
+        ("owner", "owner", "string", "plain", "")],
     "TestResult": [
         ("test", "test", "Test", "optional", ""),
         ("attempts", "attempts", "Attempt", "list", "")],
@@ -1228,7 +1238,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("pinned_only", "pinnedOnly", "bool", "plain", "")],
     "ListTracesResponse": [
         ("traces", "traces", "Trace", "list", ""),
-        ("next_page_token", "nextPageToken", "string", "plain", "")],
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("unreachable_replicas", "unreachableReplicas", "string", "list", "")],
     "GetTraceRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("trace_id", "traceId", "string", "plain", "")],
@@ -1318,7 +1329,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("contains", "contains", "string", "plain", "")],
     "ListRunsResponse": [
         ("runs", "runs", "Run", "list", ""),
-        ("next_page_token", "nextPageToken", "string", "plain", "")],
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("unreachable_replicas", "unreachableReplicas", "string", "list", "")],
     "GetRunRequest": [
         ("run_id", "runId", "string", "plain", "")],
     "GetRunResponse": [

@@ -99,7 +99,7 @@ class NoCapacityError(TouchlineError):
 
 
 class LimitExceededError(TouchlineError):
-    """A request or a result is larger than a stated limit."""
+    """A request or a result is past a stated limit or quota."""
 
     reason = "LIMIT_EXCEEDED"
 

@@ -21,7 +21,24 @@ const withToken: Interceptor = (next) => (request) => {
   return next(request);
 };
 
-const transport = createGrpcWebTransport({ baseUrl: new URL(".", location.href).href, interceptors: [withToken] });
+let missingReplicas = "";
+
+/** Says once, and not at each poll, that a list is incomplete. */
+const notingGaps: Interceptor = (next) => async (request) => {
+  const response = await next(request);
+  const names = response.stream
+    ? undefined
+    : (Reflect.get(response.message, "unreachableReplicas") as string[] | undefined);
+  if (names && names.join(", ") !== missingReplicas) {
+    missingReplicas = names.join(", ");
+    const detail = missingReplicas && `Lists lack what is on ${missingReplicas}, which does not answer.`;
+    service.dispatchEvent(new CustomEvent("failed", { detail }));
+  }
+  return response;
+};
+
+const baseUrl = new URL(".", location.href).href;
+const transport = createGrpcWebTransport({ baseUrl, interceptors: [withToken, notingGaps] });
 export const traces = createClient(TraceService, transport);
 export const farm = createClient(FarmService, transport);
 export const sessions = createClient(SessionService, transport);

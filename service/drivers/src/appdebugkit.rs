@@ -36,7 +36,7 @@ use crate::{
 
 const DEFAULT_URL: &str = "ws://127.0.0.1:9222";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
-const DIALECT: Dialect = Dialect { refusal, ended_session: |_, _| None };
+const DIALECT: Dialect = Dialect { name: "appdebugkit", refusal, ended_session: |_, _| None };
 
 fn refusal(error: &Value, _: &str) -> Error {
     let reason = match error["code"].as_i64() {

@@ -28,7 +28,10 @@ use touchline_engine::{
 };
 use touchline_proto::Result;
 
-pub use self::capabilities::{Capabilities, Wish, capability, prefixed, reaches_host};
+pub use self::{
+    capabilities::{Capabilities, Wish, capability, prefixed, reaches_host},
+    source::exercise_source,
+};
 pub(crate) use self::{link::Link, watched::WatchedPhone};
 use self::{logs::Logs, native::NativeHost};
 use crate::{

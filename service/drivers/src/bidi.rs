@@ -32,7 +32,7 @@ const HOOK: &str = include_str!("../../page/dist/portable-hook.js");
 const SANDBOX: &str = "touchline";
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 
-const BIDI: Dialect = Dialect { refusal, ended_session: |_, _| None };
+const BIDI: Dialect = Dialect { name: "bidi", refusal, ended_session: |_, _| None };
 
 fn refusal(code: &Value, message: &str) -> Error {
     const GONE: [&str; 5] =

@@ -42,8 +42,8 @@ use self::{
     context::Context,
     process::Launch,
 };
-pub(crate) use self::{cdp::socket_url, executable::installed, watched::Watched};
-use crate::{Scratch, is_headless, ready_within};
+pub(crate) use self::{cdp::socket_url, executable::installed, process::lacks_sandbox, watched::Watched};
+use crate::{Proxy, Scratch, is_headless, ready_within};
 
 const OPEN_TIME: Duration = Duration::from_secs(30);
 /// A session's first steps should not share the processor with the next one's preparation, which waits for a lull.
@@ -56,6 +56,7 @@ pub struct Chromium {
     profiles: PathBuf,
     /// How many unused contexts are kept ready.
     warm: usize,
+    proxy: Option<Proxy>,
     pool: Arc<Mutex<Pool>>,
 }
 
@@ -67,8 +68,12 @@ struct Pool {
 }
 
 impl Chromium {
-    pub fn new(scratch: Arc<Scratch>, profiles: PathBuf, warm: usize) -> Self {
-        Self { scratch, profiles, warm, pool: Arc::default() }
+    pub fn new(scratch: Arc<Scratch>, profiles: PathBuf, warm: usize, proxy: Option<Proxy>) -> Self {
+        Self { scratch, profiles, warm, proxy, pool: Arc::default() }
+    }
+
+    fn flags(&self, asked: &[String]) -> Vec<String> {
+        asked.iter().cloned().chain(self.proxy.into_iter().flat_map(Proxy::chromium_flags)).collect()
     }
 
     async fn open_context(&self, options: &BrowserOptions) -> Result<Arc<Context>> {
@@ -88,7 +93,7 @@ impl Chromium {
         let has_profile = profile.is_some();
         let executable = find_executable(&options.executable, headless && !has_profile)?;
         let launch =
-            Launch { executable, args: options.args.clone(), headless, display: options.display.clone(), profile };
+            Launch { executable, args: self.flags(&options.args), headless, display: options.display.clone(), profile };
         let browser = Browser::launch(launch, &self.scratch, false).await?;
         if has_profile {
             Context::adopt(browser, &self.scratch).await
@@ -105,7 +110,8 @@ impl Chromium {
         let browser = match pool.browser.clone().filter(|browser| browser.is_alive()) {
             Some(browser) => browser,
             None => {
-                let launch = Launch { executable: find_executable("", true)?, headless: true, ..Launch::default() };
+                let (executable, args) = (find_executable("", true)?, self.flags(&[]));
+                let launch = Launch { executable, args, headless: true, ..Launch::default() };
                 pool.browser.insert(Browser::launch(launch, &self.scratch, true).await?).clone()
             }
         };

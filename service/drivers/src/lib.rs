@@ -11,11 +11,13 @@ pub mod json;
 mod news;
 mod picture;
 mod process;
+mod proxy;
 pub mod relay;
 mod scratch;
 mod script;
 mod tab;
 mod tabs;
+mod telemetry;
 mod tree;
 pub mod webdriver;
 mod wire;
@@ -29,7 +31,7 @@ use touchline_proto::{
     v1::{BrowserOptions, Size},
 };
 
-pub use self::scratch::Scratch;
+pub use self::{proxy::Proxy, scratch::Scratch, telemetry::pass_on_trace};
 
 /// Of a browser that nobody sees.
 const DEFAULT_VIEWPORT: Size = Size { width: 1280, height: 720 };

@@ -31,6 +31,7 @@ use touchline_proto::{
 
 pub(crate) use self::{
     element::{DOT, Element, Layer, Source},
+    outline::Detail,
     screen::Screen,
     search::no_such_selectors,
     strokes::{Stroke, strokes},

@@ -19,6 +19,7 @@ use touchline_proto::{Error, Reason, Result};
 
 pub use self::transport::Socket;
 pub(crate) use self::transport::{Transport, dial};
+use crate::telemetry::command_span;
 
 /// The session of the browser itself, and BiDi's only one.
 pub(crate) const ROOT: &str = "";
@@ -30,6 +31,7 @@ pub(crate) trait Listener: Send + Sync {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Dialect {
+    pub name: &'static str,
     /// Reads a reply's `error` and `message`.
     pub refusal: fn(&Value, &str) -> Error,
     /// The session that an event ends, given its method and parameters.
@@ -109,6 +111,7 @@ impl Connection {
         params: Value,
     ) -> impl Future<Output = Result<Value>> + Send + use<> {
         let (sender, reply) = oneshot::channel();
+        let span = command_span(self.dialect.name, || method.to_owned());
         let mut state = self.state.lock();
         state.last_id += 1;
         let id = state.last_id;
@@ -123,7 +126,7 @@ impl Connection {
         }
         let waiting = Waiting(self.state.clone(), id);
         async move {
-            let _waiting = waiting;
+            let _held = (waiting, span);
             reply.await.map_err(|_| browser_gone())?
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! A [`Session`] answers the API's requests with the primitives of a [`driver`]. It knows no transport and no back end.
 
+pub mod bounds;
 pub mod driver;
 mod emulation;
 pub mod input;

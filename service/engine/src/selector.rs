@@ -4,6 +4,7 @@ mod syntax;
 
 use std::fmt;
 
+use prost::Message;
 use touchline_proto::{
     Error, Reason, Result,
     v1::{Locator, locator::By},
@@ -15,6 +16,9 @@ use crate::{
     query::{Query, TextMatch},
     view::{Ref, quote},
 };
+
+/// With all that narrows it.
+const MAX_LOCATOR_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Selector {
@@ -52,6 +56,12 @@ impl Target {
 
     pub fn optional(locator: Option<&Locator>) -> Result<Option<Self>> {
         let Some(locator) = locator else { return Ok(None) };
+        if locator.encoded_len() > MAX_LOCATOR_BYTES {
+            return Err(Error::new(
+                Reason::LimitExceeded,
+                format!("a selector may have {} KiB", MAX_LOCATOR_BYTES >> 10),
+            ));
+        }
         let text = |prefix: &str, wanted: &touchline_proto::v1::TextMatch, query: fn(TextMatch) -> Query| {
             let (operator, wanted) = (if wanted.partial { "*=" } else { "=" }, TextMatch::from(wanted));
             let label =

@@ -54,6 +54,7 @@ pub use self::{
     step::{Notes, Secrecy, Step},
 };
 use crate::{
+    bounds::Bounds,
     driver::{Backend, Browser, Desktop, Device, Driver, Lookout, Surface, lacking},
     emulation,
     journal::Journal,
@@ -70,7 +71,8 @@ pub enum Access {
 
 pub struct Session {
     backend: Arc<dyn Backend>,
-    access: Access,
+    /// `None` on a private service.
+    bounds: Option<Arc<Bounds>>,
     /// Held for as long as a call sends input.
     input_turn: tokio::sync::Mutex<()>,
     /// Held while the browser is told of a change.
@@ -110,12 +112,17 @@ struct View {
 }
 
 impl Session {
-    pub fn new(backend: Arc<dyn Backend>, access: Access) -> Self {
+    pub fn new(backend: Arc<dyn Backend>, bounds: Option<Arc<Bounds>>) -> Self {
         let (input_turn, settings, state) = Default::default();
-        Self { backend, access, input_turn, settings, state }
+        Self { backend, bounds, input_turn, settings, state }
     }
 
-    pub async fn open(driver: &dyn Driver, request: &CreateSessionRequest, access: Access) -> Result<Self> {
+    /// With `bounds`, the caller may name none of the machine's files and programs.
+    pub async fn open(
+        driver: &dyn Driver,
+        request: &CreateSessionRequest,
+        bounds: Option<Arc<Bounds>>,
+    ) -> Result<Self> {
         let options = request.browser.clone().unwrap_or_default();
         let local = [
             ("executable", !options.executable.is_empty()),
@@ -124,12 +131,12 @@ impl Session {
             ("a profile's folder", options.profile.contains(['/', '\\'])),
             ("a display on another host", !options.display.is_empty() && !options.display.starts_with(':')),
         ];
-        if let Some((what, _)) = local.iter().find(|(_, named)| *named && access == Access::Shared) {
+        if let Some((what, _)) = local.iter().find(|(_, named)| *named && bounds.is_some()) {
             return Err(Error::new(Reason::PermissionDenied, format!("only a private service takes {what}")));
         }
         options.window_size.map(emulation::check_window).transpose()?;
         let emulation = emulation::apply(&Emulation::default(), &options.emulation.unwrap_or_default())?;
-        let session = Self::new(driver.open(request).await?, access);
+        let session = Self::new(driver.open(request).await?, bounds);
         let prepared = session.bounded(async {
             if emulation != Emulation::default() {
                 session.change_emulation(&emulation).await?;

@@ -3,10 +3,10 @@
 use touchline_proto::{Error, Reason, Result};
 use url::{Host, Url};
 
-use crate::{Access, view::quote};
+use crate::{bounds::Rules, view::quote};
 
-/// Completes and checks a URL as it was typed.
-pub(crate) fn destination(typed: &str, access: Access) -> Result<String> {
+/// Completes and checks a URL as it was typed. A private service has no `rules`.
+pub(crate) fn destination(typed: &str, rules: Option<&Rules>) -> Result<String> {
     let typed = typed.trim();
     let refuse = |why: &dyn std::fmt::Display| Error::invalid(format!("{} is not a URL: {why}", quote(typed)));
     // In "localhost:3000", what looks like a scheme is a host.
@@ -30,10 +30,11 @@ pub(crate) fn destination(typed: &str, access: Access) -> Result<String> {
             _ => plain,
         }
     };
-    match (url.scheme(), access) {
-        ("http" | "https" | "data", _) | ("file" | "chrome" | "about", Access::Private) => Ok(url.into()),
+    rules.map_or(Ok(()), |rules| rules.check_url(url.as_str()))?;
+    match (url.scheme(), rules) {
+        ("http" | "https" | "data" | "file", _) | ("chrome" | "about", None) => Ok(url.into()),
         ("about", _) if url.path() == "blank" => Ok(url.into()),
-        (scheme @ ("file" | "chrome" | "about"), _) => {
+        (scheme @ ("chrome" | "about"), _) => {
             Err(Error::new(Reason::PermissionDenied, format!("only a private service opens {scheme}: URLs")))
         }
         (scheme, _) => Err(refuse(&format!("{scheme}: cannot be opened; use http, https, file, data or about"))),
@@ -60,14 +61,14 @@ mod tests {
             ("web:8080", "http://web:8080/"),
             (" example.com/a:b ", "https://example.com/a:b"),
         ] {
-            assert_eq!(destination(typed, Access::Shared).unwrap(), url);
+            assert_eq!(destination(typed, Some(&Rules::default())).unwrap(), url);
         }
     }
 
     #[test]
     fn what_is_no_page_is_refused() {
         for typed in ["", "not a url", "login", "/login", "javascript:alert(1)", "http://", "htp://a.b"] {
-            assert_eq!(destination(typed, Access::Private).unwrap_err().reason, Reason::InvalidArgument, "{typed}");
+            assert_eq!(destination(typed, None).unwrap_err().reason, Reason::InvalidArgument, "{typed}");
         }
     }
 
@@ -76,7 +77,7 @@ mod tests {
 
         #[test]
         fn a_shared_service_opens_no_local_file(typed in r"[ \t]?(view-source:)?(file|FILE|fi\tle)?:?[/\\a1:é]{0,8}") {
-            if let Ok(url) = destination(&typed, Access::Shared) {
+            if let Ok(url) = destination(&typed, Some(&Rules::default())) {
                 prop_assert!(url.starts_with("http"), "{url}");
             }
         }

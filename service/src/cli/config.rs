@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use crate::config::{Location, Saved};
+use crate::config::{Location, Saved, Token};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -25,6 +25,10 @@ pub fn run(Command::Check { file }: Command) -> Result<()> {
     for pool in config.pools {
         let discovery = pool.discovery.map(|it| format!(", and what {} finds", it.name())).unwrap_or_default();
         println!("pool {} at {}: {} listed{discovery}", pool.name, pool.server, pool.devices.len());
+    }
+    for Token { principal, secret } in config.tokens {
+        let problem = secret.read().err().map(|why| format!("; it does not work here: {why}")).unwrap_or_default();
+        println!("token {}: {}{problem}", principal.name, principal.role.name());
     }
     Ok(())
 }

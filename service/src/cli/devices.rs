@@ -54,7 +54,7 @@ pub async fn run(options: Options) -> Result<()> {
     let pools = list!(client, ListPoolsRequest, pools);
     let mut text = match pools.is_empty() {
         true => "No pool is configured, so requests go to the default Appium server.\n".to_owned(),
-        false => devices_table(list!(client, ListDevicesRequest, devices)),
+        false => devices_table(list!(client, ListDevicesRequest, devices, unreachable_replicas)),
     };
     let queue = list!(client, ListQueueRequest, entries);
     if !queue.is_empty() {

@@ -10,7 +10,7 @@ use touchline_drivers::{
     extension::Pairing,
     webdriver::{Kind, Server},
 };
-use touchline_engine::{Access, Session, driver::Driver};
+use touchline_engine::{Session, driver::Driver};
 use touchline_sdk::{
     Client, Options, Reason,
     v1::{CreateSessionRequest, ListSessionsRequest},
@@ -64,8 +64,8 @@ async fn browser() -> Finding {
     let start = async {
         let executable = find_executable("", true)?;
         let scratch = Arc::new(Scratch::create()?);
-        let driver = Chromium::new(scratch.clone(), scratch.path().to_owned(), 0);
-        let opened = Session::open(&driver, &CreateSessionRequest::default(), Access::Private).await;
+        let driver = Chromium::new(scratch.clone(), scratch.path().to_owned(), 0, None);
+        let opened = Session::open(&driver, &CreateSessionRequest::default(), None).await;
         if let Ok(session) = &opened {
             session.close().await;
         }

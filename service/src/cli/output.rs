@@ -13,6 +13,12 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+pub fn warn_of_missing(replicas: &[String]) {
+    if !replicas.is_empty() {
+        eprintln!("touchline: the list lacks what is on {}, which did not answer", printable(&replicas.join(", ")));
+    }
+}
+
 /// A page's text must not steer the terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")

@@ -19,10 +19,11 @@ impl Service {
 
 /// The items of all pages.
 macro_rules! list {
-    ($client:expr, $request:ident, $items:ident) => {{
+    ($client:expr, $request:ident, $items:ident $(, $unreachable:ident)?) => {{
         let (mut all, mut request) = (Vec::new(), $request::default());
         loop {
             let page = $client.call(request.clone()).await?;
+            $(super::output::warn_of_missing(&page.$unreachable);)?
             all.extend(page.$items);
             if page.next_page_token.is_empty() {
                 break all;

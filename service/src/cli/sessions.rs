@@ -26,10 +26,10 @@ pub async fn run(options: Options) -> Result<()> {
     }
     let row = |session: Session| {
         let place = if session.url.is_empty() { session.device_id } else { clip(&session.url, 100).into_owned() };
-        [session.id, session.platform, age(session.create_time), place]
+        [session.id, session.platform, session.owner, age(session.create_time), place]
     };
     print(&table(
-        ["ID", "PLATFORM", "AGE", "URL OR DEVICE"],
-        list!(client, ListSessionsRequest, sessions).into_iter().map(row),
+        ["ID", "PLATFORM", "TEAM", "AGE", "URL OR DEVICE"],
+        list!(client, ListSessionsRequest, sessions, unreachable_replicas).into_iter().map(row),
     ))
 }

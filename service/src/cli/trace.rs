@@ -14,10 +14,15 @@ use touchline_sdk::{Client, token, v1::*};
 use tracing::Level;
 
 use super::{
-    output::{print, printable},
-    serve::TraceLimits,
+    output::{print, printable, warn_of_missing},
+    serve::{TraceLimits, on_signals},
 };
-use crate::{dashboard, layers, server};
+use crate::{
+    dashboard,
+    farm::Capacity,
+    server,
+    telemetry::{LogFormat, Telemetry},
+};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -124,7 +129,7 @@ async fn show(
         announce(url, token);
         return Ok(());
     }
-    layers::log_to_stderr(Level::WARN);
+    let telemetry = Telemetry::start(Level::WARN, LogFormat::Text, None)?;
     let token = token::generate();
     let (data_dir, limits) = (touchline_sdk::data_dir()?, limits.into());
     let settings = server::Settings {
@@ -133,7 +138,8 @@ async fn show(
         config: Default::default(),
         token: token.clone(),
         access: Access::Shared,
-        max_sessions: 0,
+        capacity: Capacity { seats: 0, queue: 0 },
+        sharing: Default::default(),
         warm: 0,
         limits,
     };
@@ -141,7 +147,7 @@ async fn show(
         announce(url, Some(&token));
         eprintln!("Press Ctrl-C to stop serving the dashboard.");
     };
-    server::run(settings, announce, touchline_sdk::stop_signal()?).await
+    server::run(settings, telemetry.metrics, announce, on_signals(Duration::ZERO)?).await
 }
 
 struct Traces {
@@ -166,6 +172,7 @@ impl Traces {
         let (mut request, mut traces) = (ListTracesRequest { contains, ..ListTracesRequest::default() }, Vec::new());
         loop {
             let page = self.client.call(request.clone()).await?;
+            warn_of_missing(&page.unreachable_replicas);
             traces.extend(page.traces);
             if traces.len() >= limit || page.next_page_token.is_empty() {
                 break;

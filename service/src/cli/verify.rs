@@ -115,7 +115,7 @@ pub async fn run(options: Options) -> Result<bool> {
     };
     let outcome = tokio::select! {
         outcome = work => Some(outcome),
-        () = stop => None,
+        _ = stop => None,
     };
     client.close().await;
     let Some(outcome) = outcome else { bail!("interrupted") };

@@ -167,12 +167,21 @@ impl<'d> Table<'d> {
     }
 
     /// One text will do for a list of one.
-    pub fn texts(&mut self, key: &'d str) -> Vec<String> {
+    pub fn all_parsed<T>(&mut self, key: &'d str, parse: impl Fn(&str) -> Result<T, String>) -> Vec<T> {
         let read = |table: &Self, value: &'d Spanned<DeValue>| {
             let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| items);
-            items.iter().map(|item| table.spelling(item).map(str::to_owned)).collect()
+            items.iter().map(|item| parse(table.spelling(item)?)).collect()
         };
         self.take(key, read).unwrap_or_default()
+    }
+
+    pub fn texts(&mut self, key: &'d str) -> Vec<String> {
+        self.all_parsed(key, |text| Ok(text.to_owned()))
+    }
+
+    pub fn count(&mut self, key: &'d str) -> Option<u32> {
+        let positive = |text: &str| text.replace('_', "").parse().ok().filter(|count| *count > 0);
+        self.parsed(key, |text| positive(text).ok_or_else(|| "is a whole number from 1".into()))
     }
 
     pub fn flag(&mut self, key: &'d str) -> Option<bool> {

@@ -6,6 +6,7 @@ use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
@@ -25,7 +26,10 @@ use touchline_proto::{Error, Reason, Result, v1::app::Source};
 use tower_http::services::ServeDir;
 use uuid::Uuid;
 
-use crate::config::Config;
+use crate::{
+    cluster::{self, Cluster},
+    config::Config,
+};
 
 /// An .app is a folder, and comes as a zip.
 const ENDINGS: [&str; 5] = [".apk", ".apks", ".ipa", ".app", ".zip"];
@@ -36,6 +40,7 @@ const LIFETIME: Duration = Duration::from_secs(3600);
 pub struct Apps {
     folder: PathBuf,
     access: Access,
+    cluster: Option<Arc<Cluster>>,
     /// Part of each id, so that having an app is not enough to know its URL.
     salt: Uuid,
     staged: Mutex<HashMap<String, Staged>>,
@@ -50,6 +55,8 @@ struct Staged {
     file: String,
     bytes: u64,
     last_used: Instant,
+    /// Those under which other replicas have staged it.
+    foreign_ids: Vec<String>,
 }
 
 fn unstored(error: io::Error) -> Error {
@@ -75,8 +82,8 @@ pub fn is_app_url(location: &str) -> bool {
 }
 
 impl Apps {
-    pub fn new(folder: PathBuf, access: Access) -> Self {
-        Self { folder, access, salt: Uuid::new_v4(), staged: Mutex::default(), listeners: Default::default() }
+    pub fn new(folder: PathBuf, access: Access, cluster: Option<Arc<Cluster>>) -> Self {
+        Self { folder, access, cluster, salt: Uuid::new_v4(), staged: Mutex::default(), listeners: Default::default() }
     }
 
     pub fn routes(&self) -> Router {
@@ -109,12 +116,14 @@ impl Apps {
         if bytes == 0 {
             return Err(Error::invalid(format!("{name} is empty")));
         }
-        let id = hex::encode(&hash.finalize()[..16]);
+        let id = cluster::id_prefix(self.cluster.as_deref()) + &hex::encode(&hash.finalize()[..16]);
         let (file, mut staged) = (format!("{id}{}", ending.replace(".app", ".zip")), self.staged.lock());
         if !staged.contains_key(&id) {
             draft.persist(self.folder.join(&file)).map_err(|failure| unstored(failure.error))?;
         }
-        staged.insert(id.clone(), Staged { name: name.to_owned(), file, bytes, last_used: Instant::now() });
+        let foreign_ids = staged.remove(&id).map(|known| known.foreign_ids).unwrap_or_default();
+        staged
+            .insert(id.clone(), Staged { name: name.to_owned(), file, bytes, last_used: Instant::now(), foreign_ids });
         Ok(id)
     }
 
@@ -127,12 +136,29 @@ impl Apps {
         staged.values().map(|app| app.bytes).sum()
     }
 
-    fn with_staged<T>(&self, id: &str, read: impl FnOnce(&Staged) -> T) -> Result<T> {
+    fn with_staged<T>(&self, id: &str, read: impl FnOnce(&mut Staged) -> T) -> Result<T> {
         let mut staged = self.staged.lock();
         let missing = || Error::new(Reason::NotFound, format!("no staged app has the id {id:?}; stage it again"));
-        let app = staged.get_mut(id).ok_or_else(|| missing().with("staged_id", id))?;
+        let found =
+            staged.iter_mut().find(|(own, app)| *own == id || app.foreign_ids.iter().any(|foreign| foreign == id));
+        let (_, app) = found.ok_or_else(|| missing().with("staged_id", id))?;
         app.last_used = Instant::now();
         Ok(read(app))
+    }
+
+    /// As the client called it, and as it is served.
+    pub fn names(&self, id: &str) -> Result<(String, String)> {
+        self.with_staged(id, |staged| (staged.name.clone(), staged.file.clone()))
+    }
+
+    /// Copies an app that was staged on another replica, unless that has been done.
+    async fn fetch(&self, id: &str) -> Result<()> {
+        if let Some(cluster) = self.cluster.as_ref().filter(|_| self.names(id).is_err())
+            && let Some((name, chunks)) = cluster.fetch_app(id).await
+        {
+            self.with_staged(&self.stage(&name, chunks).await?, |copy| copy.foreign_ids.push(id.to_owned()))?;
+        }
+        Ok(())
     }
 
     /// Where the client has the app.
@@ -145,6 +171,7 @@ impl Apps {
 
     pub(super) fn check(&self, app: &Source) -> Result<()> {
         match app {
+            Source::StagedId(id) if self.cluster.as_ref().is_some_and(|it| it.owner_of(id).is_some()) => Ok(()),
             Source::StagedId(id) => self.with_staged(id, |_| ()),
             Source::Location(location) if self.access == Access::Private || is_app_url(location) => Ok(()),
             Source::Location(location) => Err(Error::new(
@@ -160,7 +187,7 @@ impl Apps {
     pub(super) async fn location(&self, app: &Source, server: &Server, config: &Config) -> Result<String> {
         let file = match app {
             Source::Location(location) => return Ok(location.clone()),
-            Source::StagedId(id) => self.with_staged(id, |staged| staged.file.clone())?,
+            Source::StagedId(id) => self.fetch(id).await.and_then(|()| self.names(id))?.1,
         };
         let unserved = |error| Error::new(Reason::Unavailable, format!("cannot serve the app to {server}: {error}"));
         let base = match config.public_url.clone().filter(|_| self.access == Access::Shared) {

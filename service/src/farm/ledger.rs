@@ -1,6 +1,7 @@
 //! The farm's state: pools, devices and those who wait. It never waits itself.
 
 mod dispatch;
+mod surroundings;
 
 use std::{
     sync::Arc,
@@ -9,7 +10,10 @@ use std::{
 
 use tokio::time::Instant;
 
-pub use self::dispatch::{Allotment, Waiter, Want};
+pub use self::{
+    dispatch::{Allotment, Waiter, Want},
+    surroundings::{Neighbour, Surroundings},
+};
 use super::{
     discovery::{Found, Survey},
     locks::Locks,
@@ -30,10 +34,12 @@ pub struct Ledger {
     pub devices: Vec<Device>,
     /// In the order of arrival.
     pub queue: Vec<Waiter>,
+    /// `None` outside a cluster.
+    pub surroundings: Option<Surroundings>,
     /// Devices that were drained by request and have gone, as one does that is taken away for repair.
     drained_absent: Vec<Arc<Spec>>,
-    seats: usize,
-    taken_seats: usize,
+    pub seats: usize,
+    pub taken_seats: usize,
     locks: Locks,
     counter: u64,
     is_closed: bool,
@@ -70,6 +76,7 @@ pub struct Device {
 
 #[derive(Default)]
 pub struct Holder {
+    pub team: String,
     pub caller: String,
     pub session_id: String,
 }
@@ -88,6 +95,10 @@ impl Device {
     /// Its first check does not count, since a bad app looks like a bad device until that has ended.
     fn is_out_of_order(&self) -> bool {
         self.outage.is_some() || self.quarantine.as_ref().is_some_and(|quarantine| quarantine.failed_checks > 0)
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.holder.is_none() && self.problem().is_none() && !self.is_draining()
     }
 
     pub fn is_draining(&self) -> bool {
@@ -149,7 +160,7 @@ impl PoolState {
 }
 
 impl Ledger {
-    pub fn new(seats: usize, locks: Locks) -> Self {
+    pub fn new(seats: usize, locks: Locks, surroundings: Option<Surroundings>) -> Self {
         let (config, config_problem, pools, devices, queue) = Default::default();
         Self {
             config,
@@ -157,6 +168,7 @@ impl Ledger {
             pools,
             devices,
             queue,
+            surroundings,
             drained_absent: Vec::new(),
             seats,
             taken_seats: 0,
@@ -174,6 +186,10 @@ impl Ledger {
 
     pub fn close(&mut self) {
         self.is_closed = true;
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
     }
 
     pub fn device(&mut self, number: u64) -> Option<&mut Device> {

@@ -5,6 +5,7 @@ use std::{
     collections::BTreeSet,
     fs::{self, File, TryLockError},
     io::{self, Read, Seek, Write},
+    ops::Range,
     path::PathBuf,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
@@ -13,7 +14,7 @@ use sha2::{Digest, Sha256};
 use touchline_drivers::webdriver::Server;
 
 /// Appium's ranges have room for this many devices on a machine.
-const PORT_SETS: u16 = 100;
+pub const PORT_SETS: u16 = 100;
 const QUEUE: &str = "queue";
 /// A notice is renewed at each try, so an older one is that of a service which has died or been stopped.
 const NOTICE_LIFETIME: Duration = Duration::from_secs(3);
@@ -176,19 +177,20 @@ impl Locks {
     }
 
     /// A device keeps its set of ports, on which its agent may still listen from the last session, until `renew`.
-    pub fn port_set(&self, server: &Server, device: &str, renew: bool) -> io::Result<u16> {
+    pub fn port_set(&self, server: &Server, device: &str, among: Range<u16>, renew: bool) -> io::Result<u16> {
         let file = self.open(&Key::new(server, "port sets"))?;
         file.lock()?;
         let lock = Lock { file, _kin: None };
         // Oldest first.
         let mut sets: Vec<(String, u16)> = serde_json::from_str(&lock.read()?).unwrap_or_default();
-        if let Some((_, set)) = sets.iter().find(|(id, _)| id == device && !renew) {
-            return Ok(*set % PORT_SETS);
+        if let Some((_, set)) = sets.iter().find(|(id, set)| id == device && among.contains(set) && !renew) {
+            return Ok(*set);
         }
-        let next = sets.last().map_or(0, |(_, set)| set % PORT_SETS + 1);
-        let unused = (next..next + PORT_SETS).map(|set| set % PORT_SETS).find(|set| sets.iter().all(|it| it.1 != *set));
-        let set = unused.unwrap_or_else(|| sets.remove(0).1 % PORT_SETS);
-        sets.retain(|(id, _)| id != device);
+        let taken: Vec<_> = sets.iter().map(|(_, set)| *set).filter(|set| among.contains(set)).collect();
+        let next = taken.last().map_or(among.start, |set| set + 1);
+        let unused = (next..among.end).chain(among.start..next).find(|set| !taken.contains(set));
+        let set = unused.or(taken.first().copied()).unwrap_or(among.start);
+        sets.retain(|(id, other)| id != device && *other != set);
         sets.push((device.to_owned(), set));
         lock.write(&serde_json::to_string(&sets)?).map(|()| set)
     }

@@ -2,20 +2,20 @@
 
 use std::{collections::HashSet, env, sync::Arc};
 
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use touchline_drivers::{
     appium::{Os, Phone, Wish, capability},
     relay::Relay,
     webdriver::{Fault, Server},
 };
-use touchline_engine::{Access, Session, driver::Backend};
+use touchline_engine::{Access, Session, bounds::Bounds, driver::Backend};
 use touchline_proto::{
     Error, Reason, Result,
     v1::{ActivateAppRequest, MobileOptions, app::Source},
 };
 
 use super::{
-    Applicant, Farm, Parting,
+    Applicant, Farm, Parting, Tenure,
     ledger::Want,
     locks::Key,
     spec::{Criteria, Spec},
@@ -60,6 +60,14 @@ impl Held {
         }
     }
 
+    /// Resolves, with the cause, when another replica may soon have the device.
+    pub async fn forfeited(&self) -> String {
+        match &self.tenancy.grant.allotment.tenure {
+            Some(tenure) => tenure.ended().map(|()| Tenure::lapse().message).await,
+            None => std::future::pending().await,
+        }
+    }
+
     /// `None`: nobody closed it. Returns whether the Appium session was left open.
     pub async fn release(self, parting: Option<Parting>) -> bool {
         self.tenancy.move_out(parting.unwrap_or(Parting::asked(self.is_attached)), self.phone.outage()).await
@@ -95,13 +103,14 @@ impl Farm {
         self: &Arc<Self>,
         os: Os,
         options: &MobileOptions,
+        bounds: Option<Arc<Bounds>>,
         applicant: &Applicant,
     ) -> Result<(Session, Held)> {
         let wish = Wish::new(os, options, self.access)?;
         wish.app.iter().try_for_each(|app| self.apps.check(app))?;
         let is_attached = !options.attach_session_id.is_empty();
         let held = self.furnish(self.lease_phone(&wish, options, applicant).await?, &wish, is_attached).await?;
-        let session = Session::new(held.phone.clone(), self.access);
+        let session = Session::new(held.phone.clone(), bounds);
         held.tenancy.spec.teach_credentials(&wish, session.secrets());
         let needs_activating = Wish::keeps_app(&held.tenancy.asked) && session.app_id().is_some();
         if needs_activating && let Err(error) = session.activate_app(ActivateAppRequest::default()).await {
@@ -140,6 +149,12 @@ impl Farm {
             _ => return Err(Error::new(Reason::PermissionDenied, "only a private service takes appium_url")),
         };
         let direct = if named.is_none() && config.pools.is_empty() { Some(default_server()?) } else { named };
+        if direct.is_some() && self.ledger.lock().surroundings.is_some() {
+            return Err(Error::new(
+                Reason::NotFound,
+                "replicas share phones only through pools, and touchline.toml has none",
+            ));
+        }
         if direct.is_some() && !(options.pool.is_empty() && options.tags.is_empty()) {
             let message = "pool and tags choose among the pools of touchline.toml, and this request goes to none";
             return Err(Error::new(Reason::NotFound, message));
@@ -226,7 +241,7 @@ impl Farm {
         // Whoever had the device meanwhile has ended the session.
         let still_there = server.capabilities(session, config.answer_time).await;
         still_there.map_err(|fault| fault.into_error(format_args!("Appium at {server}")))?.ok_or_else(gone)?;
-        grant.note(&server, session);
+        grant.note(&server, session).await?;
         let (session, asked) = (session.to_owned(), Default::default());
         Ok(Tenancy { grant, spec, session, asked, capabilities, answer_time: config.answer_time })
     }

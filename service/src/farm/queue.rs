@@ -19,6 +19,7 @@ use super::{
     ledger::{Allotment, Ledger, Waiter, Want},
     locks::Turn,
 };
+use crate::{cluster::Placement, visit::Visit};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(300);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
@@ -29,7 +30,9 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 pub struct Applicant {
     number: u64,
     request_id: String,
+    team: String,
     caller: String,
+    placement: Placement,
     since: SystemTime,
     arrival: Instant,
     wait: Duration,
@@ -39,7 +42,11 @@ pub struct Applicant {
 
 impl Applicant {
     pub(super) fn has_time(&self) -> bool {
-        self.arrival.elapsed() < self.wait
+        Instant::now() < self.deadline()
+    }
+
+    fn deadline(&self) -> Instant {
+        self.arrival + self.wait.saturating_sub(self.placement.waited)
     }
 }
 
@@ -92,14 +99,17 @@ impl Farm {
         &self,
         request: &CreateSessionRequest,
         caller: &Caller,
+        visit: &Visit,
         callers: watch::Sender<()>,
     ) -> Result<Applicant> {
         let wait = request.timeout.map(|timeout| from_wire("timeout", timeout)).transpose()?;
         Ok(Applicant {
             number: self.ledger.lock().new_number(),
             request_id: request.request_id.clone(),
+            team: visit.principal.team.clone(),
             caller: label(caller),
-            since: SystemTime::now(),
+            placement: visit.placement.clone(),
+            since: SystemTime::now() - visit.placement.waited,
             arrival: Instant::now(),
             wait: wait.unwrap_or(DEFAULT_WAIT).min(LONGEST_WAIT),
             callers,
@@ -117,12 +127,30 @@ impl Farm {
         let (request_id, caller) = (applicant.request_id.clone(), applicant.caller.clone());
         let (verdict, awaited) = oneshot::channel();
         let turn = Turn::new(since, number);
-        let waiter = Waiter { number, request_id, caller, want, since, arrival, turn, stranded_since: None, verdict };
+        let (team, placement) = (applicant.team.clone(), applicant.placement.clone());
+        let waiter = Waiter {
+            number,
+            request_id,
+            team,
+            caller,
+            placement,
+            want,
+            since,
+            arrival,
+            turn,
+            stranded_since: None,
+            verdict,
+        };
         self.change(|ledger| {
             let place = ledger.queue.partition_point(|other| other.number < number);
             ledger.queue.insert(place, waiter);
         });
         let (mut ticket, mut retry) = (Ticket { farm: self, number, verdict: awaited }, interval(RETRY_PAUSE));
+        if self.ledger.lock().queue.iter().skip(self.longest_queue).any(|waiter| waiter.number == number) {
+            let message =
+                format!("nothing is free, and the queue is full with {} requests (--max-queue)", self.longest_queue);
+            return Err(Error::new(Reason::LimitExceeded, message).with("limit", "--max-queue"));
+        }
         loop {
             tokio::select! {
                 biased;
@@ -131,7 +159,7 @@ impl Farm {
                     let allotment = verdict.map_err(|_| Error::internal("the queue lost a request"))??;
                     return Ok(Grant { farm: self.clone(), allotment });
                 }
-                () = sleep_until(arrival + applicant.wait) => {
+                () = sleep_until(applicant.deadline()) => {
                     turn_away(&self.ledger.lock(), applicant).map_or(Ok(()), Err)?;
                 }
                 // The first in the queue tries again for all.

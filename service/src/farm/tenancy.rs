@@ -13,9 +13,10 @@ use touchline_drivers::{
 };
 use touchline_engine::secrets::Secrets;
 use touchline_proto::{Error, Reason};
+use tracing::Instrument;
 
 use super::{
-    Grant,
+    Grant, Tenure,
     locks::{Leftover, Lock},
     spec::Spec,
 };
@@ -66,8 +67,18 @@ impl Grant {
         self.allotment.lock.as_ref()
     }
 
-    pub(super) fn note(&self, server: &Server, session: &str) {
+    /// So that the device's next holder can delete the session, whatever becomes of this service.
+    pub(super) async fn note(&self, server: &Server, session: &str) -> Result<(), Error> {
         self.lock().inspect(|lock| lock.note(Some(Leftover { server: server.to_string(), session: session.into() })));
+        match &self.allotment.tenure {
+            Some(tenure) => tenure.publish(session).await,
+            None => Ok(()),
+        }
+    }
+
+    fn forget(&self, session: &str) {
+        self.lock().inspect(|lock| lock.note(None));
+        self.allotment.tenure.as_ref().inspect(|tenure| tenure.withdraw(session));
     }
 
     /// Puts a pool's device in quarantine, from when it is given back.
@@ -91,7 +102,7 @@ impl Grant {
         } else if let Ok(other) = Server::parse(&leftover.server) {
             let _ = other.delete_session(&leftover.session, answer_time).await;
         }
-        self.lock().inspect(|lock| lock.note(None));
+        self.forget(&leftover.session);
         Ok(())
     }
 
@@ -103,9 +114,14 @@ impl Grant {
     ) -> Result<(String, Capabilities, Value), Setback> {
         let mut changes = 0;
         loop {
-            let ports = (!spec.id.is_empty()).then(|| self.farm.locks.port_set(&spec.server, &spec.id, changes > 0));
+            let among = self.farm.ledger.lock().port_sets(spec);
+            let ports =
+                (!spec.id.is_empty()).then(|| self.farm.locks.port_set(&spec.server, &spec.id, among, changes > 0));
             let ports = ports.transpose().map_err(|error| Error::new(Reason::Unavailable, error.to_string()))?;
             let asked = wish.capabilities(&spec.capabilities_for(wish, ports), app)?;
+            if self.allotment.tenure.as_ref().is_some_and(|tenure| tenure.until().is_none()) {
+                return Err(Tenure::lapse().into());
+            }
             // Even a start that nobody waits for is heard out, since only its answer names the session to delete.
             let patience = START_TIME * 2;
             match timeout(patience, spec.server.new_session(&asked)).await.unwrap_or(Err(Fault::Silent(patience))) {
@@ -139,8 +155,13 @@ impl Grant {
             }
         }
         let (session, asked, capabilities) = started?;
-        self.note(&spec.server, &session);
-        Ok(Tenancy { grant: self, spec, session, asked, capabilities, answer_time })
+        let noted = self.note(&spec.server, &session).await;
+        let tenancy = Tenancy { grant: self, spec, session, asked, capabilities, answer_time };
+        if let Err(lapse) = noted {
+            tenancy.move_out(Parting::Delete, None).await;
+            return Err(lapse.into());
+        }
+        Ok(tenancy)
     }
 
     /// As `move_in`, but a server that hangs holds up only the device, and not the caller.
@@ -153,11 +174,12 @@ impl Grant {
     ) -> Result<Tenancy, Setback> {
         let (farm, server) = (self.farm.clone(), spec.server.clone());
         let (tell, told) = oneshot::channel();
-        farm.tasks.spawn(async move {
+        let starting = async move {
             if let Err(Ok(unclaimed)) = tell.send(self.move_in(spec, &wish, app.as_deref(), answer_time).await) {
                 unclaimed.move_out(Parting::Delete, None).await;
             }
-        });
+        };
+        farm.tasks.spawn(starting.in_current_span());
         let falls_silent = async {
             loop {
                 sleep(WATCH_PAUSE).await;
@@ -182,14 +204,15 @@ impl Tenancy {
 
     pub async fn delete(&self) -> Result<(), Fault> {
         self.spec.server.delete_session(&self.session, self.answer_time).await?;
-        self.grant.lock().inspect(|lock| lock.note(None));
+        self.grant.forget(&self.session);
         Ok(())
     }
 
     /// `outage` is how the server or the device failed last. Returns whether it was left open.
     pub async fn move_out(self, parting: Parting, outage: Option<String>) -> bool {
         let is_in_service = |number| self.grant.farm.ledger.lock().device(number).is_some_and(|it| !it.is_draining());
-        let is_checked_later = self.grant.allotment.device.is_some_and(is_in_service);
+        let has_lapsed = self.grant.allotment.tenure.as_ref().is_some_and(|tenure| tenure.until().is_none());
+        let is_checked_later = !has_lapsed && self.grant.allotment.device.is_some_and(is_in_service);
         match (outage, parting) {
             (None, Parting::Detach) => return true,
             (Some(problem), _) if is_checked_later => self.grant.blame(problem),

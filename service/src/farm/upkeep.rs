@@ -7,7 +7,10 @@ use touchline_drivers::appium::Wish;
 use touchline_engine::Access;
 use touchline_proto::{Error, Result, v1::MobileOptions};
 
-use super::{Farm, Grant, discovery, ledger::Ledger};
+use super::{
+    Farm, Grant, discovery,
+    ledger::{Holder, Ledger},
+};
 use crate::config::{Config, Invalid, Saved};
 
 const ROUND: Duration = Duration::from_millis(250);
@@ -26,7 +29,7 @@ impl Farm {
         });
     }
 
-    pub(super) fn config(self: &Arc<Self>) -> Result<Arc<Config>> {
+    pub fn config(self: &Arc<Self>) -> Result<Arc<Config>> {
         self.wake();
         let ledger = self.ledger.lock();
         ledger.config.clone().ok_or_else(|| Error::invalid(&ledger.config_problem))
@@ -84,8 +87,9 @@ impl Farm {
             }
         }
         for index in 0..ledger.devices.len() {
-            if ledger.devices[index].is_due_for_check()
-                && let Ok(Some(allotment)) = ledger.hold(index, "", None)
+            if !ledger.is_closed()
+                && ledger.devices[index].is_due_for_check()
+                && let Ok(Some(allotment)) = ledger.hold(index, Holder::default(), None)
             {
                 let farm = self.clone();
                 self.tasks.spawn(async move { check(Grant { farm, allotment }, answer_time).await });

@@ -22,7 +22,7 @@ use super::{
     scribe::{Scribe, Verdict},
     upload, wording,
 };
-use crate::registry::Entry;
+use crate::{registry::Entry, visit::Visit};
 
 /// A `Caller` in JSON, percent-encoded.
 const CALLER_HEADER: &str = "touchline-caller";
@@ -33,6 +33,7 @@ pub const KEY_MARK: char = '_';
 
 pub struct Guest {
     pub id: String,
+    pub opener: Visit,
     pub relay: Arc<Relay>,
     /// Stands in for the token in this session alone. Clients send no token to a socket.
     pub key: String,
@@ -47,9 +48,9 @@ pub fn caller_in(headers: &HeaderMap) -> Option<Caller> {
 }
 
 impl Guest {
-    pub fn new(id: String, relay: Arc<Relay>, policy: Policy, caller: Caller) -> Self {
+    pub fn new(id: String, opener: Visit, relay: Arc<Relay>, policy: Policy, caller: Caller) -> Self {
         let caller = Mutex::new(Caller { stack: Vec::new(), ..caller });
-        Self { id, relay, key: token::generate(), scribe: Scribe::default(), policy, caller }
+        Self { id, opener, relay, key: token::generate(), scribe: Scribe::default(), policy, caller }
     }
 
     /// The session's id for its client. WebdriverIO sends its password only once, so its id holds the key.
@@ -63,7 +64,7 @@ impl Guest {
     }
 
     pub fn check_url(&self, url: &str) -> Result<(), Refusal> {
-        if self.relay.is_local { self.policy.check_url(url) } else { Ok(()) }
+        self.policy.check_url(url, self.relay.is_local)
     }
 
     pub async fn obey(&self, entry: &Entry, command: Command, headers: &HeaderMap) -> Result<Response, Refusal> {

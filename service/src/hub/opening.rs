@@ -16,6 +16,8 @@ use touchline_proto::{
     Error, Reason, clip, to_wire,
     v1::{Caller, CreateSessionRequest, MobileOptions, TraceLevel},
 };
+use touchline_sdk::token;
+use tracing::Instrument;
 
 use super::{
     Hub,
@@ -29,7 +31,8 @@ use super::{
 use crate::{
     config::Config,
     farm::Applicant,
-    registry::{Share, Terms},
+    registry::{Share, Terms, request_key},
+    visit::Visit,
 };
 
 /// As Selenium Grid has it.
@@ -41,12 +44,14 @@ struct Plan {
     policy: Policy,
     terms: Terms,
     caller: Caller,
+    token: Option<String>,
 }
 
 fn choose(request: &Value, config: &Config, policy: &Policy) -> Result<(Candidate, Place), Refusal> {
     let mut obstacles = Vec::new();
     for candidate in candidates(request)? {
-        let placed = place(&candidate, &config.browsers).map_err(Refusal::not_created);
+        let placed = place(&candidate, &config.browsers, config.webdriver.local_browsers != Some(false))
+            .map_err(Refusal::not_created);
         match placed.and_then(|place| policy.check(&place, &candidate.capabilities).map(|()| place)) {
             Ok(place) => return Ok((candidate, place)),
             Err(refusal) => obstacles.push(refusal.message),
@@ -62,20 +67,25 @@ fn new_command_timeout(candidate: &Candidate) -> Option<Duration> {
 }
 
 impl Hub {
-    pub(super) async fn open(self: Arc<Self>, headers: &HeaderMap, request: Value) -> Result<Response, Refusal> {
-        let plan = self.plan(headers, &request)?;
+    pub(super) async fn open(
+        self: Arc<Self>,
+        headers: &HeaderMap,
+        request: Value,
+        visit: Visit,
+    ) -> Result<Response, Refusal> {
+        let plan = self.plan(headers, &request, visit)?;
         let (callers, _waiting) = watch::channel(());
         // In a task of its own, so that a session whose client has left meanwhile is still ended.
-        let opened = tokio::spawn(self.carry_out(plan, callers)).await;
+        let opened = tokio::spawn(self.carry_out(plan, callers).in_current_span()).await;
         let guest = opened.map_err(|error| Refusal::not_created(error.to_string()))??;
         let mut capabilities = guest.relay.capabilities.clone();
         socket::redirect(&mut capabilities, &guest, headers);
         Ok(success(json!({ "sessionId": guest.handle(headers), "capabilities": capabilities })))
     }
 
-    fn plan(&self, headers: &HeaderMap, request: &Value) -> Result<Plan, Refusal> {
+    fn plan(&self, headers: &HeaderMap, request: &Value, opener: Visit) -> Result<Plan, Refusal> {
         let config = self.registry.farm.saved_config().map_err(|error| Refusal::not_created(error.message))?;
-        let policy = Policy::new(self.registry.access, config.webdriver.clone());
+        let policy = Policy::new(self.registry.confinement.clone(), config.webdriver.clone());
         let (candidate, place) = choose(request, &config, &policy)?;
         let caller = guest::caller_in(headers).unwrap_or_default();
         let asked = candidate.options.idle_time.or_else(|| new_command_timeout(&candidate));
@@ -83,14 +93,16 @@ impl Hub {
         let terms = Terms {
             platform: place.platform().to_owned(),
             lifetime: asked.or(config.webdriver.idle_time).unwrap_or(DEFAULT_IDLE_TIME),
-            trace: self.registry.runs.level(candidate.options.trace, &caller),
+            trace: self.registry.runs.level(candidate.options.trace, &caller, &opener.principal.team),
             webdriver_client: clip(client.unwrap_or("unknown"), 200).into_owned(),
+            opener,
         };
-        Ok(Plan { candidate, place, policy, terms, caller })
+        Ok(Plan { candidate, place, policy, terms, caller, token: token::presented(headers) })
     }
 
     async fn carry_out(self: Arc<Self>, plan: Plan, callers: watch::Sender<()>) -> Result<Arc<Guest>, Refusal> {
-        let Plan { candidate, place, policy, terms, caller } = plan;
+        let Plan { candidate, place, policy, terms, caller, token } = plan;
+        let opener = terms.opener.clone();
         let refusal = |error: Error| match (&place, error.reason) {
             (Place::Local(_) | Place::Rented(_), Reason::InvalidArgument) => Refusal::invalid(error.message),
             _ => Refusal::not_created(error.message),
@@ -99,15 +111,16 @@ impl Hub {
             timeout: candidate.options.queue_time.map(|time| to_wire(time.min(Duration::from_secs(u32::MAX.into())))),
             ..Default::default()
         };
-        let applicant = self.registry.farm.applicant(&queueing, &caller, callers.clone()).map_err(refusal)?;
+        let stake = self.registry.stake(&opener, &request_key(&opener, "")).await.map_err(refusal)?;
+        let applicant = self.registry.farm.applicant(&queueing, &caller, &opener, callers.clone()).map_err(refusal)?;
         let credentials: Vec<_> = Wish::credentials(&candidate.capabilities).into_iter().map(str::to_owned).collect();
-        let (relay, share) = self.start(&place, candidate, terms.trace, &applicant).await.map_err(refusal)?;
-        credentials.iter().chain([&self.token]).for_each(|secret| relay.journal().secrets().learn(secret));
+        let (relay, share) = self.start(&place, candidate, terms.trace, &policy, &applicant).await.map_err(refusal)?;
+        credentials.iter().chain(&token).for_each(|secret| relay.journal().secrets().learn(secret));
 
-        let session = Session::new(relay.clone(), self.registry.access);
-        let entry = self.registry.admit(session, share, terms, !callers.is_closed()).upgrade();
+        let session = Session::new(relay.clone(), self.registry.bounds());
+        let entry = self.registry.admit(session, share, stake, terms, !callers.is_closed()).upgrade();
         let entry = entry.ok_or_else(|| Refusal::not_created("the session ended as soon as it had begun"))?;
-        let guest = Arc::new(Guest::new(entry.info.id.clone(), relay, policy, caller));
+        let guest = Arc::new(Guest::new(entry.info.id.clone(), opener, relay, policy, caller));
         entry.session.secrets().learn(&guest.key);
         self.guests.lock().insert(guest.id.clone(), guest.clone());
         tokio::spawn(async move {
@@ -122,6 +135,7 @@ impl Hub {
         place: &Place,
         Candidate { capabilities, options }: Candidate,
         trace: TraceLevel,
+        policy: &Policy,
         applicant: &Applicant,
     ) -> Result<(Arc<Relay>, Share), Error> {
         let farm = &self.registry.farm;
@@ -138,7 +152,8 @@ impl Hub {
             }
             Place::Local(kind) => {
                 let seat = farm.seat((*kind == Kind::Safari).then(|| kind.platform().to_owned()), applicant).await?;
-                Ok((Relay::start(*kind, capabilities, sight, &farm.scratch).await?.into(), Share::Seat(seat)))
+                let proxy = policy.proxy(*kind, &capabilities);
+                Ok((Relay::start(*kind, capabilities, sight, proxy, &farm.scratch).await?.into(), Share::Seat(seat)))
             }
             Place::Rented(endpoint) => {
                 let seat = farm.seat(None, applicant).await?;

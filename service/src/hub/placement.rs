@@ -13,6 +13,8 @@ use super::capabilities::{Candidate, Capabilities};
 
 const KINDS: [Kind; 4] = [Kind::Chromium, Kind::Firefox, Kind::WebKit, Kind::Safari];
 
+const NO_LOCAL_BROWSERS: &str = "this service gives WebDriver clients none of its own browsers (`local_browsers`)";
+
 pub enum Place {
     Local(Kind),
     Rented(Box<Endpoint>),
@@ -61,7 +63,12 @@ fn rented(endpoint: &Endpoint) -> Place {
 }
 
 /// The error says why there is none.
-pub fn place(Candidate { capabilities, options }: &Candidate, endpoints: &[Endpoint]) -> Result<Place, String> {
+pub fn place(
+    Candidate { capabilities, options }: &Candidate,
+    endpoints: &[Endpoint],
+    has_local: bool,
+) -> Result<Place, String> {
+    let allowed = |place| if has_local { Ok(place) } else { Err(NO_LOCAL_BROWSERS.to_owned()) };
     let named = &*options.platform;
     let platform = told(capabilities, "platformName");
     if let Some(os) = Os::named(if named.is_empty() { &platform } else { named }) {
@@ -69,8 +76,10 @@ pub fn place(Candidate { capabilities, options }: &Candidate, endpoints: &[Endpo
     }
     if !named.is_empty() {
         let elsewhere = || endpoints.iter().find(|it| it.name == named).map(rented);
-        let place = KINDS.into_iter().find(|kind| kind.platform() == named).map(Place::Local).or_else(elsewhere);
-        return place.ok_or_else(|| format!("this service has no platform {named:?} for WebDriver"));
+        let place = KINDS.into_iter().find(|kind| kind.platform() == named).map(Place::Local).map(allowed);
+        return place
+            .or_else(|| elsewhere().map(Ok))
+            .unwrap_or_else(|| Err(format!("this service has no platform {named:?} for WebDriver")));
     }
     let has = |endpoint: &Endpoint, name| told(&endpoint.capabilities, name) == told(capabilities, name);
     let allows = |endpoint: &Endpoint, name| {
@@ -83,6 +92,6 @@ pub fn place(Candidate { capabilities, options }: &Candidate, endpoints: &[Endpo
     let has_version = |it: &&Endpoint| !told(capabilities, "browserVersion").is_empty() && has(it, "browserVersion");
     match fitting.clone().find(has_version) {
         Some(endpoint) => Ok(rented(endpoint)),
-        None => local(capabilities).or_else(|why| fitting.map(rented).next().ok_or(why)),
+        None => local(capabilities).and_then(allowed).or_else(|why| fitting.map(rented).next().ok_or(why)),
     }
 }

@@ -2,25 +2,37 @@
 
 use serde_json::Value;
 use touchline_drivers::{
+    Proxy,
     appium::{prefixed, reaches_host},
     json::Fields,
     relay::{flag_name, is_installed, vendor_options},
     webdriver::Kind,
 };
-use touchline_engine::Access;
 
 use super::{capabilities::Capabilities, placement::Place, reply::Refusal};
-use crate::{config::WebDriver, farm::is_app_url};
+use crate::{config::WebDriver, farm::is_app_url, registry::Confinement};
 
 /// They start no program, open no port and name no file.
 const HARMLESS_FLAGS: &str = "accept-lang allow-insecure-localhost allow-running-insecure-content \
     auto-open-devtools-for-tabs autoplay-policy blink-settings deny-permission-prompts devtools enable-automation \
     enable-blink-features enable-features enable-logging enable-unsafe-swiftshader font-render-hinting \
     force-color-profile force-dark-mode force-device-scale-factor force-prefers-reduced-motion guest headless height \
-    hide-scrollbars host-resolver-rules ignore-certificate-errors ignore-ssl-errors incognito kiosk lang log-level \
-    mute-audio password-store private private-window proxy-bypass-list proxy-server remote-allow-origins silent \
+    hide-scrollbars ignore-certificate-errors ignore-ssl-errors incognito kiosk lang log-level \
+    mute-audio password-store private private-window remote-allow-origins silent \
     single-process start-fullscreen start-maximized test-type touch-events use-angle use-fake-device-for-media-stream \
     use-fake-ui-for-media-stream use-gl use-mock-keychain user-agent verbose width window-position window-size automation";
+/// With these, a browser would go round the service's proxy.
+const ROUTING_FLAGS: [&str; 9] = [
+    "proxy",
+    "ignore-host",
+    "proxy-server",
+    "proxy-bypass-list",
+    "proxy-pac-url",
+    "proxy-auto-detect",
+    "no-proxy-server",
+    "host-resolver-rules",
+    "host-rules",
+];
 /// Of a browser's options, these name files, programs or other browsers. A profile can name programs.
 const HOST_OPTIONS: [&str; 8] = [
     "debuggerAddress",
@@ -33,7 +45,8 @@ const HOST_OPTIONS: [&str; 8] = [
     "certificates",
 ];
 
-pub struct Policy(Option<WebDriver>);
+/// `None` on a private service.
+pub struct Policy(Option<(WebDriver, Confinement)>);
 
 fn lists(allowed: &[String], name: &str) -> bool {
     allowed.iter().any(|it| it == "*" || it == name)
@@ -41,7 +54,9 @@ fn lists(allowed: &[String], name: &str) -> bool {
 
 fn is_harmless(flag: &str) -> bool {
     let name = flag_name(flag);
-    let turns_off = (name.starts_with("disable-") || name.starts_with("no-")) && name != "disable-extensions-except";
+    let turns_off = (name.starts_with("disable-") || name.starts_with("no-"))
+        && name != "disable-extensions-except"
+        && !ROUTING_FLAGS.contains(&name);
     // Firefox takes a size as an argument of its own.
     let is_size = !flag.is_empty() && flag.bytes().all(|byte| byte.is_ascii_digit() || byte == b',');
     turns_off || is_size || HARMLESS_FLAGS.split_whitespace().any(|known| known == name)
@@ -69,13 +84,13 @@ fn forbidden(what: &str, name: &str, list: &str) -> Refusal {
 }
 
 impl Policy {
-    pub fn new(access: Access, allowed: WebDriver) -> Self {
-        Self((access == Access::Shared).then_some(allowed))
+    pub fn new(confinement: Option<Confinement>, allowed: WebDriver) -> Self {
+        Self(confinement.map(|confinement| (allowed, confinement)))
     }
 
     /// A server elsewhere has its own operator.
     pub fn check(&self, place: &Place, capabilities: &Capabilities) -> Result<(), Refusal> {
-        let Some(allowed) = &self.0 else { return Ok(()) };
+        let Some((allowed, _)) = &self.0 else { return Ok(()) };
         let risky = match place {
             Place::Rented(_) => Vec::new(),
             Place::Phone(_) => of_phone(capabilities),
@@ -88,18 +103,34 @@ impl Policy {
         refused.map_or(Ok(()), |name| Err(forbidden("capability", &name, "capabilities")))
     }
 
-    /// For a browser of this machine.
-    pub fn check_url(&self, url: &str) -> Result<(), Refusal> {
-        fn is_file(url: &str) -> bool {
-            url::Url::parse(url)
-                .is_ok_and(|it| it.scheme() == "file" || (it.scheme() == "view-source" && is_file(it.path())))
-        }
-        if self.0.as_ref().is_some_and(|allowed| !allowed.local_files) && is_file(url) {
-            let cure = "its operator can set `local_files = true` under [webdriver] in touchline.toml";
-            return Err(Refusal::invalid(format!("this service does not open file: URLs; {cure}")));
-        }
-        Ok(())
+    /// For a browser of this machine. A client that the operator allows its own way out gets none.
+    pub fn proxy(&self, kind: Kind, capabilities: &Capabilities) -> Option<Proxy> {
+        let flags = capabilities.get(vendor_options(kind)).unwrap_or(&Value::Null).list("args");
+        let has_flag = flags.iter().filter_map(Value::as_str).any(|flag| ROUTING_FLAGS.contains(&flag_name(flag)));
+        self.0.as_ref().filter(|_| !has_flag && routing(kind, capabilities).is_empty()).map(|(_, it)| it.proxy)
     }
+
+    /// The files of a browser elsewhere are its own operator's concern.
+    pub fn check_url(&self, url: &str, is_local: bool) -> Result<(), Refusal> {
+        let Some((_, Confinement { bounds, .. })) = &self.0 else { return Ok(()) };
+        let is_web = || url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        if is_local || is_web() {
+            bounds.rules.check_url(url).map_err(|error| Refusal::invalid(error.message))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The capabilities that choose a proxy.
+fn routing(kind: Kind, capabilities: &Capabilities) -> Vec<String> {
+    let vendor = vendor_options(kind);
+    let preferences = capabilities.get(vendor).and_then(|options| options["prefs"].as_object()).into_iter().flatten();
+    let chosen = preferences.map(|(name, _)| name).filter(|name| name.starts_with("network.proxy."));
+    let has_proxy = capabilities
+        .get("proxy")
+        .is_some_and(|proxy| is_set(proxy) && !proxy.text("proxyType").eq_ignore_ascii_case("system"));
+    chosen.map(|name| format!("{vendor}.prefs.{name}")).chain(has_proxy.then(|| "proxy".to_owned())).collect()
 }
 
 fn check_launch(allowed: &WebDriver, kind: Kind, options: &Value) -> Result<(), Refusal> {
@@ -125,7 +156,7 @@ fn of_browser(kind: Kind, capabilities: &Capabilities) -> Vec<String> {
         .filter_map(|group| Some(format!("{vendor}.{group}.{}", host_preference(&options[group])?)));
     // chromedriver reads its options under their old name too.
     let old = capabilities.contains_key("chromeOptions").then(|| "chromeOptions".to_owned());
-    named.chain(preferences).chain(old).collect()
+    named.chain(preferences).chain(old).chain(routing(kind, capabilities)).collect()
 }
 
 fn of_phone(capabilities: &Capabilities) -> Vec<String> {

@@ -4,6 +4,7 @@ use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 use serde_json::{Value, json};
 use touchline_drivers::webdriver::Answer;
+use touchline_proto::{Error, Reason};
 
 const HEADERS: [(header::HeaderName, &str); 2] =
     [(header::CONTENT_TYPE, "application/json; charset=utf-8"), (header::CACHE_CONTROL, "no-cache")];
@@ -17,8 +18,10 @@ pub enum Code {
     UnknownMethod,
     UnknownError,
     UnsupportedOperation,
-    /// The protocol has no code for it.
+    /// The protocol has no code for these three.
     Unauthenticated,
+    Forbidden,
+    TooManyRequests,
 }
 
 impl Code {
@@ -32,6 +35,8 @@ impl Code {
             Self::UnknownError => ("unknown error", StatusCode::INTERNAL_SERVER_ERROR),
             Self::UnsupportedOperation => ("unsupported operation", StatusCode::INTERNAL_SERVER_ERROR),
             Self::Unauthenticated => ("unknown error", StatusCode::UNAUTHORIZED),
+            Self::Forbidden => ("unknown error", StatusCode::FORBIDDEN),
+            Self::TooManyRequests => ("unknown error", StatusCode::TOO_MANY_REQUESTS),
         }
     }
 
@@ -64,6 +69,19 @@ impl Refusal {
         let message = "the token is missing or wrong; give it as the URL's password, as in \
             http://touchline:TOKEN@127.0.0.1:7420/wd/hub, or send `authorization: Bearer <token>`";
         Self::new(Code::Unauthenticated, message)
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let code = match error.reason {
+            Reason::Unauthenticated => Code::Unauthenticated,
+            Reason::PermissionDenied => Code::Forbidden,
+            Reason::LimitExceeded => Code::TooManyRequests,
+            Reason::SessionGone => Code::InvalidSessionId,
+            _ => Code::UnknownError,
+        };
+        Self::new(code, error.message)
     }
 }
 

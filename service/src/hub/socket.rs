@@ -120,7 +120,7 @@ impl Line {
     /// Notes a client's message. The error is the answer that it gets in place of the browser's.
     async fn admit(&self, text: &str) -> Result<(), Value> {
         // Each message counts as use. Once the session has ended, the browser closes the socket.
-        let Ok(lease) = self.registry.lease(&self.guest.id) else { return Ok(()) };
+        let Ok(lease) = self.registry.lease(&self.guest.id, &self.guest.opener.principal) else { return Ok(()) };
         let command = parse::<Value>(text.as_bytes()).unwrap_or_default();
         let Some(id) = command["id"].as_u64().filter(|_| self.channel == Channel::Bidi) else { return Ok(()) };
         let (method, parameters, scribe) = (command.text("method"), &command["params"], &self.guest.scribe);

@@ -2,6 +2,7 @@
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use tokio::{
     sync::SetOnce,
@@ -102,9 +103,10 @@ impl Entry {
     }
 
     /// Waits for the session to end in any way, and returns the cause.
-    pub(super) async fn ended(&self) -> Error {
+    pub(super) async fn ended(&self, share: &Share) -> Error {
         tokio::select! {
             _ = self.session.ended() => {}
+            Some(cause) = OptionFuture::from(share.phone().map(Held::forfeited)) => self.session.end(&cause),
             () = self.expired() => self.session.end(&format!("the session expired after {:?} with no call", self.lifetime)),
         }
         self.session.ended().await

@@ -18,14 +18,15 @@ use touchline_sdk::rerun::{self, Rerun};
 use uuid::Uuid;
 
 use super::Runs;
+use crate::teams::{Principal, Role};
 
 /// How long a runner gets to stop by itself.
 const STOPPING_TIME: Duration = Duration::from_secs(10);
 const KEPT_OUTPUT_BYTES: u64 = 4000;
 
 impl Runs {
-    pub fn mark_rerunnable(&self, run: Run) -> Run {
-        Run { can_rerun: rerun::is_registered(&self.data_dir, &run.id), ..run }
+    pub fn mark_rerunnable(&self, run: Run, reader: &Principal) -> Run {
+        Run { can_rerun: reader.role == Role::Operator && rerun::is_registered(&self.data_dir, &run.id), ..run }
     }
 
     pub async fn rerun(self: &Arc<Self>, RerunTestRequest { run_id, test_id }: RerunTestRequest) -> Result<Run> {

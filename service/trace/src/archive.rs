@@ -19,7 +19,7 @@ use crate::{
     fault::{Fault, Result},
     journal,
     recording::tally,
-    store::{Folder, new_id},
+    store::Folder,
 };
 
 const JOURNAL: &str = "touchline/journal";
@@ -143,18 +143,21 @@ impl Unpacker {
 }
 
 impl Store {
-    pub fn import(&self, zip: File) -> Result<Trace, Error> {
+    fn unpacker(&self, zip: File) -> Result<Unpacker, Error> {
         let unreadable = |error: ZipError| Error::invalid(format!("this is not a zip, or a damaged one: {error}"));
         let zip = ZipArchive::new(zip).map_err(unreadable)?;
         if zip.index_for_name(JOURNAL).is_none() {
             return Err(Error::invalid(format!("the zip is not a trace of Touchline's: it has no {JOURNAL}")));
         }
-        let id = new_id();
+        Ok(Unpacker { zip, budget: self.limits.max_bytes, unpacked: 0 })
+    }
+
+    pub fn import(&self, zip: File, owner: &str) -> Result<Trace, Error> {
+        let (mut unpacker, id) = (self.unpacker(zip)?, self.new_id());
         let folder = self.folder(&id);
         let store = || {
             let _claim = folder.claim()?;
-            let mut trace =
-                Trace { id, ..Unpacker { zip, budget: self.limits.max_bytes, unpacked: 0 }.unpack(&folder)? };
+            let mut trace = Trace { id, owner: owner.to_owned(), ..unpacker.unpack(&folder)? };
             if trace.verdict() == Verdict::Running {
                 trace.set_verdict(Verdict::Ended);
             }
@@ -162,5 +165,13 @@ impl Store {
         };
         // The limits wait for the next recording, so that looking at a zip removes nothing.
         Ok(store().inspect_err(|_| _ = fs::remove_dir_all(&folder.0))?)
+    }
+
+    /// Lets `look` see the trace in a zip, which is not stored.
+    pub fn look_into<T>(&self, zip: File, look: impl FnOnce(&Timeline) -> T) -> Result<T, Error> {
+        let (mut unpacker, scratch) = (self.unpacker(zip)?, tempfile::tempdir().map_err(Fault::from)?);
+        let folder = Folder(scratch.path().to_owned());
+        let trace = unpacker.unpack(&folder)?;
+        Ok(look(&Timeline::read(folder, trace)?))
     }
 }

@@ -93,6 +93,12 @@ fn open(folder: &Path) -> Result<Connection> {
         FORMAT => {}
         found => return Err(Fault::Newer { what: "the trace store", found }),
     }
+    // An index without these columns is of the same format: all that it holds has no owner.
+    for table in ["traces", "runs"] {
+        if !transaction.column_exists(None, table, "owner")? {
+            transaction.execute_batch(&format!("ALTER TABLE {table} ADD COLUMN owner TEXT NOT NULL DEFAULT ''"))?;
+        }
+    }
     transaction.commit()?;
     Ok(connection)
 }

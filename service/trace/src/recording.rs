@@ -23,7 +23,7 @@ use touchline_proto::{
 pub use self::masking::Mask;
 use self::writer::Writer;
 pub(crate) use self::writer::tally;
-use crate::{Store, store::new_id};
+use crate::Store;
 
 const WRITE_DELAY: Duration = Duration::from_millis(200);
 /// Beyond this, only actions are queued. They come at the pace of calls, and all else at that of the page.
@@ -49,10 +49,11 @@ struct Queue {
 
 impl Recording {
     /// With no test, it is named after its first URL.
-    pub fn start(store: Arc<Store>, attempt: Option<Attempt>, mask: Arc<dyn Mask>) -> Arc<Self> {
-        let id = new_id();
+    pub fn start(store: Arc<Store>, owner: &str, attempt: Option<Attempt>, mask: Arc<dyn Mask>) -> Arc<Self> {
+        let id = store.new_id();
         let summary = Trace {
             id: id.clone(),
+            owner: owner.to_owned(),
             name: attempt.iter().flat_map(|attempt| &attempt.test).map(|test| &*test.name).collect(),
             verdict: Verdict::Running.into(),
             start_time: Some(SystemTime::now().into()),

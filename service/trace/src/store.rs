@@ -27,6 +27,7 @@ pub struct Limits {
 
 pub struct Store {
     root: PathBuf,
+    id_prefix: String,
     pub(crate) index: Index,
     pub(crate) limits: Limits,
 }
@@ -55,14 +56,19 @@ impl Folder {
     }
 }
 
-pub(crate) fn new_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string().split_off(20)
-}
-
 impl Store {
     /// Touches nothing until it is used.
     pub fn new(root: PathBuf, limits: Limits) -> Self {
-        Self { index: Index::new(root.clone()), root, limits }
+        Self { index: Index::new(root.clone()), root, id_prefix: String::new(), limits }
+    }
+
+    /// The ids of new traces start with `prefix`, by which others can tell this store's.
+    pub fn with_id_prefix(self, prefix: String) -> Self {
+        Self { id_prefix: prefix, ..self }
+    }
+
+    pub(crate) fn new_id(&self) -> String {
+        self.id_prefix.clone() + &uuid::Uuid::new_v4().simple().to_string()[20..]
     }
 
     pub fn limits(&self) -> Limits {
@@ -83,9 +89,10 @@ impl Store {
         Ok(made.map_err(crate::fault::Fault::from)?)
     }
 
-    pub fn list(&self, request: &ListTracesRequest) -> Result<(Vec<Trace>, String), Error> {
+    /// With an `owner`, only theirs.
+    pub fn list(&self, request: &ListTracesRequest, owner: Option<&str>) -> Result<(Vec<Trace>, String), Error> {
         self.close_abandoned()?;
-        Ok(self.index.traces(request)?)
+        Ok(self.index.traces(request, owner)?)
     }
 
     pub fn get(&self, id: &str) -> Result<Trace, Error> {

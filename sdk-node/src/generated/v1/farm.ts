@@ -14,6 +14,8 @@ export interface Pool {
   discovery: string;
   /** Why its server does not answer, or its discovery fails. */
   problem: string;
+  /** In a cluster, the replica that serves it. Empty while none does. */
+  replica: string;
 }
 
 export interface Device {
@@ -31,7 +33,7 @@ export interface Device {
   problem: string;
   /** The session that holds it, once that has opened. */
   sessionId: string;
-  /** The test or the line of code that asked for it. */
+  /** The test or the line of code that asked for it. Of another team's, only the team is told. */
   holder: string;
   /** When it came into its state. */
   since?: Date;
@@ -42,7 +44,7 @@ export interface QueueEntry {
   position: number;
   /** In words, such as "android 14 tagged tablet". */
   wanted: string;
-  /** The test or the line of code that asks. */
+  /** The test or the line of code that asks. Of another team's, only the team is told. */
   caller: string;
   since?: Date;
 }
@@ -73,6 +75,8 @@ export interface ListDevicesResponse {
   devices: Device[];
   /** Empty on the last page. */
   nextPageToken: string;
+  /** The replicas that did not answer, and whose part of the list is missing. */
+  unreachableReplicas: string[];
 }
 
 export interface ListQueueRequest {
@@ -88,6 +92,8 @@ export interface ListQueueResponse {
   entries: QueueEntry[];
   /** Empty on the last page. */
   nextPageToken: string;
+  /** The replicas that did not answer, and whose part of the list is missing. */
+  unreachableReplicas: string[];
 }
 
 export interface DrainDeviceRequest {

@@ -35,6 +35,8 @@ export interface Trace {
   /** Why something is missing from it, such as a full disk. */
   warning: string;
   sessionIds: string[];
+  /** The team that recorded or imported it. Empty for the service's own token. */
+  owner: string;
 }
 
 export interface Test {
@@ -81,6 +83,9 @@ export interface Caller {
   attempt?: Attempt;
   /** The call is no step of the test, as when a runner takes a screenshot of a failure. */
   unrecorded: boolean;
+  /** The W3C Trace Context of the user's current span. Clients send these two as the headers of the same names. */
+  traceparent: string;
+  tracestate: string;
 }
 
 /** Secrets are masked. */

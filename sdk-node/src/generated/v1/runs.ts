@@ -40,6 +40,8 @@ export interface Run {
   rerunOf: string;
   /** For a rerun that ended without reporting a test, the end of its output. */
   error: string;
+  /** The team that started it. Empty for the service's own token. */
+  owner: string;
 }
 
 export interface TestResult {

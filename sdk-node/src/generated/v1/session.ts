@@ -33,6 +33,10 @@ export interface Session {
   appiumSessionId: string;
   /** Set when a WebDriver client drives the session: its User-Agent. Others can only watch it, read its logs and close it. */
   webdriverClient: string;
+  /** The team whose token opened it. Empty for the service's own token. */
+  owner: string;
+  /** In a cluster, the replica that has it. */
+  replica: string;
 }
 
 export type GetServiceInfoRequest = Record<string, never>;
@@ -88,6 +92,8 @@ export interface ListSessionsResponse {
   sessions: Session[];
   /** Empty on the last page. */
   nextPageToken: string;
+  /** The replicas that did not answer, and whose part of the list is missing. */
+  unreachableReplicas: string[];
 }
 
 export interface KeepAliveRequest {

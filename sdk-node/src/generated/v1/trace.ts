@@ -38,6 +38,8 @@ export interface ListTracesResponse {
   traces: Trace[];
   /** Empty on the last page. */
   nextPageToken: string;
+  /** The replicas that did not answer, and whose part of the list is missing. */
+  unreachableReplicas: string[];
 }
 
 export interface GetTraceRequest {
@@ -218,6 +220,8 @@ export interface ListRunsResponse {
   runs: Run[];
   /** Empty on the last page. */
   nextPageToken: string;
+  /** The replicas that did not answer, and whose part of the list is missing. */
+  unreachableReplicas: string[];
 }
 
 export interface GetRunRequest {

@@ -208,7 +208,7 @@ class Client:
         return decode(v1.VerificationReport, finish(self._connection.verify(dumps(v1.VerificationPlan, plan))))
 
     def sessions(self) -> list[v1.Session]:
-        """All that are open on the service, other clients' too."""
+        """All that the token may see, other clients' too."""
         return gather(self.api.session.list_sessions, v1.ListSessionsRequest(), lambda page: page.sessions)
 
     def devices(self) -> list[v1.Device]:

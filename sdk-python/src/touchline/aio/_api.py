@@ -385,7 +385,7 @@ class SessionService:
         return await self._channel.call("touchline.v1.SessionService.GetSession", v1.GetSessionRequest, v1.GetSessionResponse, request)
 
     async def list_sessions(self, request: v1.ListSessionsRequest) -> v1.ListSessionsResponse:
-        """Lists the open sessions, oldest first."""
+        """Lists the open sessions that the caller may see, oldest first."""
         return await self._channel.call("touchline.v1.SessionService.ListSessions", v1.ListSessionsRequest, v1.ListSessionsResponse, request)
 
     async def keep_alive(self, request: v1.KeepAliveRequest) -> v1.KeepAliveResponse:

@@ -206,7 +206,7 @@ class Client:
         return decode(v1.VerificationReport, await finish(self._connection.verify(dumps(v1.VerificationPlan, plan))))
 
     async def sessions(self) -> list[v1.Session]:
-        """All that are open on the service, other clients' too."""
+        """All that the token may see, other clients' too."""
         return await gather(self.api.session.list_sessions, v1.ListSessionsRequest(), lambda page: page.sessions)
 
     async def devices(self) -> list[v1.Device]:

@@ -21,6 +21,8 @@ class Pool:
     """"adb", "simctl", "grid" or empty."""
     problem: str = ""
     """Why its server does not answer, or its discovery fails."""
+    replica: str = ""
+    """In a cluster, the replica that serves it. Empty while none does."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -40,7 +42,7 @@ class Device:
     session_id: str = ""
     """The session that holds it, once that has opened."""
     holder: str = ""
-    """The test or the line of code that asked for it."""
+    """The test or the line of code that asked for it. Of another team's, only the team is told."""
     since: datetime.datetime | None = None
     """When it came into its state."""
 
@@ -52,7 +54,7 @@ class QueueEntry:
     wanted: str = ""
     """In words, such as "android 14 tagged tablet"."""
     caller: str = ""
-    """The test or the line of code that asks."""
+    """The test or the line of code that asks. Of another team's, only the team is told."""
     since: datetime.datetime | None = None
 
 
@@ -86,6 +88,8 @@ class ListDevicesResponse:
     devices: list[Device] = dataclasses.field(default_factory=list)
     next_page_token: str = ""
     """Empty on the last page."""
+    unreachable_replicas: list[str] = dataclasses.field(default_factory=list)
+    """The replicas that did not answer, and whose part of the list is missing."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -103,6 +107,8 @@ class ListQueueResponse:
     entries: list[QueueEntry] = dataclasses.field(default_factory=list)
     next_page_token: str = ""
     """Empty on the last page."""
+    unreachable_replicas: list[str] = dataclasses.field(default_factory=list)
+    """The replicas that did not answer, and whose part of the list is missing."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

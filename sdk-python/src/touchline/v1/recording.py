@@ -42,6 +42,8 @@ class Trace:
     warning: str = ""
     """Why something is missing from it, such as a full disk."""
     session_ids: list[str] = dataclasses.field(default_factory=list)
+    owner: str = ""
+    """The team that recorded or imported it. Empty for the service's own token."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -93,6 +95,9 @@ class Caller:
     """The session records into this attempt's trace from this call on. Ignored unless a runner has joined the run."""
     unrecorded: bool = False
     """The call is no step of the test, as when a runner takes a screenshot of a failure."""
+    traceparent: str = ""
+    """The W3C Trace Context of the user's current span. Clients send these two as the headers of the same names."""
+    tracestate: str = ""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -48,6 +48,8 @@ class Run:
     """For a rerun, the run that it repeats a test of."""
     error: str = ""
     """For a rerun that ended without reporting a test, the end of its output."""
+    owner: str = ""
+    """The team that started it. Empty for the service's own token."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -40,6 +40,10 @@ class Session:
     """For MobileOptions.attach_session_id, after detaching."""
     webdriver_client: str = ""
     """Set when a WebDriver client drives the session: its User-Agent. Others can only watch it, read its logs and close it."""
+    owner: str = ""
+    """The team whose token opened it. Empty for the service's own token."""
+    replica: str = ""
+    """In a cluster, the replica that has it."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -103,6 +107,8 @@ class ListSessionsResponse:
     sessions: list[Session] = dataclasses.field(default_factory=list)
     next_page_token: str = ""
     """Empty on the last page."""
+    unreachable_replicas: list[str] = dataclasses.field(default_factory=list)
+    """The replicas that did not answer, and whose part of the list is missing."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

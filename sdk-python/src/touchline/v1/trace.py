@@ -45,6 +45,8 @@ class ListTracesResponse:
     traces: list[Trace] = dataclasses.field(default_factory=list)
     next_page_token: str = ""
     """Empty on the last page."""
+    unreachable_replicas: list[str] = dataclasses.field(default_factory=list)
+    """The replicas that did not answer, and whose part of the list is missing."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -262,6 +264,8 @@ class ListRunsResponse:
     runs: list[Run] = dataclasses.field(default_factory=list)
     next_page_token: str = ""
     """Empty on the last page."""
+    unreachable_replicas: list[str] = dataclasses.field(default_factory=list)
+    """The replicas that did not answer, and whose part of the list is missing."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -6,8 +6,8 @@ use quick_xml::{
 };
 use touchline_proto::{Error, Reason, Result};
 
-use super::{Os, android, ios};
-use crate::tree::{Element, Source};
+use super::{Os, android, ios, selectors::Census};
+use crate::tree::{Detail, Element, Screen, Source};
 
 const MAX_BYTES: usize = 32 << 20;
 const MAX_ELEMENTS: usize = 100_000;
@@ -83,12 +83,21 @@ pub(super) fn parse(os: Os, xml: &str) -> Result<Source> {
     })
 }
 
+/// For fuzzing: parses a source, and does with it what a snapshot and a listing of selectors would.
+pub fn exercise_source(os: Os, xml: &str) -> Result<()> {
+    let first = Screen::new(parse(os, xml)?, 1, None);
+    let screen = Screen::new(parse(os, xml)?, 1, Some(&first));
+    screen.tree(None, Detail::Containers);
+    let census = Census::new(os, &screen);
+    (0..screen.elements.len()).for_each(|place| drop(census.ranked(place)));
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::tree::Screen;
 
     /// Trees of anything that either platform may say, with any numbers.
     fn any_source() -> impl Strategy<Value = String> {

@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub(super) const CDP: Dialect = Dialect {
+    name: "cdp",
     refusal,
     ended_session: |method, params| (method == "Target.detachedFromTarget").then(|| params.text("sessionId")),
 };

@@ -65,6 +65,15 @@ const HEADLESS_FLAGS: &[&str] = &[
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 ];
 
+/// Chromium refuses to run its sandbox as root, and cannot under a container's default seccomp profile.
+pub(crate) fn lacks_sandbox() -> bool {
+    #[cfg(unix)]
+    if rustix::process::geteuid().is_root() {
+        return true;
+    }
+    std::env::var("TOUCHLINE_CHROMIUM_SANDBOX").is_ok_and(|told| ["0", "false", "off", "no"].contains(&told.trim()))
+}
+
 #[derive(Default)]
 pub(super) struct Launch {
     pub executable: PathBuf,
@@ -140,8 +149,7 @@ async fn spawn(mut command: Command, _profile: &Path) -> io::Result<(Child, Tran
     let ends =
         [(theirs.try_clone()?, 3), (theirs, 4)].map(|(end, child_fd)| FdMapping { parent_fd: end.into(), child_fd });
     command.fd_mappings(ends.into()).map_err(io::Error::other)?.arg("--remote-debugging-pipe").process_group(0);
-    // Chromium refuses to run its sandbox as root.
-    command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    command.args(lacks_sandbox().then_some("--no-sandbox"));
     ours.set_nonblocking(true)?;
     Ok((command.spawn()?, Transport::pipe(tokio::net::UnixStream::from_std(ours)?)))
 }

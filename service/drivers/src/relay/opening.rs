@@ -12,7 +12,7 @@ use super::{
     onlooker::{Onlooker, TAB_ID},
 };
 use crate::{
-    Scratch,
+    Proxy, Scratch,
     appium::{Phone, Started, WatchedPhone},
     bidi::Ear,
     chromium::{self, Watched},
@@ -73,7 +73,9 @@ fn fit(kind: Kind, wanted: &mut Capabilities, has_screen: bool) -> Result<()> {
         options.extend(kind.find_browser("")?.map(|program| ("binary".into(), json!(program))));
     }
     let needed = match kind {
-        Kind::Chromium => vec![(!has_screen).then_some("--headless"), is_root().then_some("--no-sandbox")],
+        Kind::Chromium => {
+            vec![(!has_screen).then_some("--headless"), chromium::lacks_sandbox().then_some("--no-sandbox")]
+        }
         Kind::Firefox => vec![(!has_screen).then_some("-headless")],
         _ => vec![Some("--automation")],
     };
@@ -99,22 +101,22 @@ fn download_into(folder: &Path, kind: Kind, wanted: &mut Capabilities) {
     }
 }
 
-fn is_root() -> bool {
-    #[cfg(unix)]
-    return rustix::process::geteuid().is_root();
-    #[cfg(not(unix))]
-    false
-}
-
 fn take_over_dialogs(wanted: &mut Capabilities, sight: Sight, has_bidi: bool) -> Option<Takeover> {
     (sight != Sight::Nothing).then(|| dialogs::take_over(wanted, has_bidi))?
 }
 
 impl Relay {
     /// With a browser of this machine.
-    pub async fn start(kind: Kind, mut wanted: Capabilities, sight: Sight, scratch: &Scratch) -> Result<Self> {
+    pub async fn start(
+        kind: Kind,
+        mut wanted: Capabilities,
+        sight: Sight,
+        proxy: Option<Proxy>,
+        scratch: &Scratch,
+    ) -> Result<Self> {
         let has_screen = has_display("").is_ok();
         fit(kind, &mut wanted, has_screen)?;
+        proxy.inspect(|proxy| proxy.impose(kind, &mut wanted));
         let downloads =
             (wanted.remove(DOWNLOADS) == Some(true.into())).then(|| scratch.session_folder()).transpose()?;
         downloads.iter().for_each(|folder| download_into(folder, kind, &mut wanted));

@@ -13,7 +13,7 @@ const MAX_HINT_CHARS: usize = 60;
 const MAX_VALUE_CHARS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Detail {
+pub(crate) enum Detail {
     Snapshot,
     /// An id on every line.
     Ids,
@@ -28,7 +28,7 @@ fn kind(element: &Element) -> &str {
 }
 
 impl Screen {
-    pub(super) fn tree(&self, root: Option<usize>, detail: Detail) -> Tree {
+    pub fn tree(&self, root: Option<usize>, detail: Detail) -> Tree {
         let has_line = |place: &usize| {
             let reach = &self.reach[*place];
             self.names[*place].is_line

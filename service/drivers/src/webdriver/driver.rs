@@ -15,7 +15,7 @@ use touchline_proto::{
 
 use super::{Kind, Server, classic, rig::Rig};
 use crate::{
-    Scratch,
+    Proxy, Scratch,
     bidi::{self, Link, Peer, Tenancy},
     is_headless,
     json::Fields,
@@ -31,6 +31,7 @@ type Running = (Rig, Link);
 /// A browser of this machine.
 pub struct Local {
     kind: Kind,
+    proxy: Option<Proxy>,
     scratch: Arc<Scratch>,
     /// A Firefox that a session has left clean, which saves the next one its start. `None` once we shut down.
     idle: Arc<Mutex<Option<Vec<Running>>>>,
@@ -73,13 +74,13 @@ fn tenancy(
 }
 
 impl Local {
-    pub fn new(kind: Kind, scratch: Arc<Scratch>) -> Self {
-        Self { kind, scratch, idle: Arc::new(Mutex::new(Some(Vec::new()))) }
+    pub fn new(kind: Kind, proxy: Option<Proxy>, scratch: Arc<Scratch>) -> Self {
+        Self { kind, proxy, scratch, idle: Arc::new(Mutex::new(Some(Vec::new()))) }
     }
 
     async fn start(&self, options: &BrowserOptions) -> Result<Arc<dyn Backend>> {
         if self.kind != Kind::Firefox {
-            let rig = Rig::start(self.kind, options, &self.scratch).await?;
+            let rig = Rig::start(self.kind, options, self.proxy, &self.scratch).await?;
             return Ok(classic::Browser::open(rig, options, &self.scratch).await?);
         }
         let is_plain = is_headless(options)
@@ -90,7 +91,7 @@ impl Local {
         let (rig, link) = match idle.filter(|(_, link)| link.0.is_open()) {
             Some(idle) => idle,
             None => {
-                let rig = Rig::start(self.kind, options, &self.scratch).await?;
+                let rig = Rig::start(self.kind, options, self.proxy, &self.scratch).await?;
                 let link = Link::open(rig.capabilities.text("webSocketUrl")).await?;
                 (rig, link)
             }

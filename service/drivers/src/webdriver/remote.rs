@@ -14,6 +14,7 @@ use tokio::{
 };
 use touchline_engine::journal::Journal;
 use touchline_proto::{Error, Result};
+use tracing::{Instrument, Span};
 use url::Url;
 
 use super::{
@@ -121,7 +122,8 @@ impl WebDriverCompatibleCommand for Ask {
     }
 }
 
-type Job = (Ask, oneshot::Sender<Result<Value, Fault>>);
+/// With the span of the call that it is for.
+type Job = (Ask, oneshot::Sender<Result<Value, Fault>>, Span);
 
 /// Cheap to clone. Dropping it leaves the session on the server.
 #[derive(Clone)]
@@ -192,7 +194,7 @@ impl Remote {
     /// The command has its place in the queue when this returns.
     pub fn try_send(&self, ask: Ask) -> impl Future<Output = Result<Value, Fault>> + Send + use<> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.jobs.send((ask, reply));
+        let _ = self.jobs.send((ask, reply, Span::current()));
         async { answer.await.unwrap_or_else(|_| Err(Fault::refusal("invalid session id", "the session has ended"))) }
     }
 
@@ -214,12 +216,12 @@ struct Worker {
 impl Worker {
     async fn run(mut self, mut queue: mpsc::UnboundedReceiver<Job>) {
         let (shared, mut outages, mut is_device_at_fault) = (self.shared.clone(), 0, false);
-        while let Some((ask, reply)) = queue.recv().await.filter(|_| shared.journal.ending().is_none()) {
+        while let Some((ask, reply, span)) = queue.recv().await.filter(|_| shared.journal.ending().is_none()) {
             if reply.is_closed() && !ask.is_needed_unheard {
                 continue;
             }
             let (time, is_chore) = (shared.habits.answer_time + ask.extra_time, ask.is_chore);
-            let answer = timeout(time, self.in_context(ask)).await.unwrap_or(Err(Fault::Silent(time)));
+            let answer = timeout(time, self.in_context(ask).instrument(span)).await.unwrap_or(Err(Fault::Silent(time)));
             if !is_chore {
                 *shared.last_used.lock() = Instant::now();
             }
@@ -282,7 +284,8 @@ impl Worker {
 
     async fn issue(&self, ask: Ask) -> Result<Value, Fault> {
         tracing::debug!(path = ask.path, "sending a WebDriver command");
-        if let (Some(client), None) = (&self.client, ask.patience) {
+        // fantoccini cannot send the header that continues a trace.
+        if let (Some(client), None, true) = (&self.client, ask.patience, Span::current().is_none()) {
             return Ok(client.issue_cmd(ask).await?);
         }
         let path = format!("{}/{}", session_path(&self.session), ask.path);

@@ -12,13 +12,14 @@ use touchline_proto::{
     Error, Reason, Result,
     v1::{BrowserOptions, Size},
 };
+use tracing::Instrument;
 
 use super::{
     Server,
     browsers::{Kind, tune_firefox},
 };
 use crate::{
-    Scratch, is_headless,
+    Proxy, Scratch, is_headless,
     json::Fields,
     process::{Leashed, has_display},
     scratch, xvfb,
@@ -90,13 +91,14 @@ fn unstarted(program: &Path, cause: impl std::fmt::Display) -> Error {
 
 impl Rig {
     /// Starts a browser on this machine.
-    pub async fn start(kind: Kind, options: &BrowserOptions, scratch: &Scratch) -> Result<Self> {
+    pub async fn start(kind: Kind, options: &BrowserOptions, proxy: Option<Proxy>, scratch: &Scratch) -> Result<Self> {
         let is_headed = kind == Kind::Safari || !is_headless(options);
         let browser = kind.find_driver().and_then(|_| kind.find_browser(&options.executable))?;
         if is_headed {
             has_display(&options.display)?;
         }
-        let wanted = completed(kind.capabilities(browser.as_deref(), &options.args, is_headed), options);
+        let mut wanted = completed(kind.capabilities(browser.as_deref(), &options.args, is_headed), options);
+        proxy.inspect(|proxy| proxy.impose(kind, &mut wanted));
         Self::launch(kind, &wanted, is_headed, &options.display, scratch).await
     }
 
@@ -154,7 +156,7 @@ impl Rig {
 
     pub async fn rent_exactly(server: Server, wanted: Map<String, Value>) -> Result<Self> {
         // In a task of its own, so that a session which comes too late is deleted.
-        let rented = tokio::spawn(async move {
+        let renting = async move {
             let (session, capabilities) =
                 server.new_session(&wanted).await.map_err(|fault| match fault.into_error(&server) {
                     error if error.reason == Reason::Internal => Error { reason: Reason::Unavailable, ..error },
@@ -163,8 +165,8 @@ impl Rig {
             let mut remains = Remains::default();
             remains.session = Some((server.clone(), session.clone()));
             Ok(Self { server, session, capabilities, is_headed: false, remains })
-        });
-        rented.await.map_err(|error| Error::internal(error.to_string()))?
+        };
+        tokio::spawn(renting.in_current_span()).await.map_err(|error| Error::internal(error.to_string()))?
     }
 
     pub fn product(&self) -> String {

@@ -17,10 +17,11 @@ use hyper_util::{
 };
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
+use tracing::Instrument;
 use url::Url;
 
 use super::{Fault, fault::root_cause};
-use crate::json::Fields;
+use crate::{json::Fields, pass_on_trace, telemetry::webdriver_span};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
@@ -154,6 +155,11 @@ impl Server {
     }
 
     pub(crate) async fn forward(&self, method: Method, path: &str, body: Option<Bytes>) -> Result<Answer, Fault> {
+        let span = webdriver_span(&method, path);
+        self.exchange(method, path, body).instrument(span).await
+    }
+
+    async fn exchange(&self, method: Method, path: &str, body: Option<Bytes>) -> Result<Answer, Fault> {
         static CLIENT: LazyLock<Client<HttpsConnector<HttpConnector>, Full<Bytes>>> =
             LazyLock::new(|| Client::builder(TokioExecutor::new()).build(CONNECTOR.clone()));
         let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
@@ -165,6 +171,7 @@ impl Server {
             let basic = BASE64_STANDARD.encode(format!("{user}:{password}"));
             request = request.header(header::AUTHORIZATION, format!("Basic {basic}"));
         }
+        request.headers_mut().into_iter().for_each(pass_on_trace);
         let request = request.body(Full::new(body.unwrap_or_default()));
         let request = request.map_err(|error| Fault::refusal("invalid argument", &error.to_string()))?;
         let response = CLIENT.request(request).await.map_err(|error| Fault::of_transport(&error))?;

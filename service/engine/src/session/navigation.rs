@@ -1,7 +1,7 @@
 //! Loading pages, answering their dialogs, and running script in them.
 
 use parking_lot::Mutex;
-use tokio::time::timeout_at;
+use tokio::time::{Instant, timeout_at};
 use touchline_proto::{
     Error, Reason, Result,
     v1::{
@@ -20,10 +20,31 @@ use crate::{
     url,
 };
 
+/// With its argument.
+const MAX_SCRIPT_BYTES: usize = 16 << 20;
+
 impl Session {
+    pub(super) fn destination(&self, typed: &str) -> Result<String> {
+        url::destination(typed, self.bounds.as_ref().map(|bounds| &bounds.rules))
+    }
+
+    /// Behind the service's proxy, a browser does not learn why a connection failed.
+    fn with_true_cause(&self, error: Error, to: &Destination, since: Instant) -> Error {
+        let Some(bounds) = self.bounds.as_ref().filter(|_| error.reason == Reason::NavigationFailed) else {
+            return error;
+        };
+        let documents = self.exchanges(|it| it.request.resource_type == "document");
+        let redirected = documents.into_iter().rev().filter(|(began, _)| *began >= since).map(|(_, it)| it.request.url);
+        let asked = if let Destination::Url(url) = to { Some(url.clone()) } else { None };
+        match redirected.chain(asked).find_map(|url| bounds.failure_at(&url)) {
+            Some(cause) => Error { reason: cause.reason, message: cause.message, ..error },
+            None => error,
+        }
+    }
+
     pub async fn navigate(&self, request: NavigateRequest) -> Result<NavigateResponse> {
         let to = match &request.to {
-            Some(To::Url(typed)) => Destination::Url(url::destination(typed, self.access)?),
+            Some(To::Url(typed)) => Destination::Url(self.destination(typed)?),
             Some(To::History(step @ 1..)) => Destination::History(History::try_from(*step).unwrap_or_default()),
             _ => return Err(Error::invalid("navigate needs a url or a history step")),
         };
@@ -36,6 +57,7 @@ impl Session {
         let status = Mutex::new(0);
         let work = async {
             call.note_input(1);
+            let began = Instant::now();
             let Ok(loaded) = timeout_at(call.deadline(), page.navigate(&to, request.wait_until())).await else {
                 let url = self.journal().secrets.mask_payload(&page.awaited_url().unwrap_or_else(|| page.url()));
                 let cause = call.surface.recover().await.map(|cause| format!(": {cause}")).unwrap_or_default();
@@ -45,7 +67,7 @@ impl Session {
                     format!("{url} did not finish loading within {:?}{cause}", call.wait()),
                 ));
             };
-            *status.lock() = loaded?;
+            *status.lock() = loaded.map_err(|error| self.with_true_cause(error, &to, began))?;
             Ok(String::new())
         };
         let outcome = call.act(request.observe, work).await?;
@@ -85,6 +107,10 @@ impl Session {
     pub async fn evaluate(&self, request: EvaluateRequest) -> Result<EvaluateResponse> {
         if request.script.trim().is_empty() {
             return Err(Error::invalid("script is required"));
+        }
+        if request.script.len() + request.argument_json.len() > MAX_SCRIPT_BYTES {
+            let message = format!("a script with its argument may have {} MiB", MAX_SCRIPT_BYTES >> 20);
+            return Err(Error::new(Reason::LimitExceeded, message));
         }
         let target = Target::optional(request.locator.as_ref())?;
         let argument =

@@ -68,7 +68,7 @@ impl Session {
         if response.status >= 400 {
             response.remarks.push(format!("the page came with the status {}", response.status));
         }
-        if url::destination(&request.url, self.access).is_ok_and(|asked| mask(&asked) != response.url) {
+        if self.destination(&request.url).is_ok_and(|asked| mask(&asked) != response.url) {
             response.remarks.push(format!("the page ended up at {}", clip(&response.url, MAX_ERROR_CHARS)));
         }
         self.gather_evidence(&request, first_message, &mut response).await;
@@ -84,7 +84,7 @@ impl Session {
     /// Gives the page's status. To navigate, a download is a success.
     async fn load(&self, request: &VerifyRequest, timeout: Option<ProtoDuration>) -> Result<u32> {
         let showing = || self.surface(&request.tab_id).ok()?.page().map(|page| (page.shown().document, page.url()));
-        let (before, to) = (showing(), url::destination(&request.url, self.access)?);
+        let (before, to) = (showing(), self.destination(&request.url)?);
         let stays = before.as_ref().is_some_and(|(_, from)| url::is_within_document(from, &to));
         let (tab_id, to) = (request.tab_id.clone(), Some(To::Url(to)));
         let status = self.navigate(NavigateRequest { tab_id, to, timeout, ..Default::default() }).await?.status;

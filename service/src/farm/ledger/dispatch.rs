@@ -7,9 +7,13 @@ use tokio::{sync::oneshot, time::Instant};
 use touchline_proto::{Error, Reason, Result};
 
 use super::{Device, Holder, Ledger};
-use crate::farm::{
-    locks::{Key, Lock, Locks, Turn},
-    spec::{Criteria, Spec},
+use crate::{
+    cluster::Placement,
+    farm::{
+        Tenure,
+        locks::{Key, Lock, Locks, Turn},
+        spec::{Criteria, Spec},
+    },
 };
 
 #[derive(Debug, Clone)]
@@ -27,7 +31,9 @@ pub struct Waiter {
     /// Its place, which it keeps when it has to queue again.
     pub number: u64,
     pub request_id: String,
+    pub team: String,
     pub caller: String,
+    pub placement: Placement,
     pub want: Want,
     pub since: SystemTime,
     pub arrival: Instant,
@@ -44,6 +50,8 @@ pub struct Allotment {
     pub device: Option<u64>,
     pub spec: Option<Arc<Spec>>,
     pub lock: Option<Lock>,
+    /// In a cluster, that of the device's pool.
+    pub tenure: Option<Arc<Tenure>>,
 }
 
 fn try_lock(locks: &Locks, spec: &Spec, turn: Option<&mut Turn>) -> Result<Option<Lock>> {
@@ -93,10 +101,18 @@ impl Ledger {
 
     fn judge(&mut self, waiter: &mut Waiter, needs_survey: &mut bool) -> Result<Option<Allotment>> {
         if self.is_closed {
-            return Err(Error::new(Reason::Unavailable, "the service is shutting down"));
+            let closed = || Error::new(Reason::Unavailable, "the service is shutting down");
+            return Err(self.roomiest_neighbour(0).map_or_else(closed, |other| waiter.placement.refer(&other)));
         }
         let criteria = match &waiter.want {
-            Want::Seat | Want::Sole(_) | Want::Direct(_) => return self.seat(&waiter.want, &mut waiter.turn),
+            Want::Seat | Want::Sole(_) | Want::Direct(_) => {
+                let room = self.seats - self.taken_seats;
+                let may_move = room == 0 || (waiter.placement.is_first && matches!(waiter.want, Want::Seat));
+                return match may_move.then(|| self.roomiest_neighbour(room + 1)).flatten() {
+                    Some(other) => Err(waiter.placement.refer(&other)),
+                    None => self.seat(&waiter.want, &mut waiter.turn),
+                };
+            }
             Want::Pooled(criteria) => criteria,
         };
         let mut suited: Vec<_> =
@@ -117,12 +133,18 @@ impl Ledger {
         }
         suited.sort_by_key(|index| self.devices[*index].last_lease);
         for index in suited.iter().copied() {
-            let device = &self.devices[index];
-            let is_free = device.holder.is_none() && device.problem().is_none() && !device.is_draining();
-            if is_free && let Some(allotment) = self.hold(index, &waiter.caller, Some(&mut waiter.turn))? {
+            let holder = || Holder { team: waiter.team.clone(), caller: waiter.caller.clone(), ..Holder::default() };
+            if self.devices[index].is_free()
+                && let Some(allotment) = self.hold(index, holder(), Some(&mut waiter.turn))?
+            {
                 self.devices[index].last_lease = self.new_number();
                 return Ok(Some(allotment));
             }
+        }
+        if let Some(other) =
+            self.neighbour_with(&Vec::from_iter(suited.iter().map(|it| self.devices[*it].spec.clone())))
+        {
+            return Err(waiter.placement.refer(&other));
         }
         // A restart of Appium is worth waiting out, and a server that was never started is not.
         let is_stranded = suited.iter().all(|index| self.devices[*index].is_out_of_order());
@@ -154,22 +176,26 @@ impl Ledger {
             lock => lock.flatten(),
         };
         self.taken_seats += 1;
-        Ok(Some(Allotment { device: None, spec: spec.cloned(), lock }))
+        Ok(Some(Allotment { device: None, spec: spec.cloned(), lock, tenure: None }))
     }
 
     /// `None` if another service, or another pool, has the device.
-    pub fn hold(&mut self, index: usize, caller: &str, turn: Option<&mut Turn>) -> Result<Option<Allotment>> {
+    pub fn hold(&mut self, index: usize, holder: Holder, turn: Option<&mut Turn>) -> Result<Option<Allotment>> {
+        let tenure = self.tenure(&self.devices[index].spec.pool).cloned();
+        if self.surroundings.is_some() && tenure.is_none() {
+            return Ok(None);
+        }
         let device = &mut self.devices[index];
         let lock = try_lock(&self.locks, &device.spec, turn)?;
         device.is_held_elsewhere = lock.is_none();
         if lock.is_none() {
             return Ok(None);
         }
-        device.holder = Some(Holder { caller: caller.to_owned(), ..Holder::default() });
+        device.holder = Some(holder);
         if device.quarantine.is_none() {
             device.since = SystemTime::now();
         }
-        Ok(Some(Allotment { device: Some(device.number), spec: Some(device.spec.clone()), lock }))
+        Ok(Some(Allotment { device: Some(device.number), spec: Some(device.spec.clone()), lock, tenure }))
     }
 
     pub fn give_back(&mut self, allotment: Allotment) {
@@ -211,6 +237,7 @@ impl Ledger {
     fn states(&self, criteria: &Criteria) -> String {
         let state = |device: &Device| match device.problem() {
             Some(problem) => format!("in quarantine ({problem})"),
+            None if !self.serves(&device.spec.pool) => "in a pool that is another replica's, or changing hands".into(),
             None if device.is_draining() => "draining".into(),
             None if device.holder.is_none() => "held by another service".into(),
             None => "leased".into(),

@@ -29,8 +29,8 @@ impl Runs<'_> {
         let new = Run { start_time: Some(SystemTime::now().into()), ..run.clone() };
         self.write(&run.id, |sql| {
             let words = format!("{}\n{}\n{}", run.id, run.name, run.runner).to_lowercase();
-            let insert = "INSERT OR IGNORE INTO runs (id, updated_ms, words, message) VALUES (?, 0, ?, ?)";
-            sql.execute(insert, params![run.id, words, new.encode_to_vec()])?;
+            let insert = "INSERT OR IGNORE INTO runs (id, updated_ms, words, message, owner) VALUES (?, 0, ?, ?, ?)";
+            sql.execute(insert, params![run.id, words, new.encode_to_vec(), run.owner])?;
             sql.execute("INSERT INTO runners VALUES (?, ?, ?)", params![runner, run.id, now_ms() + RUNNER_LIFE_MS])
         })?;
         self.get(&run.id)
@@ -94,15 +94,17 @@ impl Runs<'_> {
         })
     }
 
-    pub fn list(&self, request: &ListRunsRequest) -> Result<(Vec<Run>, String), Error> {
+    /// With an `owner`, only theirs.
+    pub fn list(&self, request: &ListRunsRequest, owner: Option<&str>) -> Result<(Vec<Run>, String), Error> {
         let page = Page::new(request.page_size, &request.page_token)?;
         let select = format!(
-            "SELECT {RUN_COLUMNS} FROM runs WHERE number < ?2
+            "SELECT {RUN_COLUMNS} FROM runs WHERE number < ?2 AND owner = ifnull(?5, owner)
              AND (instr(words, ?3) OR EXISTS (SELECT 1 FROM tests WHERE run_id = runs.id AND instr(tests.words, ?3)))
              ORDER BY number DESC LIMIT ?4"
         );
         self.read(|sql| {
-            let values = params![now_ms(), before(page.after), request.contains.to_lowercase(), page.size as i64 + 1];
+            let values =
+                params![now_ms(), before(page.after), request.contains.to_lowercase(), page.size as i64 + 1, owner];
             let keyed = |row: &Row| Ok((row.get::<_, i64>("number")? as u64, run(sql, row)?));
             Ok(page.take(sql.prepare_cached(&select)?.query_map(values, keyed)?.collect::<Result<Vec<_>, _>>()?))
         })

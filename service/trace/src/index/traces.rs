@@ -22,8 +22,9 @@ impl Index {
         let words =
             [&trace.id, &trace.name, &test.suites.join(" "), &trace.platforms.join(" "), trace.verdict().word()];
         let sql = "
-            INSERT INTO traces (id, stored_ms, is_open, size, words, session_ids, run_id, test_id, attempt, message)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (id) DO UPDATE
+            INSERT INTO traces
+            (id, stored_ms, is_open, size, words, session_ids, run_id, test_id, attempt, message, owner)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (id) DO UPDATE
             SET stored_ms = ?2, is_open = ?3, size = ?4, words = ?5, session_ids = ?6, message = ?10";
         self.sql()?.prepare_cached(sql)?.execute(params![
             trace.id,
@@ -36,6 +37,7 @@ impl Index {
             test.id,
             attempt.number,
             trace.encode_to_vec(),
+            trace.owner,
         ])?;
         Ok(())
     }
@@ -49,13 +51,15 @@ impl Index {
         Ok(self.sql()?.query_row(sql, [format!(" {session_id} ")], trace).optional()?)
     }
 
-    pub fn traces(&self, request: &ListTracesRequest) -> Result<(Vec<Trace>, String)> {
+    pub fn traces(&self, request: &ListTracesRequest, owner: Option<&str>) -> Result<(Vec<Trace>, String)> {
         let page = Page::new(request.page_size, &request.page_token)?;
         let sql = "
             SELECT number, pinned, message FROM traces
-            WHERE number < ?1 AND instr(words, ?2) AND ?3 IN ('', run_id) AND pinned >= ?4 ORDER BY number DESC LIMIT ?5";
+            WHERE number < ?1 AND instr(words, ?2) AND ?3 IN ('', run_id) AND pinned >= ?4
+            AND owner = ifnull(?6, owner) ORDER BY number DESC LIMIT ?5";
         let contains = request.contains.to_lowercase();
-        let values = params![before(page.after), contains, request.run_id, request.pinned_only, page.size as i64 + 1];
+        let values =
+            params![before(page.after), contains, request.run_id, request.pinned_only, page.size as i64 + 1, owner];
         let keyed = |row: &Row| Ok((row.get::<_, i64>("number")? as u64, trace(row)?));
         Ok(page.take(self.sql()?.prepare_cached(sql)?.query_map(values, keyed)?.collect::<Result<Vec<_>, _>>()?))
     }
