@@ -3,7 +3,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export TOUCHLINE_BIN := $(TARGET)/debug
 BENCH := $(TARGET)/bench
 
-.PHONY: demo test test-phone soak lint generate bundles bench bench-desktop install sdks build rigs setup
+.PHONY: demo test test-phone soak soak-browsers fuzz lint generate bundles bench bench-desktop install sdks build rigs setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
@@ -19,6 +19,13 @@ test-phone: sdks ## Run the portable tests on a physical phone: PLATFORM=android
 
 soak: sdks rigs ## Let 200 clients share 10 simulated phones; ARGS="--help" for options
 	.venv/bin/python tests/crowd.py $(ARGS)
+
+soak-browsers: sdks rigs ## Open 2,000 browser sessions, 30 at once, while processes are killed; ARGS="--help" for options
+	cargo build --locked --release -p touchline
+	.venv/bin/python bench/soak.py $(TARGET)/release/touchline $(ARGS)
+
+fuzz: setup ## Fuzz each parser for SECONDS (180), or only PARSERS
+	scripts/fuzz $(or $(SECONDS),180) $(PARSERS)
 
 lint: sdks ## Run the linters and type checkers, and check that generated files are current
 	cargo fmt --all --check

@@ -15,6 +15,8 @@ import psutil
 import pytest
 import web_site
 
+import touchline
+
 ROOT = Path(__file__).parent.parent
 PROGRAM = Path(sys.executable).with_name("touchline")
 TOKEN = "a-token-for-tests"
@@ -37,8 +39,13 @@ def environment():
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as data:
         for name in ("TOUCHLINE_URL", "TOUCHLINE_TOKEN", "TOUCHLINE_CONFIG", "APPIUM_URL_PORT", "APPIUM_PATH"):
             patch.delenv(name, raising=False)
+        for name in [name for name in os.environ if name.startswith(("OTEL_", "TRACEPARENT", "TOUCHLINE_TLS_"))]:
+            patch.delenv(name)
         # Nothing listens on port 0, so no test reaches an Appium that this machine may have.
         patch.setenv("APPIUM_URL", "127.0.0.1:0")
+        # The same for the browsers of a shared service, whose names the service resolves.
+        patch.setenv("TOUCHLINE_PROXY", "http://127.0.0.1:1")
+        patch.setenv("TOUCHLINE_GRACE_SECONDS", "0")
         patch.setenv("TOUCHLINE_DATA_DIR", data)
         report = subprocess.run([PROGRAM, "doctor"], capture_output=True, text=True).stdout
         patch.setenv("TEST_BROWSER", need(re.search("starts from (.*)", report), "Chromium")[1])
@@ -127,6 +134,10 @@ def display():
         [need(shutil.which("Xvfb"), "Xvfb"), "-displayfd", "1", "-nolisten", "tcp"], stderr=subprocess.DEVNULL
     ) as server:
         yield f":{server.stdout.readline().strip()}"
+
+
+def connect(service, token=TOKEN):
+    return touchline.connect(service.url, token=token)
 
 
 def run(command, **options):

@@ -141,7 +141,7 @@ def test_the_operator_decides_on_executables_flags_and_files(full_browser, tmp_p
     wrapper.write_text(f'#!/bin/sh\nexec "{os.environ["TOUCHLINE_CHROMIUM"]}" "$@"')
     wrapper.chmod(0o700)
     profile, downloads = f"--user-data-dir={tmp_path}/profile", {"download": {"default_directory": str(tmp_path)}}
-    with farming(tmp_path, "") as farm:
+    with farming(tmp_path, table("[network]", local_files=True)) as farm:
         for capabilities, named in [
             (chrome(binary=str(wrapper)), "executables"),
             (chrome(args=["--headless", profile]), "flags"),
@@ -154,9 +154,9 @@ def test_the_operator_decides_on_executables_flags_and_files(full_browser, tmp_p
             answer = new_session(farm.service, capabilities)
             assert refusal(answer) == (500, "session not created") and named in answer[1]["message"]
         with session(farm.service, chrome(args=["--disable-gpu", "window-size=800,600"])) as (path, _):
-            assert "local_files" in send(farm.service, "POST", f"{path}/url", {"url": page.as_uri()})[1]["message"]
+            assert send(farm.service, "GET", f"{path}/title") == (200, "")
 
-        allowed = {"flags": ["--user-data-dir"], "executables": [str(wrapper)], "local_files": True}
+        allowed = {"flags": ["--user-data-dir"], "executables": [str(wrapper)]}
         farm.file.write_text(
             table("[webdriver]", **allowed, capabilities=["goog:chromeOptions.prefs.download.default_directory"])
         )
@@ -183,6 +183,7 @@ def test_the_sockets_need_the_key_of_their_session_and_close_with_it(service):
         (top,) = answer(bidi, {"method": "browsingContext.getTree"})["result"]["contexts"]
         opening = {"method": "browsingContext.navigate", "params": {"context": top["context"], "url": "file:///"}}
         assert "local_files" in answer(bidi, opening)["message"]
+        assert "local_files" in send(service, "POST", f"{path}/url", {"url": "file:///"})[1]["message"]
         assert "product" in answer(devtools, {"method": "Browser.getVersion"})["result"]
         send(service, "DELETE", path)
         with pytest.raises(ConnectionClosed):
