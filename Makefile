@@ -11,7 +11,7 @@ demo: build ## Drive the bundled app through the gateway
 test: sdks rigs ## Run every test
 	cargo test --locked --workspace
 	node --test --test-concurrency=1 mcp-gateway/tests/*.test.mjs sdk-node/tests/*.test.mjs
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist loadgroup
 
 test-phone: sdks ## Run the portable tests on a physical phone: PLATFORM=android or ios, and maybe DEVICE and APPIUM
 	TEST_PHONE_PLATFORM=$(or $(PLATFORM),android) TEST_PHONE_ID=$(DEVICE) \

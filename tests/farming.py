@@ -1,6 +1,7 @@
 """A pytest plugin for the tests of phones: real Appium over simulated devices, and a service that has them in a pool."""
 
 import contextlib
+import inspect
 import json
 import os
 from dataclasses import dataclass
@@ -19,6 +20,21 @@ SETTINGS = {"android": "com.android.settings", "ios": "com.apple.Preferences"}
 each_platform = pytest.mark.parametrize("platform", ["android", "ios"])
 on_android = pytest.mark.parametrize("platform", ["android"])
 on_ios = pytest.mark.parametrize("platform", ["ios"])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker has all phones, since two labs would meet on Appium's ports, and builds the packages once."""
+    for item in items:
+        scenario = getattr(item, "callspec", None) and item.callspec.params.get("scenario")
+        needed = {*item.fixturenames, *(inspect.signature(scenario).parameters if callable(scenario) else ())}
+        # These three get theirs by no fixture.
+        if needed & {"shared_lab", "farm", "project"} or item.path.stem in (
+            "test_any_phone",
+            "test_farm",
+            "test_packages",
+        ):
+            item.add_marker(pytest.mark.xdist_group("phones"))
 
 
 def toml(value):

@@ -33,7 +33,7 @@ def pod_of(workload):
 @each_example
 def test_the_chart_passes_lint_and_a_dry_run_at_the_restricted_level(kubernetes, values):
     run([tool("helm"), "lint", "--strict", CHART, "-f", CHART / values])
-    objects = rendered("-f", CHART / values)
+    objects = rendered("-f", CHART / values, "--set", "gateway.enabled=true")
     # Pod Security only warns of a workload. It is pods that it refuses.
     pods = [pod_of(each) for each in of_kind(objects, "StatefulSet", "Deployment")]
     dry_run = ["apply", "--dry-run=server", "--warnings-as-errors", "-f", "-"]
@@ -63,6 +63,7 @@ def test_a_replica_starts_with_the_charts_own_flags_and_file(kubernetes, values,
     (tmp_path / "touchline.toml").write_text(here(of_kind(objects, "ConfigMap")[0]["data"]["touchline.toml"]))
     env = {**os.environ, "CLOUD_ACCESS_KEY": "a key", "TOUCHLINE_TOKEN": "a-token"}
     assert "is sound" in run([PROGRAM, "config", "check", tmp_path / "touchline.toml"], env=env)
+    assert ("local_browsers = true" in (tmp_path / "touchline.toml").read_text()) == (values == "values.yaml")
     # The examples' pools are not on loopback.
     (tmp_path / "touchline.toml").write_text("")
     [container] = of_kind(objects, "StatefulSet")[0]["spec"]["template"]["spec"]["containers"]

@@ -4,7 +4,7 @@ import contextlib
 import socket
 
 import pytest
-from farming import farming, table
+from farming import DEMO, farming, pool_of, table
 from hubs import driving, hub_url, new_session, options_for
 from phones.listener import Listener
 from rig import ENGINES, eventually, need_browser
@@ -138,3 +138,12 @@ def test_other_hosts_are_reached_through_the_machines_proxy_and_failures_are_exp
         with pytest.raises(NavigationFailedError, match="refused"):
             page.goto(f"http://127.0.0.1:{closed.getsockname()[1]}/")
     assert "admin.shop.test:80" not in tunnels
+
+
+def test_a_phone_opens_no_link_that_is_out_of_bounds(lab, data, tmp_path):
+    with farming(tmp_path, pool_of(lab) + table("[network]", allow="127.0.0.2/32")) as farm:
+        phone = farm.open(lab.androids[0], app_id=DEMO)
+        with pytest.raises(PermissionDeniedError, match="not in `allow`"):
+            phone.open_deep_link("http://localhost:1/")
+        phone.open_deep_link("demo://form")
+        phone.close(detach=False)

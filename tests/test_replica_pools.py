@@ -173,4 +173,18 @@ def test_pools_of_two_replicas_are_one_farm_and_a_drained_one_hands_over(replica
     assert waiting.result(60).info.replica == second.name
     assert phones[0].info.appium_session_id not in appium_sessions(lab)
     for phone in (phones[1], waiting.result()):
-        phone.close(detach=False)
+        second.client.api.session.close_session(v1.CloseSessionRequest(session_id=phone.info.id, detach=False))
+
+
+def test_a_slots_session_is_attached_to_at_the_holder_of_its_pool(replicas, lab):
+    slots = table("[[pools.lab.devices]]", platform="android", slots=1, capabilities=lab.androids[0].capabilities)
+    replicas.file.write_text(table("[pools.lab]", appium_url=lab.url) + slots)
+    first = replicas.add()
+    phone, second = first.client.mobile("android", app_id=DEMO), replicas.add()
+    waiting = ThreadPoolExecutor(1).submit(
+        second.client.mobile, "android", attach_session_id=phone.info.appium_session_id
+    )
+    eventually(lambda: len(second.client.queue()) == 1)
+    phone.close(detach=True)
+    assert waiting.result(60).info.replica == first.name
+    waiting.result().close(detach=False)

@@ -99,6 +99,28 @@ def test_quotas_retries_and_the_queue_span_the_replicas(replicas):
         assert replicas.add().name == waiting.result(60).info.replica
 
 
+def test_requests_that_race_get_exactly_the_quota_whatever_they_claim(replicas):
+    (replicas.folder / "secret").write_text("of-checkout")
+    replicas.file.write_text(table("[tokens.checkout]", token_file="secret", max_sessions=2))
+    clients = [replicas.stack.enter_context(connect(each.service, "of-checkout")) for each in replicas.start(2)]
+    with ThreadPoolExecutor(16) as threads:
+        for _ in range(4):
+            asked = [threads.submit(client.browser, trace="off") for client in clients * 3]
+            pages = [each.result() for each in asked if not isinstance(each.exception(60), LimitExceededError)]
+            assert len(pages) == 2
+            pretending = {"token": "of-checkout", "Touchline-Hop": "{}"}
+            elsewhere = other_than(replicas, pages[0].info.replica).service
+            assert (
+                "not opened through"
+                in send(elsewhere, "GET", f"/session/{pages[0].info.id}/url", **pretending)[1]["message"]
+            )
+            for page in pages:
+                page.close()
+        # Each makes the replicas exchange their reports.
+        flood = [threads.submit(each.client.browser, "none") for each in replicas * 500]
+        assert {type(each.exception(60)) for each in flood} == {UnsupportedError}
+
+
 def test_webdriver_and_its_socket_go_through_another_replica_with_mutual_tls(replicas, site, monkeypatch):
     cert, key, authority = certify(trustme.CA(), replicas.folder, "replica")
     for name, file in {"CERT": cert, "KEY": key, "CA": authority}.items():

@@ -150,6 +150,9 @@ def test_tokens_are_replaced_and_revoked_while_the_service_runs(teams, tmp_path)
     def knows(token):
         return send(teams.service, "GET", "/status", token=token)[0] == 200
 
+    capabilities = options_for("chromium").to_capabilities()
+    keyed = new_session(teams.service, capabilities, token="hcraes", **{"User-Agent": "webdriver/9"})[1]["sessionId"]
+    assert send(teams.service, "GET", f"/session/{keyed}/title", token=None)[0] == 200
     (tmp_path / "search").write_text("renewed")
     eventually(lambda: knows("renewed") and not knows("hcraes"))
     # Neither of two that are the same could be told from the other.
@@ -157,7 +160,7 @@ def test_tokens_are_replaced_and_revoked_while_the_service_runs(teams, tmp_path)
     (tmp_path / "search").unlink()
     eventually(lambda: not any(map(knows, ["dael", "tuokcehc", "renewed"])))
     eventually(lambda: "the token search was not taken: cannot read" in (tmp_path / "service.log").read_text())
-    assert knows(TOKEN)
+    assert knows(TOKEN) and send(teams.service, "GET", f"/session/{keyed}/title", token=None)[0] == 401
     for token, status in [("", 401), ("neercs-tuokcehc", 403), ("draob", 200), (TOKEN, 200)]:
         assert fetch(teams.service, "/metrics", Authorization=f"Bearer {token}")[0] == status
 

@@ -27,6 +27,8 @@ network:
   deny: [127.0.0.0/8, "::1"]
 # public_url is the Service's, unless it is set here.
 farm: {}
+# With named tokens, local_browsers is false unless it is set here: a WebDriver client can have a browser in the pod
+# read any file there, and so the other tokens.
 webdriver: {}
 # The rest of that file, in TOML: pools and remote browsers. See examples/.
 config: ""
@@ -92,6 +94,7 @@ autoscaling:
   scaleDownSeconds: 3600
 
 gateway:
+  # It speaks plain HTTP, and needs only a token even with tls.mutual.
   enabled: true
   args: []
   resources:

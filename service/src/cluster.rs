@@ -34,8 +34,8 @@ pub use self::{
     gather::Listing,
     internal::{AttemptEnding, routes},
     peer::Peer,
-    placement::{Hop, Placement},
-    report::{Holdings, HostedRun, Report},
+    placement::{Hop, Placement, Proof},
+    report::{Claim, Holdings, HostedRun, Report},
     routing::{route, route_apps},
 };
 use crate::tls;

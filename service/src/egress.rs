@@ -142,7 +142,7 @@ impl Egress {
     async fn connect(&self, host: &Host, port: u16) -> Result<TokioIo<TcpStream>> {
         let (rules, place, mut addresses) = (&self.bounds.rules, format!("{host}:{port}"), known_addresses(host, port));
         // So that a name which is out of bounds is not even looked up.
-        rules.check_url(&format!("https://{place}"))?;
+        self.bounds.check_url(&format!("https://{place}"))?;
         let uri: Uri = format!("https://{place}").parse().map_err(|error| unreachable(&place, &error))?;
         let is_local = addresses.iter().any(|address| address.ip().is_loopback());
         if let Some(upstream) = self.upstream.intercept(&uri).filter(|_| !is_local) {

@@ -34,7 +34,7 @@ use self::{
 };
 use crate::{
     registry::{Lease, Registry},
-    teams::Principal,
+    teams::{Principal, Teams},
     visit::Visit,
 };
 
@@ -46,11 +46,12 @@ const MAX_REFUSED_BYTES: usize = 1 << 20;
 
 struct Hub {
     registry: Arc<Registry>,
+    teams: Arc<Teams>,
     guests: Mutex<HashMap<String, Arc<Guest>>>,
 }
 
-pub fn routes(registry: Arc<Registry>) -> Router {
-    let hub = Arc::new(Hub { registry, guests: Mutex::default() });
+pub fn routes(registry: Arc<Registry>, teams: Arc<Teams>) -> Router {
+    let hub = Arc::new(Hub { registry, teams, guests: Mutex::default() });
     let answer = any(|State(hub): State<Arc<Hub>>, request| async { hub.answer(request).await });
     let paths = ["", "/", "/{*command}"].map(|rest| format!("{ROOT}{rest}"));
     paths.iter().fold(Router::new(), |router, path| router.route(path, answer.clone())).with_state(hub)
@@ -108,7 +109,11 @@ impl Hub {
         let (guest, channel) = (self.guests.lock().get(id).cloned(), socket::channel(path, &head));
         let key: Option<String> = key.or_else(|| socket::key(&head.uri).filter(|_| channel.is_some()));
         // Without a guest, all that can come of it is to hear that the session has ended.
-        let has_key = key.is_some_and(|key| guest.as_ref().is_none_or(|guest| token::is_same(&key, &guest.key)));
+        let has_key = key.is_some_and(|key| {
+            guest
+                .as_ref()
+                .is_none_or(|guest| token::is_same(&key, &guest.key) && self.teams.knows(&guest.opener.principal))
+        });
         let visit = head.extensions.get::<Visit>().cloned();
         let keyholder =
             has_key.then(|| guest.as_ref().map_or_else(Principal::nobody, |it| it.opener.principal.clone()));
@@ -117,6 +122,9 @@ impl Hub {
             let _ = to_bytes(body, MAX_REFUSED_BYTES).await;
             return Err(Refusal::unauthenticated());
         };
+        if visit.is_none() && !is_quitting(&head) {
+            self.teams.count_call(&principal)?;
+        }
         let limit = if guest.is_none() && within.is_some() { MAX_REFUSED_BYTES } else { MAX_BODY_BYTES };
         let read = read_body(&head.method, body, limit).await;
         if within.is_none() || climbs(path) {

@@ -128,8 +128,10 @@ impl Registry {
         Self { instance, drivers, runs, farm, confinement, cluster, stakes: Stakes::default(), state: Mutex::default() }
     }
 
-    pub fn bounds(&self) -> Option<Arc<Bounds>> {
-        self.confinement.as_ref().map(|it| it.bounds.clone())
+    /// `is_proxied`: the session's browser connects through the service's proxy.
+    pub fn bounds(&self, is_proxied: bool) -> Option<Arc<Bounds>> {
+        let own = &self.confinement.as_ref()?.bounds;
+        Some(if is_proxied { own.clone() } else { Bounds::new(own.rules.clone(), false).into() })
     }
 
     pub fn is_ready(&self) -> bool {
@@ -211,14 +213,20 @@ impl Registry {
     ) -> Result<(Session, Share)> {
         if let Some(os) = Os::named(platform) {
             refuse_other_options(platform, "mobile", request)?;
-            let (session, held) =
-                self.farm.open_phone(os, &request.mobile.clone().unwrap_or_default(), self.bounds(), applicant).await?;
+            let (session, held) = self
+                .farm
+                .open_phone(os, &request.mobile.clone().unwrap_or_default(), self.bounds(false), applicant)
+                .await?;
             return Ok((session, Share::Phone(held.into())));
         }
         let driver = self.driver(platform)?;
         refuse_other_options(platform, if is_desktop(platform) { "desktop" } else { "browser" }, request)?;
         let seat = self.farm.seat(driver.claim(request)?, applicant).await?;
-        Ok((Session::open(&*driver, request, self.bounds()).await?, Share::Seat(seat)))
+        Ok((
+            Session::open(&*driver, request, self.bounds(matches!(platform, "chromium" | "firefox" | "webkit")))
+                .await?,
+            Share::Seat(seat),
+        ))
     }
 
     async fn open(

@@ -16,12 +16,16 @@ use touchline_drivers::{
     extension::Extension,
     webdriver::{Kind, Local},
 };
-use touchline_engine::{Access, bounds::Bounds, driver::Driver};
+use touchline_engine::{
+    Access,
+    bounds::{Bounds, Rule},
+    driver::Driver,
+};
 use touchline_trace::{Limits, Store};
 
 pub use self::listener::ACCEPT_PAUSE;
 use crate::{
-    cluster::{self, Cluster},
+    cluster::{self, Cluster, Proof},
     config, dashboard, egress,
     farm::{Capacity, Farm},
     grpc, hub,
@@ -54,7 +58,8 @@ pub struct Settings {
 #[derive(Default)]
 pub struct Sharing {
     pub call_rate: Option<u32>,
-    pub door: Door,
+    pub hosts: Vec<Rule>,
+    pub origins: Vec<String>,
     pub tls: tls::Options,
     pub cluster: Option<cluster::Settings>,
 }
@@ -76,7 +81,7 @@ fn drivers(settings: &Settings, scratch: &Arc<Scratch>, proxy: Option<Proxy>) ->
 }
 
 async fn confinement(config: &config::Location) -> Result<Confinement> {
-    let bounds = Arc::new(Bounds::new(config.load()?.network));
+    let bounds = Arc::new(Bounds::new(config.load()?.network, true));
     let proxy = egress::start(bounds.clone()).await.context("cannot start the browsers' proxy")?;
     Ok(Confinement { bounds, proxy })
 }
@@ -97,7 +102,7 @@ async fn routes(registry: &Arc<Registry>, layers: &Layers) -> Result<Router> {
         (apps, plain) = (cluster::route_apps(cluster.clone(), apps), plain.merge(cluster::routes(registry.clone())));
     }
     let grpc = layers.around(Protocol::Grpc, grpc::routes(registry.clone()).await?.into_axum_router());
-    let others = (layers.around(Protocol::WebDriver, hub::routes(registry.clone())))
+    let others = (layers.around(Protocol::WebDriver, hub::routes(registry.clone(), layers.teams.clone())))
         .merge(layers.around(Protocol::Plain, plain))
         .merge(layers.behind_door(Protocol::Plain, dashboard::routes()))
         .merge(probes::health(registry.clone()))
@@ -107,9 +112,8 @@ async fn routes(registry: &Arc<Registry>, layers: &Layers) -> Result<Router> {
 
 /// Serves until it is stopped. `announce` gets the URL, or the socket's path, once calls are taken.
 pub async fn run(mut settings: Settings, metrics: Arc<Metrics>, announce: impl FnOnce(&str), stop: Stop) -> Result<()> {
-    let Sharing { call_rate, mut door, tls, cluster } = std::mem::take(&mut settings.sharing);
+    let Sharing { call_rate, mut hosts, origins, tls, cluster } = std::mem::take(&mut settings.sharing);
     let scratch = Arc::new(Scratch::create().context("cannot make a temporary folder")?);
-    door.needs_certificate = tls.mutual_tls;
     let (acceptor, client_tls) = tls.load()?.map(|tls| (tls.acceptor, tls.client)).unzip();
     let stopped = CancellationToken::new();
     let (address, serve): (_, Box<dyn FnOnce(Router) -> BoxFuture<'static, ()> + Send>) = match &settings.listen {
@@ -132,7 +136,8 @@ pub async fn run(mut settings: Settings, metrics: Arc<Metrics>, announce: impl F
         }
     };
     let cluster = cluster.map(|it| Cluster::new(it, &address, &settings.token, client_tls)).transpose()?.map(Arc::new);
-    door.hosts.extend(cluster.iter().filter_map(|cluster| cluster.own_host()));
+    hosts.extend(cluster.iter().filter_map(|cluster| cluster.own_host()));
+    let door = Door { hosts, origins, needs_certificate: tls.mutual_tls, replicas: Proof::new(&settings.token) };
     let registry = registry(&settings, &scratch, cluster.clone()).await?;
     metrics.watch(&registry);
     let teams = Arc::new(Teams::new(&settings.token, call_rate));

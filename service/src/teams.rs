@@ -87,6 +87,11 @@ impl Teams {
         if shown == self.own.0 { Some(self.own.1.clone()) } else { self.named.lock().get(&shown).cloned() }
     }
 
+    /// Whether a token of that name is still taken.
+    pub fn knows(&self, principal: &Principal) -> bool {
+        principal.is_service() || self.named.lock().values().any(|known| known.name == principal.name)
+    }
+
     pub fn count_call(&self, principal: &Principal) -> Result<()> {
         let Some(rate) = principal.call_rate.or(self.call_rate) else { return Ok(()) };
         if self.allowances.lock().entry(principal.name.clone()).or_default().spend(rate) {

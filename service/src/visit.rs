@@ -53,7 +53,6 @@ impl Visit {
         Self {
             principal,
             authorization: head.headers.get(AUTHORIZATION).cloned(),
-            // Any client could claim to be a replica, so the connection's address is always told.
             origin: hop.as_ref().and_then(|hop| hop.client).map_or(remote.clone(), |it| format!("{it} via {remote}")),
             is_forwarded: hop.is_some(),
             placement: Placement::default(),

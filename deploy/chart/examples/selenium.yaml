@@ -30,3 +30,7 @@ env:
 autoscaling:
   enabled: true
   queueLength: 1
+
+# It would be a way in without a certificate.
+gateway:
+  enabled: false

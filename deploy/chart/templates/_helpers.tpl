@@ -67,7 +67,11 @@ securityContext:
 {{- define "touchline.toml" -}}
 {{- include "touchline.table" (list "farm" (merge (deepCopy .Values.farm) (dict "public_url" (include "touchline.url" .)))) }}
 {{- include "touchline.table" (list "network" .Values.network) }}
-{{- include "touchline.table" (list "webdriver" .Values.webdriver) }}
+{{- $webdriver := deepCopy .Values.webdriver }}
+{{- if not (hasKey $webdriver "local_browsers") }}
+{{- $_ := set $webdriver "local_browsers" (empty .Values.tokens.named) }}
+{{- end }}
+{{- include "touchline.table" (list "webdriver" $webdriver) }}
 {{- range $name, $token := .Values.tokens.named }}
 {{- include "touchline.table" (list (print "tokens." (toJson $name)) (merge (dict "token_file" (print "/var/run/touchline/tokens/" $name)) (default dict $token))) }}
 {{- end }}

@@ -125,18 +125,19 @@ impl Rules {
         Err(Error::new(Reason::PermissionDenied, message))
     }
 
-    /// Refuses what the URL alone shows to be out of bounds. A name is judged again once it is resolved.
-    pub fn check_url(&self, url: &str) -> Result<()> {
+    /// With `is_proxied`, a name that `allow` lacks may still resolve into one of its networks, where it is judged again.
+    pub fn check_url(&self, url: &str, is_proxied: bool) -> Result<()> {
         let Ok(url) = Url::parse(url) else { return Ok(()) };
-        let may_resolve_into_bounds = self.allow.iter().any(|rule| matches!(rule.hosts, Hosts::Network(_)));
-        match (url.scheme(), destination(&url)) {
-            ("view-source", _) => self.check_url(url.path()),
+        let may_come_in = is_proxied && self.allow.iter().any(|rule| matches!(rule.hosts, Hosts::Network(_)));
+        let is_denied = |host, port| self.deny.iter().any(|rule| rule.covers(host, None, port));
+        match (url.scheme(), &destination(&url)) {
+            ("view-source", _) => self.check_url(url.path(), is_proxied),
             ("file", _) if !self.local_files => {
                 let cure = "its operator can set `local_files = true` under [network] in touchline.toml";
                 Err(Error::new(Reason::PermissionDenied, format!("this service does not open file: URLs; {cure}")))
             }
-            (_, Some((Host::Domain(_), _))) if may_resolve_into_bounds => Ok(()),
-            (_, Some((host, port))) => self.check(&host, address_of(&host), port),
+            (_, Some((host @ Host::Domain(_), port))) if may_come_in && !is_denied(host, *port) => Ok(()),
+            (_, Some((host, port))) => self.check(host, address_of(host), *port),
             _ => Ok(()),
         }
     }
@@ -150,12 +151,18 @@ fn destination(url: &Url) -> Option<(Host, u16)> {
 #[derive(Default)]
 pub struct Bounds {
     pub rules: Rules,
+    /// Otherwise only the URLs that callers open are checked.
+    is_proxied: bool,
     failures: Mutex<VecDeque<((Host, u16), Error)>>,
 }
 
 impl Bounds {
-    pub fn new(rules: Rules) -> Self {
-        Self { rules, failures: Mutex::default() }
+    pub fn new(rules: Rules, is_proxied: bool) -> Self {
+        Self { rules, is_proxied, failures: Mutex::default() }
+    }
+
+    pub fn check_url(&self, url: &str) -> Result<()> {
+        self.rules.check_url(url, self.is_proxied)
     }
 
     pub fn note(&self, host: Host, port: u16, failure: Option<Error>) {
@@ -188,8 +195,8 @@ mod tests {
         let hosts = ["169.254.7.7", "0xa9fe0707", "2851997447", "0251.0376.7.7", "[::ffff:169.254.7.7]", "[fe80::7]"];
         let files = ["file:///a", "view-source:FILE:/a"].map(str::to_owned);
         for url in hosts.map(|host| format!("http://a@{host}:81/")).into_iter().chain(files) {
-            assert_eq!(rules(&["*"], &[]).check_url(&url).unwrap_err().reason, Reason::PermissionDenied, "{url}");
-            assert_eq!(Rules { link_local: true, local_files: true, ..Rules::default() }.check_url(&url), Ok(()));
+            assert_eq!(rules(&["*"], &[]).check_url(&url, true).unwrap_err().reason, Reason::PermissionDenied, "{url}");
+            assert_eq!(Rules { link_local: true, local_files: true, ..Rules::default() }.check_url(&url, true), Ok(()));
         }
     }
 
@@ -202,7 +209,9 @@ mod tests {
         assert!(["169.254.7.7", "127.0.0.1", "0.0.0.0", "::ffff:127.0.0.2"].iter().all(|it| !is_allowed(&name, it)));
         let other = Host::parse("other.test").unwrap();
         assert!(is_allowed(&other, "10.1.1.1") && !is_allowed(&other, "192.0.2.1"));
-        assert_eq!(rules.check_url("http://other.test"), Ok(()));
+        assert_eq!(rules.check_url("http://other.test", true), Ok(()));
+        assert!(rules.check_url("http://other.test", false).is_err());
+        assert!(self::rules(&["10.0.0.0/8"], &["other.test"]).check_url("http://other.test", true).is_err());
     }
 
     #[test]
@@ -218,7 +227,7 @@ mod tests {
             ("http://bücher.test/", false),
             ("data:,a", true),
         ] {
-            assert_eq!(rules.check_url(url).is_ok(), is_allowed, "{url}");
+            assert_eq!(rules.check_url(url, true).is_ok(), is_allowed, "{url}");
         }
         for mistaken in ["https://a.test", "a.test/path", "a*.test", "*.10.0.0.1", "a.test:x", "10.0.0.0/33", "a,b"] {
             assert!(mistaken.parse::<Rule>().is_err(), "{mistaken}");
@@ -233,7 +242,7 @@ mod tests {
             if let (Ok(rule), Ok(url)) = (text.parse::<Rule>(), Url::parse(&format!("http://{text}/"))) {
                 prop_assume!(destination(&url).and_then(|it| address_of(&it.0)).is_none_or(|it| !it.is_unspecified()));
                 let rules = Rules { deny: vec![rule], ..Rules::default() };
-                prop_assert!(rules.check_url(url.as_str()).is_err());
+                prop_assert!(rules.check_url(url.as_str(), true).is_err());
             }
         }
     }

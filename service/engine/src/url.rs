@@ -3,10 +3,10 @@
 use touchline_proto::{Error, Reason, Result};
 use url::{Host, Url};
 
-use crate::{bounds::Rules, view::quote};
+use crate::{bounds::Bounds, view::quote};
 
-/// Completes and checks a URL as it was typed. A private service has no `rules`.
-pub(crate) fn destination(typed: &str, rules: Option<&Rules>) -> Result<String> {
+/// Completes and checks a URL as it was typed. A private service has no `bounds`.
+pub(crate) fn destination(typed: &str, bounds: Option<&Bounds>) -> Result<String> {
     let typed = typed.trim();
     let refuse = |why: &dyn std::fmt::Display| Error::invalid(format!("{} is not a URL: {why}", quote(typed)));
     // In "localhost:3000", what looks like a scheme is a host.
@@ -30,8 +30,8 @@ pub(crate) fn destination(typed: &str, rules: Option<&Rules>) -> Result<String> 
             _ => plain,
         }
     };
-    rules.map_or(Ok(()), |rules| rules.check_url(url.as_str()))?;
-    match (url.scheme(), rules) {
+    bounds.map_or(Ok(()), |bounds| bounds.check_url(url.as_str()))?;
+    match (url.scheme(), bounds) {
         ("http" | "https" | "data" | "file", _) | ("chrome" | "about", None) => Ok(url.into()),
         ("about", _) if url.path() == "blank" => Ok(url.into()),
         (scheme @ ("chrome" | "about"), _) => {
@@ -61,7 +61,7 @@ mod tests {
             ("web:8080", "http://web:8080/"),
             (" example.com/a:b ", "https://example.com/a:b"),
         ] {
-            assert_eq!(destination(typed, Some(&Rules::default())).unwrap(), url);
+            assert_eq!(destination(typed, Some(&Bounds::default())).unwrap(), url);
         }
     }
 
@@ -77,7 +77,7 @@ mod tests {
 
         #[test]
         fn a_shared_service_opens_no_local_file(typed in r"[ \t]?(view-source:)?(file|FILE|fi\tle)?:?[/\\a1:é]{0,8}") {
-            if let Ok(url) = destination(&typed, Some(&Rules::default())) {
+            if let Ok(url) = destination(&typed, Some(&Bounds::default())) {
                 prop_assert!(url.starts_with("http"), "{url}");
             }
         }

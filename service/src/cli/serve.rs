@@ -12,7 +12,6 @@ use super::DEFAULT_ADDRESS;
 use crate::{
     cluster, config,
     farm::Capacity,
-    layers::Door,
     server::{self, Sharing, Stop},
     telemetry::{LogFormat, Telemetry},
     tls,
@@ -112,11 +111,8 @@ pub async fn run(options: Options) -> Result<()> {
         limits: options.limits.into(),
         sharing: Sharing {
             call_rate: (!options.private).then_some(options.max_call_rate),
-            door: Door {
-                hosts: options.allow_host,
-                origins: options.allow_origin.into_iter().map(String::from).collect(),
-                ..Door::default()
-            },
+            hosts: options.allow_host,
+            origins: options.allow_origin.into_iter().map(String::from).collect(),
             tls: options.tls,
             cluster,
         },

@@ -158,7 +158,8 @@ impl Leases {
             }
         }
         let is_listed = |name: &str| listed.iter().any(|lease| holder(lease) == Some(name));
-        cluster.peers.lock().retain(|name, peer| is_listed(name) || peer.lost_for().is_none());
+        let mut peers = cluster.peers.lock();
+        peers.extract_if(.., |name, peer| !is_listed(name) && !peer.is_prompt()).for_each(|(_, gone)| gone.write_off());
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use hyper_util::client::legacy::{self, Client, connect::HttpConnector};
 use serde::{Serialize, de::DeserializeOwned};
 use touchline_proto::{MAX_MESSAGE_BYTES, clip};
 
-use super::{Peer, internal};
+use super::{Peer, Proof, internal};
 use crate::tls;
 
 /// The most that HTTP/2 allows. Each stream that nobody reads keeps its own window's worth of the connection's.
@@ -50,6 +50,7 @@ pub struct Link {
     http1: Client<HttpsConnector<HttpConnector>, Body>,
     http2: Client<HttpsConnector<HttpConnector>, Body>,
     authorization: HeaderValue,
+    proof: Proof,
 }
 
 impl Link {
@@ -69,6 +70,7 @@ impl Link {
                 .build(tls::connector(tls.clone(), false)),
             http2: multiplexing.build(tls::connector(tls, true)),
             authorization,
+            proof: Proof::new(token),
         })
     }
 
@@ -76,6 +78,7 @@ impl Link {
         let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
         *request.uri_mut() = format!("{}{path}", peer.url()).parse().map_err(Break::of)?;
         request.headers_mut().remove(header::HOST);
+        self.proof.add_to(request.headers_mut());
         let client = if request.version() == Version::HTTP_2 { &self.http2 } else { &self.http1 };
         Ok(client.request(request).await?)
     }

@@ -41,7 +41,9 @@ impl Peer {
 
     /// `None` once it is lost.
     pub fn report(&self) -> Option<Arc<Report>> {
-        self.state.borrow().report.clone().filter(|_| self.lost_for().is_none())
+        // One borrow, since a second would wait behind a writer that waits for the first.
+        let state = self.state.borrow();
+        state.report.clone().filter(|_| !matches!(state.contact, Contact::Lost(_)))
     }
 
     pub fn is_prompt(&self) -> bool {
@@ -54,6 +56,12 @@ impl Peer {
 
     pub async fn lost(&self) {
         let _ = self.state.subscribe().wait_for(|state| matches!(state.contact, Contact::Lost(_))).await;
+    }
+
+    /// For one that has taken its Lease away. A pod that has gone refuses no connection, but is only silent.
+    #[cfg(feature = "kubernetes")]
+    pub(super) fn write_off(&self) {
+        self.state.send_modify(|state| state.contact = Contact::Lost(Instant::now()));
     }
 
     fn take_in(&self, report: Report) {

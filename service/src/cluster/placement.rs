@@ -6,9 +6,34 @@ use std::{net::IpAddr, sync::Arc, time::Duration};
 use http::{HeaderMap, HeaderValue};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use touchline_proto::{Error, Reason};
+use touchline_sdk::token;
 
 const HOP_HEADER: &str = "touchline-hop";
+const PROOF_HEADER: &str = "touchline-replica";
+
+/// Shows that a request is from a replica, while its token is the client's.
+#[derive(Clone)]
+pub struct Proof(String);
+
+impl Proof {
+    pub fn new(service_token: &str) -> Self {
+        Self(hex::encode(Sha256::new_with_prefix(PROOF_HEADER).chain_update(service_token).finalize()))
+    }
+
+    pub(super) fn add_to(&self, headers: &mut HeaderMap) {
+        self.0.parse().into_iter().for_each(|proof| _ = headers.insert(PROOF_HEADER, proof));
+    }
+
+    /// Takes a hop off the request of anyone else.
+    pub fn screen(&self, headers: &mut HeaderMap) {
+        let shown = headers.remove(PROOF_HEADER);
+        if !shown.is_some_and(|shown| token::is_same(shown.to_str().unwrap_or_default(), &self.0)) {
+            headers.remove(HOP_HEADER);
+        }
+    }
+}
 
 /// What a replica adds to a request that it passes on.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

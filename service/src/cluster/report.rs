@@ -23,8 +23,10 @@ pub struct Holdings {
     pub free_seats: usize,
     /// The pools that it serves, each with the names of its free devices.
     pub pools: BTreeMap<String, Vec<String>>,
-    /// The team of each session that is open or asked for, by the key of its request.
-    pub stakes: BTreeMap<String, String>,
+    /// The Appium sessions that may be open on those pools' devices.
+    pub appium_sessions: Vec<String>,
+    /// One for each session that is open or asked for.
+    pub stakes: Vec<Claim>,
     /// The runs that runners have joined on it.
     pub runs: Vec<HostedRun>,
 }
@@ -36,4 +38,14 @@ pub struct HostedRun {
     pub id: String,
     pub owner: String,
     pub retention: i32,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Claim {
+    /// Of its request.
+    pub key: String,
+    pub team: String,
+    /// Otherwise it is still being counted against the team's quota.
+    pub is_granted: bool,
 }

@@ -47,6 +47,9 @@ pub async fn route(
     };
     let hop = Hop { client: Remote::of(&head.extensions).address, ..Hop::default() };
     let owner = match &subject {
+        _ if subject != Subject::None && !cluster.has_joined() => {
+            Err(Error::new(Reason::Unavailable, "this replica has not found the others yet"))
+        }
         Subject::NewSession if head.extensions.get::<Visit>().is_some() => {
             let placed = cluster.place(protocol, hop, head, body, next).await;
             return placed.unwrap_or_else(|error| protocol.refuse(error));
@@ -126,7 +129,7 @@ impl Cluster {
                         None => return Ok(trip.bring_back(protocol, response, None)),
                     },
                     // A session that it has opened all the same is claimed by nobody, and so ends.
-                    Err(broken) if trip.has_died().await || !broken.may_have_arrived => None,
+                    Err(broken) if !broken.may_have_arrived || trip.has_died().await => None,
                     Err(broken) => return Err(trip.explain(broken).await),
                 },
             };

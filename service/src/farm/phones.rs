@@ -212,6 +212,12 @@ impl Farm {
         if wish.app.is_some() {
             return Err(Error::invalid("attach_session_id joins a session as it is, so it takes no app"));
         }
+        let mut reports = self.cluster.iter().flat_map(|cluster| cluster.reports());
+        if let Some((report, _)) =
+            reports.find(|(it, is_prompt)| *is_prompt && it.holdings.appium_sessions.iter().any(|id| id == session))
+        {
+            return Err(applicant.placement.refer(&report.replica));
+        }
         let pooled = || config.pools.iter().map(|pool| pool.server.clone()).collect();
         let mut servers: Vec<_> = direct.map_or_else(pooled, |server| vec![server]);
         let noted = self.locks.find(session);
@@ -236,6 +242,9 @@ impl Farm {
         spec.key = Some(key);
         let of_pool =
             self.ledger.lock().devices.iter().find(|it| it.spec.key == spec.key).map(|it| Criteria::only(&it.spec));
+        if of_pool.is_none() && self.cluster.is_some() {
+            return Err(Error::new(Reason::NotFound, format!("the session {session:?} is on no device of the pools")));
+        }
         let spec = Arc::new(spec);
         let grant = self.wait_for(of_pool.map_or(Want::Direct(spec.clone()), Want::Pooled), applicant).await?;
         // Whoever had the device meanwhile has ended the session.

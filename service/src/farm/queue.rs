@@ -32,7 +32,7 @@ pub struct Applicant {
     request_id: String,
     team: String,
     caller: String,
-    placement: Placement,
+    pub(super) placement: Placement,
     since: SystemTime,
     arrival: Instant,
     wait: Duration,

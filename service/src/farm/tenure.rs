@@ -83,6 +83,13 @@ impl Farm {
         ledger.pools.iter().filter(|_| !ledger.is_closed()).map(|state| state.pool.name.clone()).collect()
     }
 
+    /// Those that may be open on the devices of this replica's pools.
+    pub fn appium_sessions(&self) -> Vec<String> {
+        let ledger = self.ledger.lock();
+        let tenures = ledger.pools.iter().filter_map(|state| ledger.tenure(&state.pool.name));
+        tenures.flat_map(|tenure| tenure.sessions.borrow().clone()).collect()
+    }
+
     /// Deletes what the last holder left, and then serves the pool. Returns whether that is done.
     pub async fn take_over(&self, pool: &str, tenure: &Arc<Tenure>) -> bool {
         let Some(config) = self.ledger.lock().config.clone() else { return false };

@@ -12,12 +12,12 @@ use touchline_drivers::{
     relay::{Command, Relay},
     webdriver::Answer,
 };
+use touchline_engine::bounds::Bounds;
 use touchline_proto::{json, v1::Caller};
 use touchline_sdk::token;
 
 use super::{
     downloads,
-    policy::Policy,
     reply::{self, Code, Refusal, success},
     scribe::{Scribe, Verdict},
     upload, wording,
@@ -38,7 +38,8 @@ pub struct Guest {
     /// Stands in for the token in this session alone. Clients send no token to a socket.
     pub key: String,
     pub scribe: Scribe,
-    policy: Policy,
+    /// `None` on a private service.
+    bounds: Option<Arc<Bounds>>,
     caller: Mutex<Caller>,
 }
 
@@ -48,9 +49,9 @@ pub fn caller_in(headers: &HeaderMap) -> Option<Caller> {
 }
 
 impl Guest {
-    pub fn new(id: String, opener: Visit, relay: Arc<Relay>, policy: Policy, caller: Caller) -> Self {
+    pub fn new(id: String, opener: Visit, relay: Arc<Relay>, bounds: Option<Arc<Bounds>>, caller: Caller) -> Self {
         let caller = Mutex::new(Caller { stack: Vec::new(), ..caller });
-        Self { id, opener, relay, key: token::generate(), scribe: Scribe::default(), policy, caller }
+        Self { id, opener, relay, key: token::generate(), scribe: Scribe::default(), bounds, caller }
     }
 
     /// The session's id for its client. WebdriverIO sends its password only once, so its id holds the key.
@@ -63,8 +64,11 @@ impl Guest {
         self.caller.lock().clone()
     }
 
+    /// The files of a browser elsewhere are its own operator's concern.
     pub fn check_url(&self, url: &str) -> Result<(), Refusal> {
-        self.policy.check_url(url, self.relay.is_local)
+        let is_web = || url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        let bounds = self.bounds.as_ref().filter(|_| self.relay.is_local || is_web());
+        bounds.map_or(Ok(()), |bounds| bounds.check_url(url)).map_err(|error| Refusal::invalid(error.message))
     }
 
     pub async fn obey(&self, entry: &Entry, command: Command, headers: &HeaderMap) -> Result<Response, Refusal> {

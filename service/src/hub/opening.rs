@@ -7,6 +7,7 @@ use http::{HeaderMap, header};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use touchline_drivers::{
+    Proxy,
     appium::{Wish, capability, prefixed},
     relay::{Relay, Sight},
     webdriver::Kind,
@@ -41,7 +42,7 @@ const DEFAULT_IDLE_TIME: Duration = Duration::from_secs(300);
 struct Plan {
     candidate: Candidate,
     place: Place,
-    policy: Policy,
+    proxy: Option<Proxy>,
     terms: Terms,
     caller: Caller,
     token: Option<String>,
@@ -97,11 +98,12 @@ impl Hub {
             webdriver_client: clip(client.unwrap_or("unknown"), 200).into_owned(),
             opener,
         };
-        Ok(Plan { candidate, place, policy, terms, caller, token: token::presented(headers) })
+        let proxy = policy.proxy(&place, &candidate.capabilities);
+        Ok(Plan { candidate, place, proxy, terms, caller, token: token::presented(headers) })
     }
 
     async fn carry_out(self: Arc<Self>, plan: Plan, callers: watch::Sender<()>) -> Result<Arc<Guest>, Refusal> {
-        let Plan { candidate, place, policy, terms, caller, token } = plan;
+        let Plan { candidate, place, proxy, terms, caller, token } = plan;
         let opener = terms.opener.clone();
         let refusal = |error: Error| match (&place, error.reason) {
             (Place::Local(_) | Place::Rented(_), Reason::InvalidArgument) => Refusal::invalid(error.message),
@@ -114,13 +116,14 @@ impl Hub {
         let stake = self.registry.stake(&opener, &request_key(&opener, "")).await.map_err(refusal)?;
         let applicant = self.registry.farm.applicant(&queueing, &caller, &opener, callers.clone()).map_err(refusal)?;
         let credentials: Vec<_> = Wish::credentials(&candidate.capabilities).into_iter().map(str::to_owned).collect();
-        let (relay, share) = self.start(&place, candidate, terms.trace, &policy, &applicant).await.map_err(refusal)?;
+        let (relay, share) = self.start(&place, candidate, terms.trace, proxy, &applicant).await.map_err(refusal)?;
         credentials.iter().chain(&token).for_each(|secret| relay.journal().secrets().learn(secret));
 
-        let session = Session::new(relay.clone(), self.registry.bounds());
+        let bounds = self.registry.bounds(proxy.is_some());
+        let session = Session::new(relay.clone(), bounds.clone());
         let entry = self.registry.admit(session, share, stake, terms, !callers.is_closed()).upgrade();
         let entry = entry.ok_or_else(|| Refusal::not_created("the session ended as soon as it had begun"))?;
-        let guest = Arc::new(Guest::new(entry.info.id.clone(), opener, relay, policy, caller));
+        let guest = Arc::new(Guest::new(entry.info.id.clone(), opener, relay, bounds, caller));
         entry.session.secrets().learn(&guest.key);
         self.guests.lock().insert(guest.id.clone(), guest.clone());
         tokio::spawn(async move {
@@ -135,7 +138,7 @@ impl Hub {
         place: &Place,
         Candidate { capabilities, options }: Candidate,
         trace: TraceLevel,
-        policy: &Policy,
+        proxy: Option<Proxy>,
         applicant: &Applicant,
     ) -> Result<(Arc<Relay>, Share), Error> {
         let farm = &self.registry.farm;
@@ -152,7 +155,6 @@ impl Hub {
             }
             Place::Local(kind) => {
                 let seat = farm.seat((*kind == Kind::Safari).then(|| kind.platform().to_owned()), applicant).await?;
-                let proxy = policy.proxy(*kind, &capabilities);
                 Ok((Relay::start(*kind, capabilities, sight, proxy, &farm.scratch).await?.into(), Share::Seat(seat)))
             }
             Place::Rented(endpoint) => {

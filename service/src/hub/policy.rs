@@ -103,22 +103,12 @@ impl Policy {
         refused.map_or(Ok(()), |name| Err(forbidden("capability", &name, "capabilities")))
     }
 
-    /// For a browser of this machine. A client that the operator allows its own way out gets none.
-    pub fn proxy(&self, kind: Kind, capabilities: &Capabilities) -> Option<Proxy> {
+    /// A client that the operator allows its own way out gets none.
+    pub fn proxy(&self, place: &Place, capabilities: &Capabilities) -> Option<Proxy> {
+        let &Place::Local(kind @ (Kind::Chromium | Kind::Firefox | Kind::WebKit)) = place else { return None };
         let flags = capabilities.get(vendor_options(kind)).unwrap_or(&Value::Null).list("args");
         let has_flag = flags.iter().filter_map(Value::as_str).any(|flag| ROUTING_FLAGS.contains(&flag_name(flag)));
         self.0.as_ref().filter(|_| !has_flag && routing(kind, capabilities).is_empty()).map(|(_, it)| it.proxy)
-    }
-
-    /// The files of a browser elsewhere are its own operator's concern.
-    pub fn check_url(&self, url: &str, is_local: bool) -> Result<(), Refusal> {
-        let Some((_, Confinement { bounds, .. })) = &self.0 else { return Ok(()) };
-        let is_web = || url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-        if is_local || is_web() {
-            bounds.rules.check_url(url).map_err(|error| Refusal::invalid(error.message))
-        } else {
-            Ok(())
-        }
     }
 }
 

@@ -27,7 +27,10 @@ use super::{
     scribe::{Note, Verdict},
     wording,
 };
-use crate::registry::{Lease, Registry};
+use crate::{
+    registry::{Lease, Registry},
+    teams::Teams,
+};
 
 /// Of messages that the client has not read yet. Beyond it, the browser waits.
 const BACKLOG: usize = 256;
@@ -59,13 +62,15 @@ pub async fn relay(hub: &Hub, guest: Arc<Guest>, channel: Channel, head: &mut Pa
     let upgrade = upgrade.map_err(|rejection| Refusal::invalid(rejection.body_text()))?;
     let browser =
         guest.relay.dial(channel).await.map_err(|error| Refusal::new(Code::UnsupportedOperation, error.message))?;
-    let line = Line { registry: hub.registry.clone(), guest, channel, pending: Mutex::default() };
+    let line =
+        Line { registry: hub.registry.clone(), teams: hub.teams.clone(), guest, channel, pending: Mutex::default() };
     let upgrade = upgrade.max_message_size(MAX_BODY_BYTES).max_frame_size(MAX_BODY_BYTES);
     Ok(upgrade.on_upgrade(|client| line.carry(client, browser)))
 }
 
 struct Line {
     registry: Arc<Registry>,
+    teams: Arc<Teams>,
     guest: Arc<Guest>,
     channel: Channel,
     /// By the command's id. The session does not expire while one is under way.
@@ -79,6 +84,7 @@ impl Line {
         let refusals = outbox.downgrade();
         let inward = async {
             while let Some(Ok(message)) = from_client.next().await {
+                self.teams.knows(&self.guest.opener.principal).then_some(())?;
                 let message = match message {
                     Message::Text(text) => match self.admit(&text).await {
                         Ok(()) => tungstenite::Message::text(text.as_str()),

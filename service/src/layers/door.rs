@@ -13,15 +13,15 @@ use touchline_proto::{Error, Reason, Result, clip};
 use url::{Host, Url};
 
 use super::{Protocol, is_health_check};
-use crate::visit::Remote;
+use crate::{cluster::Proof, visit::Remote};
 
-#[derive(Default)]
 pub struct Door {
     /// Besides localhost and addresses, which no page can make its own name.
     pub hosts: Vec<Rule>,
     /// Besides the service's own.
     pub origins: Vec<String>,
     pub needs_certificate: bool,
+    pub replicas: Proof,
 }
 
 fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
@@ -66,7 +66,12 @@ impl Door {
     }
 }
 
-pub async fn check(State((door, protocol)): State<(Arc<Door>, Protocol)>, request: Request, next: Next) -> Response {
+pub async fn check(
+    State((door, protocol)): State<(Arc<Door>, Protocol)>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    door.replicas.screen(request.headers_mut());
     let kind = text(request.headers(), header::CONTENT_TYPE.as_str()).unwrap_or_default();
     let is_native = protocol == Protocol::Grpc && kind.starts_with("application/grpc") && !kind.contains("-web");
     let is_certified = !door.needs_certificate || Remote::of(request.extensions()).is_certified;

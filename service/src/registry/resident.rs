@@ -13,6 +13,7 @@ impl Resident for Registry {
             is_open: self.farm.takes_sessions(),
             free_seats: self.farm.load().free_seats,
             pools: self.farm.own_pools(),
+            appium_sessions: self.farm.appium_sessions(),
             stakes: self.stakes.all(),
             runs: self.runs.hosted(),
         }

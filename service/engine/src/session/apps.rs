@@ -121,6 +121,9 @@ impl Session {
     }
 
     pub async fn open_deep_link(&self, request: OpenDeepLinkRequest) -> Result<OpenDeepLinkResponse> {
+        if url::Url::parse(&request.url).is_ok_and(|link| matches!(link.scheme(), "http" | "https")) {
+            self.destination(&request.url)?;
+        }
         if let Err(error) = url::Url::parse(&request.url) {
             return Err(Error::invalid(format!("{} is not a URL: {error}", quote(&request.url))));
         }

@@ -25,7 +25,7 @@ const MAX_SCRIPT_BYTES: usize = 16 << 20;
 
 impl Session {
     pub(super) fn destination(&self, typed: &str) -> Result<String> {
-        url::destination(typed, self.bounds.as_ref().map(|bounds| &bounds.rules))
+        url::destination(typed, self.bounds.as_deref())
     }
 
     /// Behind the service's proxy, a browser does not learn why a connection failed.
