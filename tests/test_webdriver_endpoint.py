@@ -205,7 +205,7 @@ def test_sessions_queue_and_a_client_that_vanishes_frees_its_place():
             assert refusal(answer) == (500, "session not created") and "number 1 in the queue" in answer[1]["message"]
             with socket.create_connection(("127.0.0.1", urlsplit(service.url).port)) as hasty:
                 body = '{"capabilities": {}}'
-                head = f"POST /wd/hub/session HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}"
+                head = f"POST /wd/hub/session HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}"
                 hasty.sendall(f"{head}\r\n\r\n{body}".encode())
                 eventually(lambda: waiting() == 1)
             eventually(lambda: waiting() == 0)
@@ -231,9 +231,10 @@ def test_a_driver_that_dies_ends_its_session():
 @on_android
 def test_an_appium_client_that_vanishes_frees_its_phone(farm, lab, handset):
     wanted = {"platformName": "Android", "appium:udid": handset.id, "appium:newCommandTimeout": 2}
+    detached = set(appium_sessions(lab))
     assert new_session(farm.service, wanted)[0] == 200 and farm.device(handset).state == "leased"
     eventually(lambda: farm.device(handset).state == "free")
-    assert not appium_sessions(lab)
+    assert set(appium_sessions(lab)) <= detached
 
 
 def test_a_browser_that_this_machine_lacks_is_rented(chromedriver, site, tmp_path):

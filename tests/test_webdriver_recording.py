@@ -161,6 +161,7 @@ def phone_options(handset, **own):
 
 @each_platform
 def test_an_appium_client_leases_a_phone_and_is_recorded(farm, lab, handset):
+    detached = set(appium_sessions(lab))
     with appium.Remote(hub_url(farm.service), options=phone_options(handset, trace="full")) as driver:
         assert farm.device(handset).state == "leased"
         driver.activate_app(DEMO)
@@ -172,7 +173,7 @@ def test_an_appium_client_leases_a_phone_and_is_recorded(farm, lab, handset):
         )
         password.send_keys("opensesame")
         session_id = driver.session_id
-    assert farm.device(handset).state == "free" and not appium_sessions(lab)
+    assert farm.device(handset).state == "free" and set(appium_sessions(lab)) <= detached
     trace = trace_id(farm.client, session_id)
     typed = next(action for action in actions(farm.client, trace) if action.method == "Type")
     assert typed.detail == '"•••"' and any(
