@@ -159,7 +159,7 @@ impl Cluster {
         })
     }
 
-    pub fn name(&self) -> &str {
+    pub fn replica(&self) -> &str {
         &self.settings.replica
     }
 

@@ -33,7 +33,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the service
-    Serve(cli::serve::Options),
+    Serve(Box<cli::serve::Options>),
     /// List a running service's sessions, or close one
     Sessions(cli::sessions::Options),
     /// List a running service's devices and queue, or drain a device
@@ -56,7 +56,7 @@ enum Command {
 async fn main() -> ExitCode {
     let mut failure = ExitCode::FAILURE;
     let outcome = match Arguments::parse().command {
-        Command::Serve(options) => cli::serve::run(options).await,
+        Command::Serve(options) => cli::serve::run(*options).await,
         Command::Sessions(options) => cli::sessions::run(options).await,
         Command::Trace(options) => match cli::trace::run(options).await {
             Ok(false) => return ExitCode::FAILURE,

@@ -284,7 +284,7 @@ impl Registry {
             trace: trace.into(),
             webdriver_client,
             owner: opener.principal.team.clone(),
-            replica: self.cluster.as_ref().map(|cluster| cluster.name().to_owned()).unwrap_or_default(),
+            replica: self.cluster.as_ref().map(|cluster| cluster.replica().to_owned()).unwrap_or_default(),
             device_id: held.map(Held::device_id).unwrap_or_default(),
             appium_session_id: held.map(Held::appium_session_id).unwrap_or_default().to_owned(),
         };

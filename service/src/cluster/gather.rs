@@ -154,7 +154,7 @@ impl Cluster {
                 .peers()
                 .iter()
                 .map(|it| &*it.name)
-                .chain([self.name()])
+                .chain([self.replica()])
                 .map(|it| (it.into(), String::new()))
                 .collect(),
             false => (BASE64_URL_SAFE_NO_PAD.decode(&token).ok().and_then(|json| serde_json::from_slice(&json).ok()))
@@ -167,7 +167,7 @@ impl Cluster {
             (*paging.0, *paging.1) = (size as u32, token.clone());
             let peer = self.peers.lock().get(&replica).cloned();
             let mut response = match peer {
-                _ if replica == self.name() => here(request).await?,
+                _ if replica == self.replica() => here(request).await?,
                 Some(peer) if let Ok(response) = self.call(&peer, visit, request).await => response,
                 _ => return Ok(Err(replica)),
             };

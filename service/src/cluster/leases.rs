@@ -74,7 +74,7 @@ impl Membership {
         let Self { leases, upkeep, pools } = self;
         upkeep.abort();
         pools.close();
-        let (name, options) = (leases.name("replica", leases.cluster.name()), DeleteParams::default());
+        let (name, options) = (leases.name("replica", leases.cluster.replica()), DeleteParams::default());
         let _ = timeout(LEAVING_TIME, async { tokio::join!(pools.wait(), leases.api.delete(&name, &options)) }).await;
     }
 }
@@ -136,19 +136,20 @@ impl Leases {
         let selector: Vec<_> = self.labels("replica").iter().map(|(key, value)| format!("{key}={value}")).collect();
         let listed = self.api.list(&ListParams::default().labels(&selector.join(","))).await?.items;
         let (cluster, own_url) = (&self.cluster, self.cluster.url.origin().ascii_serialization());
-        let own = listed.iter().find(|lease| holder(lease) == Some(cluster.name()));
+        let own = listed.iter().find(|lease| holder(lease) == Some(cluster.replica()));
         if own.is_none_or(|own| own.annotations().get(URL) != Some(&own_url)) {
-            let mut lease = own.cloned().unwrap_or_else(|| self.blank("replica", cluster.name()));
+            let mut lease = own.cloned().unwrap_or_else(|| self.blank("replica", cluster.replica()));
             lease.annotations_mut().insert(URL.into(), own_url);
             lease.spec = Some(LeaseSpec {
-                holder_identity: Some(cluster.name().into()),
+                holder_identity: Some(cluster.replica().into()),
                 acquire_time: now(),
                 ..Default::default()
             });
             self.write(&lease).await?;
         }
         for lease in &listed {
-            let Some((name, url)) = holder(lease).filter(|it| *it != cluster.name()).zip(lease.annotations().get(URL))
+            let Some((name, url)) =
+                holder(lease).filter(|it| *it != cluster.replica()).zip(lease.annotations().get(URL))
             else {
                 continue;
             };

@@ -123,7 +123,7 @@ impl Cluster {
         let mut serial = self.serial.lock();
         *serial += 1;
         Report {
-            replica: self.name().to_owned(),
+            replica: self.replica().to_owned(),
             url: self.url.origin().ascii_serialization(),
             boot: self.boot.clone(),
             serial: *serial,
@@ -146,7 +146,7 @@ impl Cluster {
     }
 
     pub(super) fn be_greeted(self: &Arc<Self>, report: Report) -> Report {
-        if report.replica != self.name() {
+        if report.replica != self.replica() {
             self.meet(&report.replica, &report.url).take_in(report);
             self.tell_resident();
         }

@@ -182,7 +182,7 @@ impl Cluster {
         let others =
             self.peers().into_iter().filter(|it| it.is_prompt() && it.report().is_some_and(|it| it.holdings.is_open));
         let weight = |peer: &Option<Arc<Peer>>| {
-            Sha256::new_with_prefix(run_id).chain_update(peer.as_ref().map_or(self.name(), |it| &it.name)).finalize()
+            Sha256::new_with_prefix(run_id).chain_update(peer.as_ref().map_or(self.replica(), |it| &it.name)).finalize()
         };
         others.map(Some).chain(is_open.then_some(None)).max_by_key(weight)?
     }

@@ -93,7 +93,7 @@ impl Farm {
         for (report, _) in cluster.reports().into_iter().filter(|(_, is_prompt)| *is_prompt) {
             holders.extend(report.holdings.pools.keys().map(|pool| (pool.clone(), report.replica.clone())));
         }
-        holders.extend(self.own_pools().into_keys().map(|pool| (pool, cluster.name().to_owned())));
+        holders.extend(self.own_pools().into_keys().map(|pool| (pool, cluster.replica().to_owned())));
         holders
     }
 

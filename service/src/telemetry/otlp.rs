@@ -20,7 +20,7 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 
 enum Transport {
     Grpc,
-    Http(Poster),
+    Http(Box<Poster>),
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -46,7 +46,7 @@ fn transport(signal: &str) -> Result<Option<Transport>> {
             let time =
                 Duration::from_millis(setting("TIMEOUT").and_then(|it| it.parse().ok()).unwrap_or(DEFAULT_TIMEOUT_MS));
             let client = tls::http_client().build(tls::connector(trusting.with_no_client_auth(), false));
-            Transport::Http(Poster { client, time, runtime: Handle::current() })
+            Transport::Http(Poster { client, time, runtime: Handle::current() }.into())
         }
         Some(other) => bail!("OTEL_EXPORTER_OTLP_PROTOCOL is grpc or http/protobuf, not {other:?}"),
     }))
@@ -55,7 +55,7 @@ fn transport(signal: &str) -> Result<Option<Transport>> {
 pub fn span_exporter() -> Result<Option<SpanExporter>> {
     let build = |transport| match transport {
         Transport::Grpc => SpanExporter::builder().with_tonic().build(),
-        Transport::Http(poster) => SpanExporter::builder().with_http().with_http_client(poster).build(),
+        Transport::Http(poster) => SpanExporter::builder().with_http().with_http_client(*poster).build(),
     };
     transport("TRACES")?.map(build).transpose().context("the OTEL_* variables for traces cannot be used")
 }
@@ -63,7 +63,7 @@ pub fn span_exporter() -> Result<Option<SpanExporter>> {
 pub fn metric_exporter() -> Result<Option<MetricExporter>> {
     let build = |transport| match transport {
         Transport::Grpc => MetricExporter::builder().with_tonic().build(),
-        Transport::Http(poster) => MetricExporter::builder().with_http().with_http_client(poster).build(),
+        Transport::Http(poster) => MetricExporter::builder().with_http().with_http_client(*poster).build(),
     };
     transport("METRICS")?.map(build).transpose().context("the OTEL_* variables for metrics cannot be used")
 }

@@ -32,7 +32,7 @@ pub(super) async fn contend(leases: Leases, pool: String) {
     let readable: String = pool.to_lowercase().chars().filter(char::is_ascii_alphanumeric).take(40).collect();
     let slug =
         format!("{readable}{}{}", if readable.is_empty() { "" } else { "-" }, hex::encode(&Sha256::digest(&pool)[..4]));
-    let identity = format!("{}_{}", leases.cluster.name(), leases.cluster.boot);
+    let identity = format!("{}_{}", leases.cluster.replica(), leases.cluster.boot);
     let mut contender = Contender { leases, pool, slug, identity, seen: None };
     while contender.is_wanted() {
         match timeout(contender.period(), contender.try_to_take()).await {
