@@ -4,6 +4,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from farming import farming, table
 from hubs import new_session, send
@@ -12,7 +13,7 @@ from tracing import actions, listed
 from webdrivers import exchange
 
 import touchline
-from touchline import LimitExceededError, UnavailableError, v1
+from touchline import LimitExceededError, SessionGoneError, UnavailableError, v1
 
 
 def test_what_is_too_large_is_refused_by_name_and_the_session_goes_on(recording):
@@ -76,3 +77,15 @@ def test_sigterm_drains(data, site, ending):
     with touchline.connect() as reader:
         [trace] = listed(reader)
         assert (trace.verdict, len(actions(reader, trace.id))) == ("ended", 1 if grace == "1" else 2)
+
+
+def test_the_calls_that_a_dying_browser_cuts_short_are_in_the_trace(recording, service):
+    page = recording.browser()
+    with ThreadPoolExecutor(20) as threads:
+        waiting = "(window.calls = (window.calls ?? 0) + 1, new Promise(() => {}))"
+        calls = [threads.submit(page.evaluate, waiting) for _ in range(20)]
+        eventually(lambda: page.evaluate("window.calls") == 20)
+        psutil.Process(service.process.pid).children()[0].kill()
+    assert {type(call.exception()) for call in calls} == {SessionGoneError}
+    eventually(lambda: listed(recording)[0].verdict != "running")
+    assert listed(recording)[0].failed_action_count == 20

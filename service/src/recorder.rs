@@ -40,6 +40,7 @@ pub const MAX_RESPONSE_CHARS: usize = 10_000;
 /// A call that ends sooner is recorded once, and not also as it begins.
 const ANNOUNCEMENT_DELAY: Duration = Duration::from_millis(50);
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+const CALLS_END_TIME: Duration = Duration::from_secs(5);
 const MAX_BODY_BYTES: usize = 8 << 20;
 /// The kinds of resources that snapshots are drawn with.
 const LOOKS: [&str; 3] = ["stylesheet", "image", "font"];
@@ -53,6 +54,8 @@ pub struct Recorder {
     latest_picture: Mutex<Option<Picture>>,
     /// Each task that is still fetching something for the trace holds a receiver.
     errands: watch::Sender<()>,
+    /// So does each call that is under way.
+    calls: watch::Sender<()>,
     rows: Mutex<Rows>,
 }
 
@@ -80,8 +83,8 @@ async fn announcing<T>(mut work: impl Future<Output = T> + Unpin, announce: impl
 
 impl Recorder {
     pub fn start(session: Arc<Session>, info: v1::Session, runs: Arc<Runs>) -> Arc<Self> {
-        let (track, latest_picture, errands, rows) = Default::default();
-        let recorder = Arc::new(Self { session, info, runs, track, latest_picture, errands, rows });
+        let (track, latest_picture, errands, calls, rows) = Default::default();
+        let recorder = Arc::new(Self { session, info, runs, track, latest_picture, errands, calls, rows });
         let weak = Arc::downgrade(&recorder);
         if recorder.level() != TraceLevel::Off {
             recorder.session.tap(move |happening| Weak::upgrade(&weak).into_iter().for_each(|it| it.hear(&happening)));
@@ -158,6 +161,7 @@ impl Recorder {
         if self.level() == TraceLevel::Off || R::TRAITS.unrecorded || caller.unrecorded {
             return answer(request).await;
         }
+        let _under_way = self.calls.subscribe();
         let step = Step::new(self.is_full() && R::TRAITS.input);
         let ongoing = Ongoing::new(self, self.follow(&caller), step.clone(), request.clone(), caller.stack);
         // Boxed, since a debug build has no room on its stack for copies of an action's future.
@@ -315,6 +319,8 @@ impl Recorder {
 
     /// For when the session has ended.
     pub async fn finish(self: &Arc<Self>) {
+        // The calls that its end has cut short are steps too, and the last of them tells what happened.
+        let _ = timeout(CALLS_END_TIME, self.calls.closed()).await;
         self.settle().await;
         let own = self.track.lock().as_ref().filter(|track| track.is_own).map(|track| track.recording.clone());
         if let Some(recording) = own {
