@@ -26,23 +26,24 @@ pub fn page_source(bytes: &[u8]) {
     }
 }
 
-fn use_in_every_way(timeline: &Timeline) {
+/// One way for each input, since all of them would take most of the time.
+fn use_somehow(timeline: &Timeline, choice: usize) {
     use TraceFormat::{Har, Markdown, NodeTest, Pytest, Zip};
-    for format in [Zip, Har, Markdown, Pytest, NodeTest] {
-        let _ = timeline.export(format, io::sink());
+    match [Zip, Har, Markdown, Pytest, NodeTest].get(choice % 6) {
+        Some(&format) => drop(timeline.export(format, io::sink())),
+        None => drop(touchline_trace::compare(timeline, timeline)),
     }
-    touchline_trace::compare(timeline, timeline);
 }
 
-fn open(write: impl FnOnce(&mut std::fs::File) -> io::Result<()>) {
+fn open(choice: usize, write: impl FnOnce(&mut std::fs::File) -> io::Result<()>) {
     let mut file = tempfile::tempfile().expect("there is a temporary folder");
     write(&mut file).expect("there is room");
     let store = Store::new(std::env::temp_dir(), Limits { max_age: Duration::MAX, max_bytes: 8 << 20 });
-    let _ = store.look_into(file, use_in_every_way);
+    let _ = store.look_into(file, |timeline| use_somehow(timeline, choice));
 }
 
 pub fn zip(bytes: &[u8]) {
-    open(|file| file.write_all(bytes));
+    open(bytes.len(), |file| file.write_all(bytes));
 }
 
 /// The events that can be read, with right checksums and a summary, which a fuzzer would hardly ever hit on.
@@ -61,25 +62,24 @@ fn mended(journal: &[u8]) -> Option<Vec<u8>> {
     Some(header.iter().copied().chain([&summary[..]].into_iter().chain(sound).flat_map(framed)).collect())
 }
 
-/// Beside the blobs of the seed, so that the events which name them are read on.
+/// Mostly mended, and beside those blobs of the seed that it names, so that their events are read on.
 pub fn journal(bytes: &[u8]) {
     let mut seed =
         zip::ZipArchive::new(io::Cursor::new(include_bytes!("../../tests/formats/1/trace.zip"))).expect("it is a zip");
-    for journal in [bytes.to_vec()].into_iter().chain(mended(bytes)) {
-        open(|file| {
-            let mut zip = ZipWriter::new(file);
-            zip.start_file(
-                "touchline/journal",
-                SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
-            )?;
-            zip.write_all(&journal)?;
-            for index in 0..seed.len() {
-                let entry = seed.by_index_raw(index)?;
-                if entry.name_raw().starts_with(b"resources/") {
-                    zip.raw_copy_file(entry)?;
-                }
+    let journal = mended(bytes).filter(|_| !bytes.len().is_multiple_of(5)).unwrap_or_else(|| bytes.to_vec());
+    let text = String::from_utf8_lossy(&journal);
+    open(bytes.len(), |file| {
+        let mut zip = ZipWriter::new(file);
+        let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        zip.start_file("touchline/journal", stored)?;
+        zip.write_all(&journal)?;
+        for index in 0..seed.len() {
+            let entry = seed.by_index_raw(index)?;
+            let name = entry.name_raw().strip_prefix(b"resources/");
+            if name.is_some_and(|name| text.contains(&*String::from_utf8_lossy(name))) {
+                zip.raw_copy_file(entry)?;
             }
-            Ok(zip.finish().map(drop)?)
-        });
-    }
+        }
+        Ok(zip.finish().map(drop)?)
+    });
 }

@@ -34,6 +34,9 @@ pub const DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/desc
 /// The largest message that either side accepts. Files are streamed, but a screenshot is one message.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
+/// The most that HTTP/2 allows. Each stream that nobody reads keeps its own window's worth of the connection's.
+pub const CONNECTION_WINDOW: u32 = i32::MAX as u32;
+
 /// The size of the pieces that files are streamed in.
 pub const CHUNK_BYTES: usize = 256 << 10;
 

@@ -4,13 +4,11 @@ use std::{fmt, net::IpAddr, path::PathBuf, time::Duration};
 
 use http::Uri;
 use tonic::transport::{Channel, Endpoint};
-use touchline_proto::{Error, Reason, Result};
+use touchline_proto::{CONNECTION_WINDOW, Error, Reason, Result};
 
 use crate::Tls;
 
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(10);
-/// The most that HTTP/2 allows. Each stream that nobody reads keeps its own window's worth of the connection's.
-const CONNECTION_WINDOW: u32 = i32::MAX as u32;
 /// For the processes of a test run, which share the private service of its reporter.
 const SOCKET_SCHEME: &str = "unix:";
 const PING_INTERVAL: Duration = Duration::from_secs(30);

@@ -222,11 +222,7 @@ impl Registry {
         let driver = self.driver(platform)?;
         refuse_other_options(platform, if is_desktop(platform) { "desktop" } else { "browser" }, request)?;
         let seat = self.farm.seat(driver.claim(request)?, applicant).await?;
-        Ok((
-            Session::open(&*driver, request, self.bounds(matches!(platform, "chromium" | "firefox" | "webkit")))
-                .await?,
-            Share::Seat(seat),
-        ))
+        Ok((Session::open(&*driver, request, self.bounds(driver.is_proxied())).await?, Share::Seat(seat)))
     }
 
     async fn open(
@@ -338,6 +334,8 @@ impl Registry {
     pub fn lease(&self, id: &str, principal: &Principal) -> Result<Lease> {
         let state = self.state.lock();
         if let Some(entry) = state.open.get(id) {
+            // Anyone may hear that it has ended, as they would a moment later.
+            entry.session.ensure_open()?;
             return principal.check_reach("session", &entry.info.owner).and_then(|()| entry.lease());
         }
         Err(match state.endings.iter().find(|(ended, _)| ended == id) {

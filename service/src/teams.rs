@@ -6,7 +6,7 @@ mod rate;
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use http::HeaderMap;
@@ -94,7 +94,7 @@ impl Teams {
 
     pub fn count_call(&self, principal: &Principal) -> Result<()> {
         let Some(rate) = principal.call_rate.or(self.call_rate) else { return Ok(()) };
-        if self.allowances.lock().entry(principal.name.clone()).or_default().spend(rate) {
+        if self.allowances.lock().entry(principal.name.clone()).or_default().spend(rate, Instant::now()) {
             return Ok(());
         }
         let setting = if principal.call_rate.is_some() { "calls_per_second" } else { "--max-call-rate" };

@@ -8,21 +8,20 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
-    client::legacy::{self, connect::HttpConnector},
+    client::legacy,
     rt::{TokioExecutor, TokioTimer},
 };
 use parking_lot::Mutex;
 use rustls::{
     ClientConfig, ConfigBuilder, RootCertStore, ServerConfig, SignatureScheme,
     client::{ResolvesClientCert, WantsClientCert},
-    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier},
     sign::CertifiedKey,
 };
 use tokio_rustls::TlsAcceptor;
+use touchline_drivers::https::{self, provider};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 
@@ -55,11 +54,6 @@ pub struct Tls {
 struct Identity {
     files: [PathBuf; 2],
     loaded: Mutex<([Option<SystemTime>; 2], Arc<CertifiedKey>)>,
-}
-
-fn provider() -> Arc<CryptoProvider> {
-    #[allow(deprecated, reason = "tonic uses ring too, and the other provider needs CMake to build")]
-    rustls::crypto::ring::default_provider().into()
 }
 
 fn read_pem<T: PemObject>(file: &Path, what: &str) -> Result<Vec<T>> {
@@ -138,23 +132,11 @@ impl Options {
 
 /// With no `authority`, those of the system.
 pub fn trusting(authority: Option<&Path>) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>> {
-    let of_system = || {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        Ok(roots)
-    };
-    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-    Ok(builder.with_root_certificates(authority.map_or_else(of_system, authorities)?))
+    Ok(https::trusting(authority.map(authorities).transpose()?))
 }
 
-/// For both `http` and `https` URLs.
-pub fn connector(config: ClientConfig, is_http2: bool) -> HttpsConnector<HttpConnector> {
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(CONNECT_TIME));
-    let builder = HttpsConnectorBuilder::new().with_tls_config(config).https_or_http();
-    if is_http2 { builder.enable_http2().wrap_connector(tcp) } else { builder.enable_http1().wrap_connector(tcp) }
+pub fn connector(config: ClientConfig, is_http2: bool) -> https::Connector {
+    https::connector(config, is_http2, CONNECT_TIME)
 }
 
 pub fn http_client() -> legacy::Builder {

@@ -172,6 +172,10 @@ impl Driver for Chromium {
         "chromium"
     }
 
+    fn is_proxied(&self) -> bool {
+        self.proxy.is_some()
+    }
+
     async fn open(&self, request: &CreateSessionRequest) -> Result<Arc<dyn Backend>> {
         let options = request.browser.clone().unwrap_or_default();
         let context = ready_within(OPEN_TIME, self.open_context(&options)).await?;

@@ -7,6 +7,7 @@ pub mod chromium;
 mod console;
 pub mod desktop;
 pub mod extension;
+pub mod https;
 pub mod json;
 mod news;
 mod picture;

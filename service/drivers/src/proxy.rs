@@ -15,6 +15,11 @@ pub struct Proxy {
 }
 
 impl Proxy {
+    /// Safari takes no proxy but the system's.
+    pub fn binds(kind: Kind) -> bool {
+        !matches!(kind, Kind::Safari)
+    }
+
     pub(crate) fn chromium_flags(self) -> Vec<String> {
         let server = format!("--proxy-server=socks5://127.0.0.1:{}", self.port);
         // Unless told not to, Chromium goes directly to loopback and to link-local addresses.
@@ -30,7 +35,6 @@ impl Proxy {
         }
     }
 
-    /// Safari takes no proxy but the system's.
     pub(crate) fn impose(self, kind: Kind, wanted: &mut Map<String, Value>) {
         wanted.remove("proxy");
         let (group, own) = match kind {

@@ -45,6 +45,10 @@ pub fn lacking(capability: &str) -> Error {
 #[async_trait]
 pub trait Driver: Send + Sync {
     fn platform(&self) -> &str;
+    /// Whether its browsers connect through the proxy of a shared service.
+    fn is_proxied(&self) -> bool {
+        false
+    }
     /// The name of what that session would take and no other can share, such as a display.
     fn claim(&self, _request: &CreateSessionRequest) -> Result<Option<String>> {
         Ok(None)

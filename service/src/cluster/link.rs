@@ -5,16 +5,13 @@ use std::{error::Error, io, time::Duration};
 use axum::body::{Body, Bytes, to_bytes};
 use http::{HeaderValue, Request, Response, Version, header};
 use hyper::body::Incoming;
-use hyper_rustls::HttpsConnector;
-use hyper_util::client::legacy::{self, Client, connect::HttpConnector};
+use hyper_util::client::legacy::{self, Client};
 use serde::{Serialize, de::DeserializeOwned};
-use touchline_proto::{MAX_MESSAGE_BYTES, clip};
+use touchline_drivers::https::Connector;
+use touchline_proto::{CONNECTION_WINDOW, MAX_MESSAGE_BYTES, clip};
 
 use super::{Peer, Proof, internal};
 use crate::tls;
-
-/// The most that HTTP/2 allows. Each stream that nobody reads keeps its own window's worth of the connection's.
-const CONNECTION_WINDOW: u32 = i32::MAX as u32;
 
 /// Why another replica gave no answer.
 #[derive(Debug, thiserror::Error)]
@@ -47,8 +44,8 @@ impl From<legacy::Error> for Break {
 #[derive(Clone)]
 pub struct Link {
     /// For WebDriver, whose requests may become sockets, and for reports, which must not wait behind a large trace.
-    http1: Client<HttpsConnector<HttpConnector>, Body>,
-    http2: Client<HttpsConnector<HttpConnector>, Body>,
+    http1: Client<Connector, Body>,
+    http2: Client<Connector, Body>,
     authorization: HeaderValue,
     proof: Proof,
 }

@@ -105,7 +105,10 @@ impl Policy {
 
     /// A client that the operator allows its own way out gets none.
     pub fn proxy(&self, place: &Place, capabilities: &Capabilities) -> Option<Proxy> {
-        let &Place::Local(kind @ (Kind::Chromium | Kind::Firefox | Kind::WebKit)) = place else { return None };
+        let kind = match *place {
+            Place::Local(kind) if Proxy::binds(kind) => kind,
+            _ => return None,
+        };
         let flags = capabilities.get(vendor_options(kind)).unwrap_or(&Value::Null).list("args");
         let has_flag = flags.iter().filter_map(Value::as_str).any(|flag| ROUTING_FLAGS.contains(&flag_name(flag)));
         self.0.as_ref().filter(|_| !has_flag && routing(kind, capabilities).is_empty()).map(|(_, it)| it.proxy)

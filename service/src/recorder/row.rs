@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
 use touchline_proto::v1::{
     Action, Attachment, Blob, Caller, DomSnapshot, Failure, LogLine, TraceLevel, trace_event::Kind,
 };
@@ -54,6 +54,7 @@ pub struct Row {
     draft: Option<Draft>,
     sway: Sway,
     element: Option<String>,
+    _under_way: watch::Receiver<()>,
 }
 
 impl Recorder {
@@ -68,6 +69,7 @@ impl Recorder {
         if self.level() == TraceLevel::Off || caller.unrecorded {
             return None;
         }
+        let under_way = self.calls.subscribe();
         let action = Action { stack: caller.stack.clone(), ..action };
         let is_repeated = |search: &mut Draft| {
             let of_attempt = self.runs.recording_of(caller, self);
@@ -85,7 +87,7 @@ impl Recorder {
         if sway == Sway::Input && self.is_full() {
             self.portray(&draft.recording, draft.action.id, false, element.as_deref()).await;
         }
-        Some(Row { recorder: self.clone(), draft: Some(draft), sway, element })
+        Some(Row { recorder: self.clone(), draft: Some(draft), sway, element, _under_way: under_way })
     }
 
     pub(super) fn end_search(&self) {

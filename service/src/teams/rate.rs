@@ -1,8 +1,6 @@
 //! A token bucket.
 
-use std::time::Duration;
-
-use tokio::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Calls that were not made for this long can be made at once.
 const BURST: Duration = Duration::from_secs(2);
@@ -13,8 +11,7 @@ pub struct Allowance(Option<Instant>);
 
 impl Allowance {
     /// Returns whether there was a call left.
-    pub fn spend(&mut self, per_second: u32) -> bool {
-        let now = Instant::now();
+    pub fn spend(&mut self, per_second: u32, now: Instant) -> bool {
         let used_until = self.0.unwrap_or(now).max(now) + Duration::from_secs(1) / per_second;
         (used_until <= now + BURST).then(|| self.0 = Some(used_until)).is_some()
     }
@@ -24,12 +21,12 @@ impl Allowance {
 mod tests {
     use super::*;
 
-    #[tokio::test(start_paused = true)]
-    async fn a_burst_is_followed_by_the_rate_and_refusals_cost_nothing() {
-        let mut allowance = Allowance::default();
+    #[test]
+    fn a_burst_is_followed_by_the_rate_and_refusals_cost_nothing() {
+        let (mut allowance, mut now) = (Allowance::default(), Instant::now());
         for (pause, granted) in [(0, 20), (1, 10), (60, 20)] {
-            tokio::time::advance(Duration::from_secs(pause)).await;
-            assert_eq!((0..100).filter(|_| allowance.spend(10)).count(), granted);
+            now += Duration::from_secs(pause);
+            assert_eq!((0..100).filter(|_| allowance.spend(10, now)).count(), granted);
         }
     }
 }

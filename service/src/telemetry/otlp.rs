@@ -4,13 +4,13 @@ use std::{env, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use axum::body::{Body, Bytes, to_bytes};
-use hyper_rustls::HttpsConnector;
-use hyper_util::client::legacy::{Client, connect::HttpConnector};
+use hyper_util::client::legacy::Client;
 use opentelemetry::KeyValue;
 use opentelemetry_http::{HttpClient, HttpError};
 use opentelemetry_otlp::{MetricExporter, SpanExporter, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use tokio::runtime::Handle;
+use touchline_drivers::https::Connector;
 use touchline_proto::VERSION;
 
 use crate::tls;
@@ -83,7 +83,7 @@ pub fn resource(instance: Option<&str>) -> Resource {
 /// Exporters run on threads of their own, which have no runtime.
 #[derive(Debug)]
 struct Poster {
-    client: Client<HttpsConnector<HttpConnector>, Body>,
+    client: Client<Connector, Body>,
     time: Duration,
     runtime: Handle,
 }

@@ -114,6 +114,10 @@ impl Driver for Local {
         self.kind.platform()
     }
 
+    fn is_proxied(&self) -> bool {
+        self.proxy.is_some() && Proxy::binds(self.kind)
+    }
+
     fn claim(&self, _: &CreateSessionRequest) -> Result<Option<String>> {
         Ok((self.kind == Kind::Safari).then(|| self.platform().to_owned()))
     }

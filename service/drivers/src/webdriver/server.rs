@@ -1,47 +1,25 @@
 //! A WebDriver server's address, and the requests that fantoccini cannot make as they are needed.
 
-use std::{
-    fmt,
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{fmt, sync::LazyLock, time::Duration};
 
 use axum::body::Bytes;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderValue, Method, Request, StatusCode, header};
 use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
-    rt::TokioExecutor,
-};
+use hyper_util::{client::legacy::Client, rt::TokioExecutor};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 use tracing::Instrument;
 use url::Url;
 
 use super::{Fault, fault::root_cause};
-use crate::{json::Fields, pass_on_trace, telemetry::webdriver_span};
+use crate::{https, json::Fields, pass_on_trace, telemetry::webdriver_span};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
-pub(super) static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock::new(|| {
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(CONNECT_TIME));
-    // A machine without certificates can still speak plain HTTP.
-    #[allow(deprecated, reason = "tonic uses ring too, and the other provider needs CMake to build")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = HttpsConnectorBuilder::new().with_provider_and_native_roots(provider.clone()).unwrap_or_else(|_| {
-        let trusts_none = (rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions())
-            .expect("ring has the default versions")
-            .with_root_certificates(rustls::RootCertStore::empty());
-        HttpsConnectorBuilder::new().with_tls_config(trusts_none.with_no_client_auth())
-    });
-    tls.https_or_http().enable_http1().wrap_connector(tcp)
-});
+pub(super) static CONNECTOR: LazyLock<https::Connector> =
+    LazyLock::new(|| https::connector(https::trusting(None).with_no_client_auth(), false, CONNECT_TIME));
 
 /// A server's answer, as it gave it.
 pub struct Answer {
@@ -160,7 +138,7 @@ impl Server {
     }
 
     async fn exchange(&self, method: Method, path: &str, body: Option<Bytes>) -> Result<Answer, Fault> {
-        static CLIENT: LazyLock<Client<HttpsConnector<HttpConnector>, Full<Bytes>>> =
+        static CLIENT: LazyLock<Client<https::Connector, Full<Bytes>>> =
             LazyLock::new(|| Client::builder(TokioExecutor::new()).build(CONNECTOR.clone()));
         let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
         if body.is_some() {

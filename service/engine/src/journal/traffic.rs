@@ -6,6 +6,9 @@ use std::{
     time::Duration,
 };
 
+#[cfg(test)]
+use mock_instant::thread_local::Instant;
+#[cfg(not(test))]
 use tokio::time::Instant;
 
 use super::Exchange;
@@ -197,6 +200,7 @@ impl Traffic {
 
 #[cfg(test)]
 mod tests {
+    use mock_instant::thread_local::MockClock;
     use touchline_proto::v1::NetworkRequest;
 
     use super::*;
@@ -206,13 +210,13 @@ mod tests {
         traffic.started(&Exchange { request, ..Exchange::default() });
     }
 
-    #[tokio::test(start_paused = true)]
-    async fn a_poll_is_not_waited_for_but_the_actions_request_is() {
+    #[test]
+    fn a_poll_is_not_waited_for_but_the_actions_request_is() {
         let mut traffic = Traffic::default();
         for id in 1..=2 {
             fetch(&mut traffic, id, &format!("/poll?t=170000{id}"));
             traffic.ended(id);
-            tokio::time::advance(Duration::from_secs(1)).await;
+            MockClock::advance(Duration::from_secs(1));
         }
         traffic.begin_action();
         fetch(&mut traffic, 3, "/poll?t=1700003");
@@ -220,8 +224,8 @@ mod tests {
         assert_eq!(traffic.pending(""), [" /save"]);
     }
 
-    #[tokio::test(start_paused = true)]
-    async fn the_same_request_is_waited_for_after_each_action() {
+    #[test]
+    fn the_same_request_is_waited_for_after_each_action() {
         let mut traffic = Traffic::default();
         for id in 1..=5 {
             traffic.begin_action();
@@ -233,17 +237,17 @@ mod tests {
         }
     }
 
-    #[tokio::test(start_paused = true)]
-    async fn a_renewed_long_poll_and_an_endless_body_do_not_hold_the_wait() {
+    #[test]
+    fn a_renewed_long_poll_and_an_endless_body_do_not_hold_the_wait() {
         let mut traffic = Traffic::default();
         fetch(&mut traffic, 1, "/wait");
-        tokio::time::advance(Duration::from_secs(30)).await;
+        MockClock::advance(Duration::from_secs(30));
         traffic.begin_action();
         traffic.ended(1);
         fetch(&mut traffic, 2, "/wait");
         fetch(&mut traffic, 3, "/feed");
         traffic.answered(3, &BTreeMap::new());
-        tokio::time::advance(BODY_PATIENCE).await;
+        MockClock::advance(BODY_PATIENCE);
         assert!(traffic.pending("").is_empty());
         assert_eq!(traffic.streaming(""), [" /feed (streaming)"]);
     }
