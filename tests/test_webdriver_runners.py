@@ -77,6 +77,8 @@ def test_a_runner_reports_its_tree_its_failing_step_and_a_rerun_of_one_test(name
     assert events(recording, failed, "snapshot") and not [it for it in recorded if "#none" in row(it)]
     if name in ("webdriverio-mocha", "webdriverio-jasmine"):
         assert "Expect not.toHaveTitle('None')" in [row(it) for it in recorded if not it.failure]
+    if name in ("mocha", "jest", "jasmine"):
+        assert "Expect notEqual('None')" in [row(it) for it in recorded if not it.failure]
     if "cucumber" in name:
         steps = [
             (source_line(recording, failed, it).strip(), bool(it.failure)) for it in recorded if it.method == "Step"

@@ -21,6 +21,7 @@ describe("Orders", () => {
   it(NAME, async () => {
     console.log("about to fail");
     await driver.findElement(By.id("terms")).click(); // clicks
+    assert.strict.notEqual("Seed", "None");
     EQUAL; // fails
   }, TIME);
   it(NAME + " too", async () => {

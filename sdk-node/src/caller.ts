@@ -70,10 +70,11 @@ export function sitesIn(stack: string): Site[] {
   return sites.filter(({ file }) => isUsers(file)).slice(0, MAX_FRAMES);
 }
 
-export function callSites(): Site[] {
-  const depth = Error.stackTraceLimit;
-  Error.stackTraceLimit = STACK_DEPTH;
-  const stack = String(new Error().stack);
+export function callSites(above: (...args: never[]) => unknown = callSites, frames = STACK_DEPTH): Site[] {
+  const [depth, holder] = [Error.stackTraceLimit, { stack: "" }];
+  Error.stackTraceLimit = frames;
+  Error.captureStackTrace(holder, above);
+  const stack = String(holder.stack);
   Error.stackTraceLimit = depth;
   return sitesIn(runner.mapStack?.(stack) ?? stack);
 }

@@ -4,6 +4,7 @@ import { relative } from "node:path";
 import { format, stripVTControlCharacters } from "node:util";
 import { beginAttempt, runner, type Site, sitesIn, type Test } from "../caller.js";
 import type * as v1 from "../generated/v1.js";
+import { watchNodeAssert } from "./node-assert.js";
 import { type Ending, now, Run, type Service, type Step } from "./run.js";
 import { files, serviceFor } from "./wire.js";
 
@@ -172,7 +173,11 @@ class Tracker {
     const number = this.#tries.get(test.id) ?? worker.retry;
     this.#tries.set(test.id, number + 1);
     const output: v1.Output[] = [];
-    const restore = [beginAttempt(test, number), ...captureConsole(output)];
+    const noteAssertion = (detail: string, stack: Site[], thrown?: unknown) => {
+      const passed = { title: "Expect", detail, stack, began: now(), ended: now(), error: "", isAssertion: true };
+      this.step(thrown === undefined ? passed : failureStep(thrown, stack));
+    };
+    const restore = [beginAttempt(test, number), ...captureConsole(output), watchNodeAssert(noteAssertion)];
     this.#current = { test, number, began: now(), steps: [], errors: [], output, restore };
     files.clear();
   }
