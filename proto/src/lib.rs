@@ -81,6 +81,14 @@ impl v1::NetworkRequest {
     }
 }
 
+impl v1::Cookie {
+    /// Whether that host is sent it.
+    pub fn is_for(&self, host: &str) -> bool {
+        let (host, domain) = (host.to_lowercase(), self.domain.to_lowercase());
+        host == domain.trim_start_matches('.') || (domain.starts_with('.') && host.ends_with(&domain))
+    }
+}
+
 impl v1::Action {
     pub fn in_words(&self) -> String {
         let words = [&*self.title, &self.target, &self.detail];

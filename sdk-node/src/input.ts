@@ -129,9 +129,10 @@ export class Mouse {
     return await outcome(this.context.api.gesture.hover(request, options));
   }
 
-  async drag(start: Point, end: Point, options: ActionOptions = {}): Promise<v1.Outcome> {
+  async drag(start: Point, end: Point, options: ActionOptions & { button?: v1.Button } = {}): Promise<v1.Outcome> {
     const request = {
-      ...this.context.acting(options),
+      ...this.context.acting(options, "button"),
+      button: options.button,
       source: this.#place("start", start),
       destination: this.#place("end", end),
     };

@@ -201,12 +201,18 @@ export class Locator extends Scope {
     return await outcome(this.context.api.gesture.hover(request, options));
   }
 
+  async focus(options: ActionOptions = {}): Promise<v1.Outcome> {
+    const request = { ...this.context.acting(options), locator: this.query };
+    return await outcome(this.context.api.element.focus(request, options));
+  }
+
   async dragTo(
     target: Locator,
-    options: TouchOptions & { sourcePosition?: Point; targetPosition?: Point } = {},
+    options: TouchOptions & { sourcePosition?: Point; targetPosition?: Point; button?: v1.Button } = {},
   ): Promise<v1.Outcome> {
     const request = {
-      ...this.context.acting(options, "sourcePosition targetPosition duration"),
+      ...this.context.acting(options, "sourcePosition targetPosition button duration"),
+      button: options.button,
       duration: options.duration,
       source: { locator: this.query, offset: point("sourcePosition", options.sourcePosition) },
       destination: { locator: queryOf("target", target), offset: point("targetPosition", options.targetPosition) },
@@ -374,7 +380,7 @@ export class Locator extends Scope {
     return await this.context.api.element.snapshot(request, options);
   }
 
-  /** On a native screen, those that find this element alone, best first. */
+  /** Those that find this element alone, best first. */
   async selectors(options: WaitOptions = {}): Promise<v1.Selector[]> {
     const request = { ...this.context.waiting(options), locator: this.query, containers: true, pageSize: 1 };
     return (await this.context.api.element.listSelectors(request, options)).elements.flatMap((own) => own.selectors);

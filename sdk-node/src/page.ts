@@ -192,6 +192,12 @@ export class Page extends Session {
     await this.api.page.setStorageState({ state: { cookies } }, known(options, "signal"));
   }
 
+  /** Removes all, or those of that name or that this host would be sent. Returns their number. */
+  async clearCookies(options: Abortable & { name?: string; host?: string } = {}): Promise<number> {
+    const { name, host } = known(options, "name host signal");
+    return (await this.api.page.clearCookies({ name, host }, options)).removed;
+  }
+
   /** Those whose URL matches, as in `route`. */
   async requests(url = "", options: Abortable & { failedOnly?: boolean } = {}): Promise<v1.NetworkRequest[]> {
     const filter = { urlPattern: string("url", url), failedOnly: known(options, "failedOnly signal").failedOnly };

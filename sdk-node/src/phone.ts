@@ -16,7 +16,7 @@ import { outcome } from "./context.js";
 import type * as v1 from "./generated/v1.js";
 import { longPress, pinch, type SwipeOptions, swipe, type TouchOptions } from "./input.js";
 import { gather } from "./paging.js";
-import { Session, type ViewOptions } from "./session.js";
+import { Session } from "./session.js";
 
 /**
  * An Android or iOS session. Coordinates are pixels on Android, and points on iOS.
@@ -47,15 +47,6 @@ export class Phone extends Session {
   /** Above 1 zooms in, and below 1 out. */
   async pinch(scale: number, options: TouchOptions & { center?: Point } = {}): Promise<v1.Outcome> {
     return await pinch(this.context, place("center", options?.center), scale, options, "center");
-  }
-
-  /** The native screen's elements, each with the selectors that find it alone, best first. */
-  async selectors(options: Abortable & ViewOptions = {}): Promise<v1.ElementSelectors[]> {
-    const { viewportOnly, containers } = known(options, "viewportOnly containers signal");
-    return await gather(
-      (paging) => this.api.element.listSelectors({ ...paging, viewportOnly, containers }, options),
-      (page) => page.elements,
-    );
   }
 
   async appState(appId = "", options: Abortable = {}): Promise<v1.AppState> {

@@ -71,6 +71,15 @@ export class Session extends Scope implements AsyncDisposable {
     return await this.api.element.snapshot({ ...waiting, find, cursor, maxChars, viewportOnly, containers }, options);
   }
 
+  /** A native screen's elements or a page's controls, each with the selectors that find it alone, best first. */
+  async selectors(options: Abortable & ViewOptions = {}): Promise<v1.ElementSelectors[]> {
+    const { viewportOnly, containers } = known(options, "viewportOnly containers signal");
+    return await gather(
+      (paging) => this.api.element.listSelectors({ ...paging, viewportOnly, containers }, options),
+      (page) => page.elements,
+    );
+  }
+
   /** What changed since the last report or plain snapshot. */
   async changes(options: Abortable & { maxChars?: number } = {}): Promise<v1.Changes> {
     const { maxChars } = known(options, "maxChars signal");

@@ -14,6 +14,7 @@
 //! ```
 
 mod address;
+mod appium;
 mod apps;
 #[doc(hidden)]
 pub mod bridge;
@@ -30,6 +31,7 @@ pub mod verify;
 
 use std::{env, path::PathBuf};
 
+pub use appium::AppiumAddress;
 pub use client::{Client, Options};
 #[doc(hidden)]
 pub use files::decode_text;

@@ -31,12 +31,17 @@ fn request(plan: &VerificationPlan, url: &str) -> VerifyRequest {
     VerifyRequest { url: url.to_owned(), assertions, timeout, screenshot, html_dump, overlay, ..Default::default() }
 }
 
-/// Each URL on each platform. In an open session, its platform is the only one.
-fn pairs(plan: &VerificationPlan, session: Option<&Session>) -> Result<Vec<(String, String)>> {
+/// Refuses what is wrong with the URLs, the assertions or the timeout, before any browser is opened for them.
+pub fn check(plan: &VerificationPlan) -> Result<()> {
     if plan.urls.is_empty() || plan.urls.iter().any(|url| url.is_empty()) {
         return Err(Error::invalid("url is required"));
     }
-    plan.urls.iter().try_for_each(|url| request(plan, url).check().map(drop))?;
+    plan.urls.iter().try_for_each(|url| request(plan, url).check().map(drop))
+}
+
+/// Each URL on each platform. In an open session, its platform is the only one.
+fn pairs(plan: &VerificationPlan, session: Option<&Session>) -> Result<Vec<(String, String)>> {
+    check(plan)?;
     let mut platforms: Vec<_> = plan.platforms.iter().map(|platform| platform.trim().to_lowercase()).collect();
     match session {
         Some(_) if !platforms.is_empty() => {

@@ -201,6 +201,7 @@ service! {
         fill(FillRequest),
         select(SelectRequest),
         check(CheckRequest),
+        focus(FocusRequest),
         upload(UploadRequest),
     }
 
@@ -235,6 +236,7 @@ service! {
         list_downloads(ListDownloadsRequest),
         get_storage_state(GetStorageStateRequest),
         set_storage_state(SetStorageStateRequest),
+        clear_cookies(ClearCookiesRequest),
         list_console_messages(ListConsoleMessagesRequest),
         list_requests(ListRequestsRequest),
         get_request(GetRequestRequest),

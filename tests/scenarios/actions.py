@@ -153,3 +153,22 @@ def files_are_uploaded_from_disk_and_from_memory(page, folder):
     page.get_by_text("Choose").last.click()
     page.choose_files({"name": "empty", "buffer": b""})
     assert page.evaluate(contents) == [["empty", 0, ""]]
+
+
+def an_element_is_given_the_keyboard(page):
+    page.goto(html("<input id=one><input id=two><p>Text</p>"))
+    page.locator("#two").focus()
+    page.keyboard.type("b")
+    assert page.evaluate("[one.value, two.value]") == ["", "b"]
+    with raises(NotActionableError, "focus"):
+        page.get_by_text("Text").focus(timeout=100)
+
+
+def a_drag_holds_the_button_that_is_named(page):
+    needs(page, "mouse_buttons")
+    page.goto(
+        html("""<body style="margin:0" oncontextmenu="return false"><p style="margin:0;height:200px" id=pad
+        onpointermove="if (event.buttons) pad.textContent = ['', 'left', 'right', '', 'middle'][event.buttons]">None""")
+    )
+    page.mouse.drag((10, 10), (150, 100), button="right")
+    expect(page.locator("#pad")).to_have_text("right")

@@ -122,3 +122,19 @@ def a_box_in_a_frame_is_where_the_mouse_finds_it(page):
     assert [box.x, box.y] == [310, 220]
     page.mouse.click(box.x + 5, box.y + 5)
     assert page.get_by_text("Inner").count() == 0
+
+
+def a_pages_controls_are_listed_with_their_selectors(page):
+    page.goto(
+        html("""<button data-testid=pay id="1 a">Pay</button><ul><li><a href=#1>One</a><li><a href=#2>Two</a></ul>
+        <input type=password value=hunter2><p>Text</p><button style="margin-top:5000px">Far</button>""")
+    )
+    listed = page.selectors()
+    assert listed[0].selectors[0].selector == "testid=pay"
+    assert page.locator(listed[0].selectors[1].selector).text() == "Pay"
+    assert page.locator(listed[2].selectors[0].selector).text() == "Two"
+    assert listed[2].element.markup.attributes["href"] == "#2"
+    assert [listed[3].element.markup.value, listed[3].element.markup.attributes["value"]] == ["•••", "•••"]
+    assert [listed[3].in_viewport, listed[4].in_viewport] == [True, False]
+    own = page.get_by_text("Text").selectors()
+    assert own[0].selector == "p"

@@ -273,3 +273,13 @@ def a_wrong_argument_is_named(page, client):
         page.events("log")
     with raises(ValueError, "value"):
         field.fill("\ud83d")
+
+
+def cookies_are_cleared_by_name_and_by_host(page):
+    needs(page, "storage")
+    page.goto(html("<script>document.cookie = 'a=1'; document.cookie = 'b=2'; localStorage.kept = 'yes'</script>"))
+    assert page.clear_cookies(host="elsewhere.example") == 0
+    assert page.clear_cookies(name="a", host="127.0.0.1") == 1
+    assert page.evaluate("document.cookie") == "b=2"
+    assert page.clear_cookies() == 1
+    assert page.evaluate("[document.cookie, localStorage.kept]") == ["", "yes"]

@@ -181,7 +181,7 @@ export class ElementService {
     return this.channel.call(["touchline.v1.ElementService.FindText", "FindTextRequest", "FindTextResponse"], request, options);
   }
 
-  /** Lists a native screen's elements, each with the selectors that find it alone. */
+  /** Lists a native screen's elements, or a page's controls, each with the selectors that find it alone. */
   listSelectors(request: Init<v1.ListSelectorsRequest> = {}, options?: Abortable): Promise<v1.ListSelectorsResponse> {
     return this.channel.call(["touchline.v1.ElementService.ListSelectors", "ListSelectorsRequest", "ListSelectorsResponse"], request, options);
   }
@@ -214,6 +214,11 @@ export class ElementService {
   /** Checks or unchecks a checkbox, radio button or switch. Sends nothing if it is so already. */
   check(request: Init<v1.CheckRequest> = {}, options?: Abortable): Promise<v1.CheckResponse> {
     return this.channel.call(["touchline.v1.ElementService.Check", "CheckRequest", "CheckResponse"], request, options);
+  }
+
+  /** Gives an element the keyboard. */
+  focus(request: Init<v1.FocusRequest> = {}, options?: Abortable): Promise<v1.FocusResponse> {
+    return this.channel.call(["touchline.v1.ElementService.Focus", "FocusRequest", "FocusResponse"], request, options);
   }
 
   /** Stores a file for Upload until the session ends. */
@@ -369,6 +374,11 @@ export class PageService {
   /** Adds cookies and local storage. */
   setStorageState(request: Init<v1.SetStorageStateRequest> = {}, options?: Abortable): Promise<v1.SetStorageStateResponse> {
     return this.channel.call(["touchline.v1.PageService.SetStorageState", "SetStorageStateRequest", "SetStorageStateResponse"], request, options);
+  }
+
+  /** Removes cookies, and sees that they have gone. */
+  clearCookies(request: Init<v1.ClearCookiesRequest> = {}, options?: Abortable): Promise<v1.ClearCookiesResponse> {
+    return this.channel.call(["touchline.v1.PageService.ClearCookies", "ClearCookiesRequest", "ClearCookiesResponse"], request, options);
   }
 
   /** Lists console messages and uncaught errors, oldest first. The latest 1,000 are kept. */

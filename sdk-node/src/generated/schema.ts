@@ -250,7 +250,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     scale: ["double", "plain", ""],
     orientation: ["Orientation", "plain", ""],
     locked: ["bool", "plain", ""],
-    keyboardShown: ["bool", "plain", ""] },
+    keyboardShown: ["bool", "plain", ""],
+    automationName: ["string", "plain", ""] },
   Location: {
     latitude: ["double", "plain", ""],
     longitude: ["double", "plain", ""],
@@ -469,7 +470,13 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     states: ["State", "list", ""],
     bounds: ["Rect", "optional", ""],
     line: ["string", "plain", ""],
-    text: ["string", "plain", ""] },
+    text: ["string", "plain", ""],
+    markup: ["Markup", "optional", ""] },
+  Markup: {
+    tag: ["string", "plain", ""],
+    attributes: ["string", "map", ""],
+    text: ["string", "plain", ""],
+    value: ["string", "optional", ""] },
   SnapshotRequest: {
     sessionId: ["string", "plain", ""],
     tabId: ["string", "plain", ""],
@@ -496,7 +503,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     locator: ["Locator", "optional", ""],
     pageSize: ["uint32", "plain", ""],
     pageToken: ["string", "plain", ""],
-    text: ["bool", "plain", ""] },
+    text: ["bool", "plain", ""],
+    markup: ["bool", "plain", ""] },
   FindResponse: {
     elements: ["Element", "list", ""],
     nextPageToken: ["string", "plain", ""],
@@ -525,7 +533,9 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     nextPageToken: ["string", "plain", ""] },
   ElementSelectors: {
     element: ["Element", "optional", ""],
-    selectors: ["Selector", "list", ""] },
+    selectors: ["Selector", "list", ""],
+    depth: ["uint32", "plain", ""],
+    inViewport: ["bool", "plain", ""] },
   Selector: {
     strategy: ["string", "plain", ""],
     selector: ["string", "plain", ""] },
@@ -607,6 +617,14 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     locator: ["Locator", "optional", ""],
     checked: ["bool", "optional", ""] },
   CheckResponse: {
+    outcome: ["Outcome", "optional", ""] },
+  FocusRequest: {
+    sessionId: ["string", "plain", ""],
+    tabId: ["string", "plain", ""],
+    timeout: ["duration", "optional", ""],
+    observe: ["Observe", "optional", ""],
+    locator: ["Locator", "optional", ""] },
+  FocusResponse: {
     outcome: ["Outcome", "optional", ""] },
   StageFileRequest: {
     sessionId: ["string", "plain", ""],
@@ -702,7 +720,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     source: ["Position", "optional", ""],
     destination: ["Position", "optional", "end"],
     delta: ["Point", "optional", "end"],
-    duration: ["duration", "optional", ""] },
+    duration: ["duration", "optional", ""],
+    button: ["Button", "plain", ""] },
   DragResponse: {
     outcome: ["Outcome", "optional", ""] },
   ScrollRequest: {
@@ -795,7 +814,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     slowResources: ["TimelineEntry", "list", ""],
     marks: ["TimelineEntry", "list", ""],
     measures: ["TimelineEntry", "list", ""],
-    insights: ["string", "list", ""] },
+    insights: ["string", "list", ""],
+    resources: ["TimelineEntry", "list", ""] },
   TimelineEntry: {
     name: ["string", "plain", ""],
     startMs: ["double", "plain", ""],
@@ -967,6 +987,12 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     state: ["StorageState", "optional", ""],
     clear: ["bool", "plain", ""] },
   SetStorageStateResponse: { },
+  ClearCookiesRequest: {
+    sessionId: ["string", "plain", ""],
+    name: ["string", "plain", ""],
+    host: ["string", "plain", ""] },
+  ClearCookiesResponse: {
+    removed: ["uint32", "plain", ""] },
   ListConsoleMessagesRequest: {
     sessionId: ["string", "plain", ""],
     tabId: ["string", "plain", ""],

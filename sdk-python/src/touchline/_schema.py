@@ -251,7 +251,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("scale", "scale", "double", "plain", ""),
         ("orientation", "orientation", "Orientation", "plain", ""),
         ("locked", "locked", "bool", "plain", ""),
-        ("keyboard_shown", "keyboardShown", "bool", "plain", "")],
+        ("keyboard_shown", "keyboardShown", "bool", "plain", ""),
+        ("automation_name", "automationName", "string", "plain", "")],
     "Location": [
         ("latitude", "latitude", "double", "plain", ""),
         ("longitude", "longitude", "double", "plain", ""),
@@ -470,7 +471,13 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("states", "states", "State", "list", ""),
         ("bounds", "bounds", "Rect", "optional", ""),
         ("line", "line", "string", "plain", ""),
-        ("text", "text", "string", "plain", "")],
+        ("text", "text", "string", "plain", ""),
+        ("markup", "markup", "Markup", "optional", "")],
+    "Markup": [
+        ("tag", "tag", "string", "plain", ""),
+        ("attributes", "attributes", "string", "map", ""),
+        ("text", "text", "string", "plain", ""),
+        ("value", "value", "string", "optional", "")],
     "SnapshotRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),
@@ -497,7 +504,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("locator", "locator", "Locator", "optional", ""),
         ("page_size", "pageSize", "uint32", "plain", ""),
         ("page_token", "pageToken", "string", "plain", ""),
-        ("text", "text", "bool", "plain", "")],
+        ("text", "text", "bool", "plain", ""),
+        ("markup", "markup", "bool", "plain", "")],
     "FindResponse": [
         ("elements", "elements", "Element", "list", ""),
         ("next_page_token", "nextPageToken", "string", "plain", ""),
@@ -526,7 +534,9 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("next_page_token", "nextPageToken", "string", "plain", "")],
     "ElementSelectors": [
         ("element", "element", "Element", "optional", ""),
-        ("selectors", "selectors", "Selector", "list", "")],
+        ("selectors", "selectors", "Selector", "list", ""),
+        ("depth", "depth", "uint32", "plain", ""),
+        ("in_viewport", "inViewport", "bool", "plain", "")],
     "Selector": [
         ("strategy", "strategy", "string", "plain", ""),
         ("selector", "selector", "string", "plain", "")],
@@ -608,6 +618,14 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("locator", "locator", "Locator", "optional", ""),
         ("checked", "checked", "bool", "optional", "")],
     "CheckResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "FocusRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("locator", "locator", "Locator", "optional", "")],
+    "FocusResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
     "StageFileRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
@@ -703,7 +721,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("source", "source", "Position", "optional", ""),
         ("destination", "destination", "Position", "optional", "end"),
         ("delta", "delta", "Point", "optional", "end"),
-        ("duration", "duration", "duration", "optional", "")],
+        ("duration", "duration", "duration", "optional", ""),
+        ("button", "button", "Button", "plain", "")],
     "DragResponse": [
         ("outcome", "outcome", "Outcome", "optional", "")],
     "ScrollRequest": [
@@ -796,7 +815,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("slow_resources", "slowResources", "TimelineEntry", "list", ""),
         ("marks", "marks", "TimelineEntry", "list", ""),
         ("measures", "measures", "TimelineEntry", "list", ""),
-        ("insights", "insights", "string", "list", "")],
+        ("insights", "insights", "string", "list", ""),
+        ("resources", "resources", "TimelineEntry", "list", "")],
     "TimelineEntry": [
         ("name", "name", "string", "plain", ""),
         ("start_ms", "startMs", "double", "plain", ""),
@@ -968,6 +988,12 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("state", "state", "StorageState", "optional", ""),
         ("clear", "clear", "bool", "plain", "")],
     "SetStorageStateResponse": [],
+    "ClearCookiesRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("name", "name", "string", "plain", ""),
+        ("host", "host", "string", "plain", "")],
+    "ClearCookiesResponse": [
+        ("removed", "removed", "uint32", "plain", "")],
     "ListConsoleMessagesRequest": [
         ("session_id", "sessionId", "string", "plain", ""),
         ("tab_id", "tabId", "string", "plain", ""),

@@ -94,11 +94,20 @@ fn assertions(check: &PageCheck) -> impl Iterator<Item = Value> {
         .map(|it| json!({ "expression": it.expression, "passed": it.passed, "error": given(&it.error) }))
 }
 
+/// Safari has the names that the reports of claude-verifier-safari give it.
+fn target(check: &PageCheck) -> &str {
+    match &*check.platform {
+        "safari" => "safari-webdriver",
+        "extension" if check.backend.starts_with("Safari/") => "safari-extension",
+        other => other,
+    }
+}
+
 async fn as_json(report: &VerificationReport, began: SystemTime) -> Value {
     let checks = &report.checks;
-    let mut platforms: Vec<&str> = Vec::new();
+    let mut targets: Vec<&str> = Vec::new();
     for check in checks {
-        platforms.extend(Some(&*check.platform).filter(|platform| !platforms.contains(platform)));
+        targets.extend(Some(target(check)).filter(|target| !targets.contains(target)));
     }
     let each = |check: &PageCheck| {
         json!({
@@ -110,7 +119,7 @@ async fn as_json(report: &VerificationReport, began: SystemTime) -> Value {
     };
     let macos = if cfg!(target_os = "macos") { desktop::output("sw_vers", &["-productVersion"]).await } else { None };
     json!({
-        "target": platforms.join(","),
+        "target": targets.join(","),
         "timestamp": timestamp(began),
         "status": status(report.passed),
         "summary": report.summary,

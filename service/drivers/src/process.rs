@@ -138,7 +138,8 @@ pub(crate) async fn last_words(stderr: Option<ChildStderr>) -> String {
 pub(crate) fn has_display(named: &str) -> Result<()> {
     let is_set = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env::var_os(name).is_some());
     if cfg!(target_os = "linux") && named.is_empty() && !is_set {
-        return Err(Error::new(Reason::Unavailable, "a headed browser needs a display; give one, or set DISPLAY"));
+        let message = "a headed browser needs a display; give one, or set DISPLAY";
+        return Err(Error::new(Reason::Unavailable, message).with("missing", "display"));
     }
     Ok(())
 }

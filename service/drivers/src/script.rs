@@ -22,12 +22,15 @@ use tokio::time::timeout;
 use touchline_engine::{
     driver::{Capture, Instruments, Landmark, Native, Page, Portrait, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Gesture, Guard, Input},
-    model::{Description, DocumentId, Field, Found, NodeId, Obstacle, Point, Readiness, Reading, Rect, Tree, Viewport},
+    model::{
+        Description, DocumentId, Field, Found, Markup, NodeId, Obstacle, Point, Readiness, Reading, Rect, Tree,
+        Viewport,
+    },
     query::{Query, Search},
 };
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{Locator, PerformanceReport},
+    v1::{Locator, PerformanceReport, Selector},
 };
 
 /// For each document's isolated world, before the page's own scripts.
@@ -180,6 +183,21 @@ impl<H: Host> ScriptSurface<H> {
         top_of(&*self.host)
     }
 
+    /// One call for each document. Elements of one that has gone get the default.
+    async fn call_for_each<T>(&self, nodes: &[NodeId], method: &'static str, option: Value) -> Result<Vec<T>>
+    where
+        T: DeserializeOwned + Default,
+    {
+        let mut answers = Vec::with_capacity(nodes.len());
+        for group in nodes.chunk_by(|a, b| a.document() == b.document()) {
+            match self.call::<Vec<T>>(group[0].document(), method, json!([group, option])).await {
+                Err(error) if error.reason == Reason::StaleRef => answers.extend(group.iter().map(|_| T::default())),
+                answer => answers.extend(answer?),
+            }
+        }
+        Ok(answers)
+    }
+
     /// Asks every document. The top one has to answer; a frame that does not is left out.
     async fn call_all<T: DeserializeOwned + Send>(&self, method: &'static str, args: Value) -> Result<Vec<T>> {
         let documents = self.host.documents()?;
@@ -254,18 +272,21 @@ impl<H: Host> Surface for ScriptSurface<H> {
     }
 
     async fn describe(&self, nodes: &[NodeId], vague: bool) -> Result<Vec<Option<Description>>> {
-        let mut descriptions = Vec::with_capacity(nodes.len());
-        for group in nodes.chunk_by(|a, b| a.document() == b.document()) {
-            match self.call::<Vec<_>>(group[0].document(), "describe", json!([group, vague])).await {
-                Err(error) if error.reason == Reason::StaleRef => descriptions.extend(group.iter().map(|_| None)),
-                answer => descriptions.extend(answer?),
-            }
-        }
-        Ok(descriptions)
+        self.call_for_each(nodes, "describe", vague.into()).await
     }
 
     async fn read(&self, node: NodeId, attribute: &str, html: bool) -> Result<Reading> {
         self.call(node.document(), "read", json!([node, attribute, html])).await
+    }
+
+    async fn markup(&self, nodes: &[NodeId]) -> Result<Vec<Markup>> {
+        self.call_for_each(nodes, "markup", Value::Null).await
+    }
+
+    async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>> {
+        let pairs: Vec<Vec<(String, String)>> = self.call_for_each(nodes, "selectors", Value::Null).await?;
+        let selector = |(strategy, selector)| Selector { strategy, selector };
+        Ok(pairs.into_iter().map(|own| own.into_iter().map(selector).collect()).collect())
     }
 
     async fn field(&self, node: NodeId) -> Result<Field> {

@@ -21,7 +21,7 @@ use futures::stream::BoxStream;
 use touchline_engine::{
     driver::{Capture, Landmark, Native, Page, Pointer, Portrait, Scrolled, Surface},
     input::{Aim, Caret, Delivery, Finger, Gesture, Guard, Input},
-    model::{Description, DocumentId, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    model::{Description, DocumentId, Field, Found, Markup, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::{Query, Search},
 };
 use touchline_proto::{
@@ -179,6 +179,20 @@ impl<H: Host> Surface for TreeSurface<H> {
         self.with(node, |screen, place| screen.read(place, attribute, html)).await
     }
 
+    async fn markup(&self, nodes: &[NodeId]) -> Result<Vec<Markup>> {
+        let screen = self.screen().await?;
+        Ok(nodes
+            .iter()
+            .map(|node| screen.place(*node).map(|at| screen.elements[at].markup()).unwrap_or_default())
+            .collect())
+    }
+
+    async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>> {
+        let screen = self.screen().await?;
+        let places = nodes.iter().map(|node| screen.place(*node)).collect::<Result<Vec<_>>>()?;
+        Ok(self.host.selectors(&screen, &places))
+    }
+
     async fn field(&self, node: NodeId) -> Result<Field> {
         self.with(node, Screen::field).await
     }
@@ -298,12 +312,6 @@ impl<H: Host> Native for TreeSurface<H> {
 
     async fn outline(&self, root: Option<NodeId>, containers: bool) -> Result<Tree> {
         self.lines(root, if containers { outline::Detail::Containers } else { outline::Detail::Ids }).await
-    }
-
-    async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>> {
-        let screen = self.screen().await?;
-        let places = nodes.iter().map(|node| screen.place(*node)).collect::<Result<Vec<_>>>()?;
-        Ok(self.host.selectors(&screen, &places))
     }
 
     async fn open_area(&self, node: Option<NodeId>) -> Result<Rect> {

@@ -32,7 +32,7 @@ pub use self::{
 use crate::{
     input::{Aim, Caret, Delivery, Finger, Gesture, Guard, Input},
     journal::{Journal, RequestHandle},
-    model::{Description, Field, Found, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
+    model::{Description, Field, Found, Markup, NodeId, Point, Readiness, Reading, Rect, Tree, Viewport},
     query::Search,
 };
 
@@ -147,6 +147,9 @@ pub trait Surface: Send + Sync {
     /// `None` for an element that has gone. `vague` asks for the text near each.
     async fn describe(&self, nodes: &[NodeId], vague: bool) -> Result<Vec<Option<Description>>>;
     async fn read(&self, node: NodeId, attribute: &str, html: bool) -> Result<Reading>;
+    async fn markup(&self, nodes: &[NodeId]) -> Result<Vec<Markup>>;
+    /// For each element, the selectors that find it alone, best first.
+    async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>>;
     async fn field(&self, node: NodeId) -> Result<Field>;
     async fn bounds(&self, node: NodeId) -> Result<Rect>;
     /// Text that differs once the element or its content has moved. `None` if that cannot be told.
@@ -225,8 +228,6 @@ pub trait Native: Send + Sync {
     fn app(&self) -> String;
     /// As `Surface::tree`, with an id on every line.
     async fn outline(&self, root: Option<NodeId>, containers: bool) -> Result<Tree>;
-    /// For each element, the selectors that find it alone, best first.
-    async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>>;
     /// The part of an element, or of the screen, that a finger can cross.
     async fn open_area(&self, node: Option<NodeId>) -> Result<Rect>;
     /// All fingers come down together.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use touchline_proto::v1;
 
 use crate::{
     keys::Key,
@@ -44,6 +45,16 @@ pub enum Button {
     Left,
     Middle,
     Right,
+}
+
+impl From<v1::Button> for Button {
+    fn from(button: v1::Button) -> Self {
+        match button {
+            v1::Button::Unspecified | v1::Button::Left => Self::Left,
+            v1::Button::Middle => Self::Middle,
+            v1::Button::Right => Self::Right,
+        }
+    }
 }
 
 /// One finger's touch: it comes down, holds, travels, rests and lifts.

@@ -173,6 +173,9 @@ pub struct Tree {
 pub struct Match {
     pub id: NodeId,
     pub visible: bool,
+    /// The control whose words it merely repeats, as the text inside an iOS button does.
+    #[serde(default)]
+    pub echoes: Option<NodeId>,
 }
 
 #[derive(Debug, Default)]
@@ -211,6 +214,22 @@ pub struct Reading {
     pub attribute: Option<String>,
     pub html: String,
     pub password: bool,
+}
+
+/// An element as its platform has it. That of one which has gone is empty.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Markup {
+    pub tag: String,
+    pub attributes: Vec<(String, String)>,
+    pub text: String,
+    pub value: Option<String>,
+    pub password: bool,
+}
+
+impl Markup {
+    /// The attributes in which a field shows what it holds.
+    pub const VALUE_ATTRIBUTES: [&str; 2] = ["text", "value"];
 }
 
 /// A control that holds a value.

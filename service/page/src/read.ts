@@ -5,7 +5,7 @@ import { descendants, focusedElement, isPassword, lineage } from "./dom.ts";
 import { controlNode, heldValue, markVague, shownRole } from "./node.ts";
 import type { Rect, UiNode } from "./protocol.ts";
 import { boundsOf, isShown } from "./reach.ts";
-import { shownText, sourceText } from "./text.ts";
+import { normalize, shownText, sourceText } from "./text.ts";
 
 export interface Description {
   node: UiNode;
@@ -55,6 +55,21 @@ export function read(element: Element, attribute: string, html: boolean): Readin
     value: heldValue(element) ?? null,
     attribute: attribute ? element.getAttribute(attribute) : null,
     html: html ? element.outerHTML : "",
+    password: isPassword(element),
+  };
+}
+
+/** More is cut by the service, after it has masked secrets. */
+const MAX_MARKUP_CHARS = 4000;
+
+export function markupOf(element: Element) {
+  const cut = (text: string) => text.slice(0, MAX_MARKUP_CHARS);
+  const value = heldValue(element);
+  return {
+    tag: element.localName,
+    attributes: [...element.attributes].map(({ name, value }) => [name, cut(value)]),
+    text: value === undefined ? cut(normalize(shownText(element))) : "",
+    value: value === undefined ? null : cut(value),
     password: isPassword(element),
   };
 }

@@ -5,6 +5,7 @@ import { type Aim, aimAt, liftPoint, pointInParent } from "./aim.ts";
 import { defineAliases } from "./aliases.ts";
 import { withAriaCaches } from "./aria.ts";
 import { showBanner } from "./banner.ts";
+import { takeCensus } from "./census.ts";
 import { ancestorsOf, contains, elementAt, focusedElement, isFrame, openClosedRoots } from "./dom.ts";
 import { fieldOf, popupOf, setSelected, setValue, takesAnyLine } from "./field.ts";
 import { type Caret, focus } from "./focus.ts";
@@ -18,7 +19,7 @@ import { portray } from "./portrait.ts";
 import { type Gesture, type Point, type Query, Refusal, type TextMatch } from "./protocol.ts";
 import { hasText, select } from "./query.ts";
 import { activeModal, isReachable, isShown, isVisible } from "./reach.ts";
-import { describe, layoutPrint, read } from "./read.ts";
+import { describe, layoutPrint, markupOf, read } from "./read.ts";
 import { noteRoot, whenRootIsFound } from "./roots.ts";
 import { afterScrollHandlers, scroll } from "./scroll.ts";
 import { elementIn, HANDSHAKE, type Signal } from "./signals.ts";
@@ -108,6 +109,11 @@ export const methods = {
   describe: (ids: number[], vague: boolean) =>
     withAriaCaches(() => ids.map(attached).map((each) => (each ? describe(each, vague) : null))),
   read: (id: number, attribute: string, html: boolean) => read(elementOf(id), attribute, html),
+  markup: (ids: number[]) => ids.map(attached).map((each) => (each ? markupOf(each) : {})),
+  selectors(ids: number[]) {
+    const selectorsOf = takeCensus();
+    return ids.map(attached).map((each) => (each ? selectorsOf(each) : []));
+  },
   field: (id: number) => fieldOf(fileInput(id) ?? elementOf(id)),
   layoutPrint: (id: number) => layoutPrint(elementOf(id)),
   root: () => optionalId(root()),

@@ -59,6 +59,7 @@ export function timeline(started: number) {
     largestContentfulPaintMs: round(observed("largest-contentful-paint")?.at(-1)?.startTime),
     layoutShift: shifts && worstBurst(recent(shifts) as Shift[]),
     resourceCount: resources.length,
+    resources: listed(resources),
     slowResources: listed(slow),
     marks: listed(ofType("mark")),
     measures: listed(performance.getEntriesByType("measure").filter((it) => it.startTime + it.duration >= since)),

@@ -1,6 +1,6 @@
 //! Opens a session on a phone: one of a pool's, one on the default server, or one that is running already.
 
-use std::{collections::HashSet, env, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use futures::{FutureExt, future::join_all};
 use touchline_drivers::{
@@ -13,6 +13,7 @@ use touchline_proto::{
     Error, Reason, Result,
     v1::{ActivateAppRequest, MobileOptions, app::Source},
 };
+use touchline_sdk::AppiumAddress;
 
 use super::{
     Applicant, Farm, Parting, Tenure,
@@ -74,18 +75,8 @@ impl Held {
     }
 }
 
-/// From `APPIUM_URL`, which is a host or a URL, `APPIUM_URL_PORT` and `APPIUM_PATH`.
 pub fn default_server() -> Result<Server> {
-    let variable = |name| env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-    let given = variable("APPIUM_URL").unwrap_or_else(|| "127.0.0.1".into());
-    let mut server = Server::parse(&given).map_err(|why| Error::invalid(format!("APPIUM_URL {why}")))?;
-    let has_port = given.contains("://") || given.rsplit(']').next().is_some_and(|end| end.contains(':'));
-    if let Some(port) = variable("APPIUM_URL_PORT").or((!has_port).then(|| "4723".into())) {
-        let number =
-            port.parse().map_err(|_| Error::invalid(format!("APPIUM_URL_PORT is a port, and {port:?} is not")))?;
-        server = server.with_port(number);
-    }
-    Ok(variable("APPIUM_PATH").into_iter().fold(server, |server, path| server.with_path(&path)))
+    Server::parse(&AppiumAddress::default().url()?).map_err(|why| Error::invalid(format!("APPIUM_URL {why}")))
 }
 
 fn start_failure(fault: Fault, spec: &Spec) -> Error {

@@ -24,6 +24,8 @@ export interface DeviceInfo {
   orientation: Orientation;
   locked: boolean;
   keyboardShown: boolean;
+  /** Appium's driver, such as "UiAutomator2". */
+  automationName: string;
 }
 
 export interface Location {

@@ -29,6 +29,20 @@ export interface Element {
   line: string;
   /** As it is rendered. Only from a Find that asks for it. */
   text: string;
+  /** Only from ListSelectors, and from a Find that asks for it. */
+  markup?: Markup;
+}
+
+/** An element as its platform has it. Secrets are masked. */
+export interface Markup {
+  /** An HTML tag, or a native class. */
+  tag: string;
+  /** Each value has at most 2,000 characters, as have the next two. */
+  attributes: Record<string, string>;
+  /** What it says, unless it is a field. On a page, with what is inside it. */
+  text: string;
+  /** Unset when it is not a field. */
+  value?: string;
 }
 
 export interface SnapshotRequest {
@@ -81,6 +95,8 @@ export interface FindRequest {
   pageToken: string;
   /** Also read each element's text. */
   text: boolean;
+  /** Also give each element's tag and attributes. */
+  markup: boolean;
 }
 
 export interface FindResponse {
@@ -117,7 +133,7 @@ export interface FindTextResponse {
 
 export interface ListSelectorsRequest {
   sessionId: string;
-  /** Unset: the selected context. */
+  /** Unset: the selected tab or context. */
   tabId: string;
   /** How long to wait for the locator's element. Unset: 5 s. In milliseconds. */
   timeout?: number;
@@ -145,12 +161,16 @@ export interface ElementSelectors {
   element?: Element;
   /** Those that are most likely to last come first. */
   selectors: Selector[];
+  /** How many of the listed elements it is in. */
+  depth: number;
+  /** At least a part of it is on screen. */
+  inViewport: boolean;
 }
 
 export interface Selector {
   /**
    * "accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath"; on a desktop
-   * "test id", "role" or "text".
+   * "test id", "role" or "text"; on a page "test id" or "css", which another frame may match too.
    */
   strategy: string;
   /** As a locator takes it, such as "~login". */
@@ -298,6 +318,20 @@ export interface CheckRequest {
 }
 
 export interface CheckResponse {
+  outcome?: Outcome;
+}
+
+export interface FocusRequest {
+  sessionId: string;
+  /** Unset: the selected tab. */
+  tabId: string;
+  /** How long to wait for the target. Unset: 5 s, or less once the page has nothing under way. In milliseconds. */
+  timeout?: number;
+  observe?: Observe;
+  locator?: Locator;
+}
+
+export interface FocusResponse {
   outcome?: Outcome;
 }
 

@@ -54,6 +54,7 @@ export interface DragRequest {
   delta?: Point;
   /** On a phone: how long the finger travels, after it has held the source. Unset: 0.5 s. At most 30 s. In milliseconds. */
   duration?: number;
+  button: Button;
 }
 
 export interface DragResponse {

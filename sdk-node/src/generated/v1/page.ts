@@ -229,6 +229,18 @@ export interface SetStorageStateRequest {
 
 export type SetStorageStateResponse = Record<string, never>;
 
+export interface ClearCookiesRequest {
+  sessionId: string;
+  /** Unset: any. */
+  name: string;
+  /** Only those that this host would be sent. Unset: any. */
+  host: string;
+}
+
+export interface ClearCookiesResponse {
+  removed: number;
+}
+
 export interface ListConsoleMessagesRequest {
   sessionId: string;
   /** Unset: all tabs. */

@@ -55,6 +55,8 @@ export interface PerformanceReport {
   measures: TimelineEntry[];
   /** In words, what is slow or unsteady by the limits of Core Web Vitals. */
   insights: string[];
+  /** In the order in which they were asked for. */
+  resources: TimelineEntry[];
 }
 
 export interface TimelineEntry {

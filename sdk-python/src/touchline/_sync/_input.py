@@ -58,10 +58,11 @@ class Mouse:
         request = v1.HoverRequest(position=self._place("the point", (x, y)), **self._context.acting(None, observe))
         return outcome(self._context.api.gesture.hover(request))
 
-    def drag(self, start: Pair, end: Pair, *, observe: bool = False) -> v1.Outcome:
+    def drag(self, start: Pair, end: Pair, *, button: v1.Button = "left", observe: bool = False) -> v1.Outcome:
         request = v1.DragRequest(
             source=self._place("start", start),
             destination=self._place("end", end),
+            button=button,
             **self._context.acting(None, observe),
         )
         return outcome(self._context.api.gesture.drag(request))

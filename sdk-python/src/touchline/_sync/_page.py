@@ -145,6 +145,10 @@ class Page(Session):
         state = v1.StorageState(cookies=listed("cookies", cookies))
         self.api.page.set_storage_state(v1.SetStorageStateRequest(state=state))
 
+    def clear_cookies(self, *, name: str = "", host: str = "") -> int:
+        """Removes all, or those of that name or that this host would be sent. Returns their number."""
+        return (self.api.page.clear_cookies(v1.ClearCookiesRequest(name=name, host=host))).removed
+
     def requests(self, url: str = "", *, failed_only: bool = False) -> list[v1.NetworkRequest]:
         """Those whose URL matches, as in `route`."""
         request = v1.ListRequestsRequest(url_pattern=string("url", url), failed_only=failed_only)

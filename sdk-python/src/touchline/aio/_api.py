@@ -159,7 +159,7 @@ class ElementService:
         return await self._channel.call("touchline.v1.ElementService.FindText", v1.FindTextRequest, v1.FindTextResponse, request)
 
     async def list_selectors(self, request: v1.ListSelectorsRequest) -> v1.ListSelectorsResponse:
-        """Lists a native screen's elements, each with the selectors that find it alone."""
+        """Lists a native screen's elements, or a page's controls, each with the selectors that find it alone."""
         return await self._channel.call("touchline.v1.ElementService.ListSelectors", v1.ListSelectorsRequest, v1.ListSelectorsResponse, request)
 
     async def read(self, request: v1.ReadRequest) -> v1.ReadResponse:
@@ -185,6 +185,10 @@ class ElementService:
     async def check(self, request: v1.CheckRequest) -> v1.CheckResponse:
         """Checks or unchecks a checkbox, radio button or switch. Sends nothing if it is so already."""
         return await self._channel.call("touchline.v1.ElementService.Check", v1.CheckRequest, v1.CheckResponse, request)
+
+    async def focus(self, request: v1.FocusRequest) -> v1.FocusResponse:
+        """Gives an element the keyboard."""
+        return await self._channel.call("touchline.v1.ElementService.Focus", v1.FocusRequest, v1.FocusResponse, request)
 
     async def stage_file(self, requests: Iterable[v1.StageFileRequest]) -> v1.StageFileResponse:
         """Stores a file for Upload until the session ends."""
@@ -320,6 +324,10 @@ class PageService:
     async def set_storage_state(self, request: v1.SetStorageStateRequest) -> v1.SetStorageStateResponse:
         """Adds cookies and local storage."""
         return await self._channel.call("touchline.v1.PageService.SetStorageState", v1.SetStorageStateRequest, v1.SetStorageStateResponse, request)
+
+    async def clear_cookies(self, request: v1.ClearCookiesRequest) -> v1.ClearCookiesResponse:
+        """Removes cookies, and sees that they have gone."""
+        return await self._channel.call("touchline.v1.PageService.ClearCookies", v1.ClearCookiesRequest, v1.ClearCookiesResponse, request)
 
     async def list_console_messages(self, request: v1.ListConsoleMessagesRequest) -> v1.ListConsoleMessagesResponse:
         """Lists console messages and uncaught errors, oldest first. The latest 1,000 are kept."""

@@ -56,10 +56,11 @@ class Mouse:
         request = v1.HoverRequest(position=self._place("the point", (x, y)), **self._context.acting(None, observe))
         return outcome(await self._context.api.gesture.hover(request))
 
-    async def drag(self, start: Pair, end: Pair, *, observe: bool = False) -> v1.Outcome:
+    async def drag(self, start: Pair, end: Pair, *, button: v1.Button = "left", observe: bool = False) -> v1.Outcome:
         request = v1.DragRequest(
             source=self._place("start", start),
             destination=self._place("end", end),
+            button=button,
             **self._context.acting(None, observe),
         )
         return outcome(await self._context.api.gesture.drag(request))

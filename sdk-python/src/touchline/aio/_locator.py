@@ -215,12 +215,17 @@ class Locator(Scope):
         request = v1.HoverRequest(position=self._at(position), **self._context.acting(timeout, observe))
         return outcome(await self._api.gesture.hover(request))
 
+    async def focus(self, *, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
+        request = v1.FocusRequest(locator=self.query, **self._context.acting(timeout, observe))
+        return outcome(await self._api.element.focus(request))
+
     async def drag_to(
         self,
         target: Locator,
         *,
         source_position: Pair | None = None,
         target_position: Pair | None = None,
+        button: v1.Button = "left",
         duration: Span = None,
         timeout: Timeout = None,
         observe: bool = False,
@@ -228,6 +233,7 @@ class Locator(Scope):
         request = v1.DragRequest(
             source=v1.Position(locator=self.query, offset=point("source_position", source_position)),
             destination=v1.Position(locator=_query("target", target), offset=point("target_position", target_position)),
+            button=button,
             duration=span(duration),
             **self._context.acting(timeout, observe),
         )
@@ -389,7 +395,7 @@ class Locator(Scope):
         return await self._api.element.snapshot(request)
 
     async def selectors(self, *, timeout: Timeout = None) -> list[v1.Selector]:
-        """On a native screen, those that find this element alone, best first."""
+        """Those that find this element alone, best first."""
         wait = self._context.wait(timeout)
         request = v1.ListSelectorsRequest(locator=self.query, containers=True, page_size=1, timeout=wait)
         return [each for own in (await self._api.element.list_selectors(request)).elements for each in own.selectors]

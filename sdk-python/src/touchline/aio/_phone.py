@@ -65,11 +65,6 @@ class Phone(Session):
         request = v1.PinchRequest(position=place("center", center), scale=scale, duration=span(duration), **acting)
         return outcome(await self.api.gesture.pinch(request))
 
-    async def selectors(self, *, viewport_only: bool = False, containers: bool = False) -> list[v1.ElementSelectors]:
-        """The native screen's elements, each with the selectors that find it alone, best first."""
-        request = v1.ListSelectorsRequest(viewport_only=viewport_only, containers=containers)
-        return await gather(self.api.element.list_selectors, request, lambda page: page.elements)
-
     async def app_state(self, app_id: str = "") -> v1.AppState:
         return (await self.api.device.get_app_state(v1.GetAppStateRequest(app_id=app_id))).state
 

@@ -64,6 +64,11 @@ class Session(Scope):
         )
         return await self.api.element.snapshot(request)
 
+    async def selectors(self, *, viewport_only: bool = False, containers: bool = False) -> list[v1.ElementSelectors]:
+        """A native screen's elements or a page's controls, each with the selectors that find it alone, best first."""
+        request = v1.ListSelectorsRequest(viewport_only=viewport_only, containers=containers)
+        return await gather(self.api.element.list_selectors, request, lambda page: page.elements)
+
     async def changes(self, *, max_chars: int | None = None) -> v1.Changes:
         """What changed since the last report or plain snapshot."""
         return (await self.api.element.get_changes(v1.GetChangesRequest(max_chars=max_chars))).changes or v1.Changes()

@@ -32,6 +32,8 @@ class DeviceInfo:
     orientation: Orientation = "unspecified"
     locked: bool = False
     keyboard_shown: bool = False
+    automation_name: str = ""
+    """Appium's driver, such as "UiAutomator2"."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

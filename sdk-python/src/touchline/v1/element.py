@@ -36,6 +36,22 @@ class Element:
     """The element as a snapshot shows it."""
     text: str = ""
     """As it is rendered. Only from a Find that asks for it."""
+    markup: Markup | None = None
+    """Only from ListSelectors, and from a Find that asks for it."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class Markup:
+    """An element as its platform has it. Secrets are masked."""
+
+    tag: str = ""
+    """An HTML tag, or a native class."""
+    attributes: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Each value has at most 2,000 characters, as have the next two."""
+    text: str = ""
+    """What it says, unless it is a field. On a page, with what is inside it."""
+    value: str | None = None
+    """Unset when it is not a field."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -93,6 +109,8 @@ class FindRequest:
     """The previous response's next_page_token. Unset: the first page."""
     text: bool = False
     """Also read each element's text."""
+    markup: bool = False
+    """Also give each element's tag and attributes."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
@@ -133,7 +151,7 @@ class FindTextResponse:
 class ListSelectorsRequest:
     session_id: str = ""
     tab_id: str = ""
-    """Unset: the selected context."""
+    """Unset: the selected tab or context."""
     timeout: datetime.timedelta | None = None
     """How long to wait for the locator's element. Unset: 5 s."""
     locator: Locator | None = None
@@ -161,13 +179,17 @@ class ElementSelectors:
     element: Element | None = None
     selectors: list[Selector] = dataclasses.field(default_factory=list)
     """Those that are most likely to last come first."""
+    depth: int = 0
+    """How many of the listed elements it is in."""
+    in_viewport: bool = False
+    """At least a part of it is on screen."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class Selector:
     strategy: str = ""
     """"accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath"; on a desktop
-    "test id", "role" or "text".
+    "test id", "role" or "text"; on a page "test id" or "css", which another frame may match too.
     """
     selector: str = ""
     """As a locator takes it, such as "~login"."""
@@ -329,6 +351,22 @@ class CheckRequest:
 
 @dataclasses.dataclass(kw_only=True, slots=True)
 class CheckResponse:
+    outcome: Outcome | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class FocusRequest:
+    session_id: str = ""
+    tab_id: str = ""
+    """Unset: the selected tab."""
+    timeout: datetime.timedelta | None = None
+    """How long to wait for the target. Unset: 5 s, or less once the page has nothing under way."""
+    observe: Observe | None = None
+    locator: Locator | None = None
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class FocusResponse:
     outcome: Outcome | None = None
 
 

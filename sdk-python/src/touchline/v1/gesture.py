@@ -66,6 +66,7 @@ class DragRequest:
     """CSS pixels from the source."""
     duration: datetime.timedelta | None = None
     """On a phone: how long the finger travels, after it has held the source. Unset: 0.5 s. At most 30 s."""
+    button: Button = "unspecified"
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

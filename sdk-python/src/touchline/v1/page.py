@@ -264,6 +264,20 @@ class SetStorageStateResponse:
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)
+class ClearCookiesRequest:
+    session_id: str = ""
+    name: str = ""
+    """Unset: any."""
+    host: str = ""
+    """Only those that this host would be sent. Unset: any."""
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
+class ClearCookiesResponse:
+    removed: int = 0
+
+
+@dataclasses.dataclass(kw_only=True, slots=True)
 class ListConsoleMessagesRequest:
     session_id: str = ""
     tab_id: str = ""

@@ -70,6 +70,8 @@ class PerformanceReport:
     """From performance.measure."""
     insights: list[str] = dataclasses.field(default_factory=list)
     """In words, what is slow or unsteady by the limits of Core Web Vitals."""
+    resources: list[TimelineEntry] = dataclasses.field(default_factory=list)
+    """In the order in which they were asked for."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

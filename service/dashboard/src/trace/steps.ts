@@ -43,6 +43,7 @@ const SHAPES = {
   Fill: TextCursorInput,
   Type: Keyboard,
   Press: Keyboard,
+  Focus: TextCursorInput,
   Check: SquareCheck,
   Select: SquareCheck,
   Expect: CheckCheck,

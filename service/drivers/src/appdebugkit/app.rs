@@ -40,6 +40,8 @@ pub(super) struct App {
     documents: AtomicU32,
     /// The views that were last aimed at or focused, and for one that was focused, whether its text is to be replaced.
     targets: Mutex<HashMap<NodeId, (String, bool)>>,
+    /// The kit does not tell the focus. This is the view that was given it, until input may have moved it on.
+    focused: Mutex<Option<String>>,
 }
 
 /// The kit reads a whole number as an integer, and then misses it where it wants a fraction.
@@ -90,7 +92,14 @@ impl App {
             watched.closed().await;
             ending.end(GONE);
         });
-        Self { connection, info, journal, documents: AtomicU32::new(0), targets: Mutex::default() }
+        Self {
+            connection,
+            info,
+            journal,
+            documents: AtomicU32::new(0),
+            targets: Mutex::default(),
+            focused: Mutex::default(),
+        }
     }
 
     pub async fn ask(&self, method: &str, params: Value) -> Result<Value> {
@@ -98,7 +107,14 @@ impl App {
     }
 
     pub async fn act(&self, method: &str, params: Value) -> Result<()> {
+        let view = params["elementId"].as_str().filter(|_| method == "Input.focus").map(str::to_owned);
+        if !matches!(method, "Input.type" | "Input.scroll") {
+            self.focused.lock().take();
+        }
         let is_done = self.ask(method, params).await?["success"] == true;
+        if is_done && view.is_some() {
+            *self.focused.lock() = view;
+        }
         is_done.then_some(()).ok_or_else(|| Error::new(Reason::NoEffect, format!("the app did not carry out {method}")))
     }
 
@@ -180,15 +196,19 @@ impl Host for App {
 
     async fn search(&self, screen: &Screen, strategy: &str, value: &str) -> Result<Vec<usize>> {
         let outside_brackets = value.split('[').next().unwrap_or_default();
+        let place = |id: &str| screen.subtree(0).find(|place| screen.elements[*place].get("id") == id);
         if strategy != "CSS" {
             return Err(no_such_selectors(strategy.trim_start_matches('-')));
+        } else if let Some(id) = value.strip_prefix("[id=").and_then(|rest| rest.strip_suffix(']')) {
+            return Ok(place(id).into_iter().collect());
+        } else if value == ":focus" {
+            return Ok(self.focused.lock().as_deref().and_then(place).into_iter().collect());
         } else if outside_brackets.contains([' ', '>', ',', ':']) || (value.contains('[') && !value.starts_with('[')) {
             let message = "AppDebugKit takes one term: #identifier, .PartOfClass, EndOfClass or [title=…]";
             return Err(Error::new(Reason::InvalidSelector, message));
         }
         let found = self.ask("View.querySelectorAll", json!({ "selector": value })).await?;
-        let place = |id: &Value| screen.subtree(0).find(|place| *id == screen.elements[*place].get("id"));
-        let places: Option<Vec<_>> = found.list("elementIds").iter().map(place).collect();
+        let places: Option<Vec<_>> = found.list("elementIds").iter().map(|id| place(id.as_str()?)).collect();
         places.ok_or_else(|| Error::new(Reason::StaleRef, "the window changed during the search"))
     }
 

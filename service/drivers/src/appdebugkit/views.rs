@@ -47,6 +47,7 @@ fn element(view: &Value, bounds: Rect, is_hidden: bool) -> Element {
     let (content, is_field) = (properties.text("stringValue"), role == "textbox");
     let own = [
         ("id", "id"),
+        ("type", "type"),
         ("class", "className"),
         ("label", "accessibilityLabel"),
         ("identifier", "accessibilityIdentifier"),
@@ -54,9 +55,11 @@ fn element(view: &Value, bounds: Rect, is_hidden: bool) -> Element {
     let written = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let told = properties.as_object().into_iter().flatten().filter(|(name, _)| *name != "stringValue");
     let attributes = own.into_iter().map(|(name, key)| (name.to_owned(), view.text(key).to_owned()));
+    let boxes =
+        ["frame", "bounds"].map(|name| (name.to_owned(), written(&object(view[name].clone()).unwrap_or_default())));
     Element {
         tag: class.into(),
-        attributes: attributes.chain(told.map(|(name, value)| (name.clone(), written(value)))).collect(),
+        attributes: attributes.chain(boxes).chain(told.map(|(name, value)| (name.clone(), written(value)))).collect(),
         bounds: if is_hidden { Rect::default() } else { bounds },
         role,
         is_control: matches!(role, "button" | "switch" | "textbox" | "slider" | "row"),

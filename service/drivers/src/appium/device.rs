@@ -139,6 +139,7 @@ impl Device for Phone {
             orientation: self.orientation().await?.into(),
             locked: self.is_locked().await?,
             keyboard_shown: self.is_keyboard_shown().await?,
+            automation_name: self.told(&["automationName"]),
         })
     }
 

@@ -1,7 +1,7 @@
 //! A UI tree as a host gives it: the platform's nodes, each with what it does.
 
 use touchline_desktop::Handle;
-use touchline_engine::model::{FieldKind, Rect};
+use touchline_engine::model::{FieldKind, Markup, Rect};
 use touchline_proto::Error;
 
 /// What a password field shows for each character.
@@ -102,6 +102,17 @@ impl Element {
 
     pub fn is(&self, name: &str) -> bool {
         self.get(name) == "true"
+    }
+
+    pub fn markup(&self) -> Markup {
+        let Self { tag, attributes, text, value, password, .. } = self;
+        Markup {
+            tag: tag.clone(),
+            attributes: attributes.clone(),
+            text: text.clone(),
+            value: value.clone(),
+            password: *password,
+        }
     }
 
     pub fn takes_text(&self) -> bool {

@@ -13,10 +13,9 @@ use touchline_proto::{
     v1::{Blob, DocumentSnapshot, Locator, NodeState, RoleQuery, Size, TextMatch, locator::By},
 };
 
-use super::{Host, Screen, TreeSurface};
+use touchline_engine::model::Markup;
 
-/// The attributes in which a field shows what it holds.
-const VALUE_ATTRIBUTES: [&str; 2] = ["text", "value"];
+use super::{Host, Screen, TreeSurface};
 
 fn blob(mime_type: &str, content: Vec<u8>) -> Option<Blob> {
     Some(Blob { mime_type: mime_type.to_owned(), content, ..Blob::default() })
@@ -65,7 +64,10 @@ impl<H: Host> TreeSurface<H> {
             let element = &screen.elements[place];
             let is_secret = element.password || secret_fields.contains(&screen.ids[place]);
             let kept = element.attributes.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| {
-                (name.clone(), Value::from(if is_secret && VALUE_ATTRIBUTES.contains(&&**name) { MASK } else { value }))
+                (
+                    name.clone(),
+                    Value::from(if is_secret && Markup::VALUE_ATTRIBUTES.contains(&&**name) { MASK } else { value }),
+                )
             });
             let mut attributes: Map<_, _> = kept.collect();
             if let Some(Rect { x, y, width, height }) = screen.reach[place].shown.filter(|_| !element.hidden) {

@@ -129,7 +129,15 @@ impl<H: Host> TreeSurface<H> {
             let holders: BTreeSet<_> = inner.iter().flat_map(|inner| screen.lineage_of(*inner).skip(1)).collect();
             found.retain(|place| holders.contains(place));
         }
-        let found = found.into_iter().map(|at| Match { id: screen.ids[at], visible: screen.reach[at].is_visible() });
+        let found = found.into_iter().map(|at| {
+            let (control, words) = (screen.control_around(at), screen.elements[at].words());
+            let is_echo = control != at && !words.is_empty() && words == screen.elements[control].words();
+            Match {
+                id: screen.ids[at],
+                visible: screen.reach[at].is_visible(),
+                echoes: is_echo.then(|| screen.ids[control]),
+            }
+        });
         Ok(Found { matches: found.collect(), ..Found::default() })
     }
 

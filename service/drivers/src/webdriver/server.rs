@@ -89,12 +89,7 @@ impl Server {
         Self { login: Some((user, password)), ..self }
     }
 
-    pub fn with_port(mut self, port: u16) -> Self {
-        let _ = self.base.set_port(Some(port));
-        self
-    }
-
-    pub fn with_path(mut self, path: &str) -> Self {
+    fn with_path(mut self, path: &str) -> Self {
         self.base.set_path(&format!("{}/", path.trim_end_matches('/')));
         self
     }

@@ -66,6 +66,8 @@ impl Session {
             None => return Err(Error::invalid("a drag needs a destination or a delta")),
         };
         let call = self.call(&request.tab_id, request.timeout)?;
+        let button = request.button().into();
+        call.need_button(button)?;
         let travel = touch::duration(request.duration, touch::TRAVEL_TIME)?;
         let work = async {
             if call.pointer() == Pointer::Finger {
@@ -73,11 +75,11 @@ impl Session {
                 return unchecked(call.retry(|| call.drag_effect(&grip)).await);
             }
             call.need_mouse("")?;
-            let grip = call.retry_on_any(source.target(), || call.pick_up(&source, &goal)).await?;
+            let grip = call.retry_on_any(source.target(), || call.pick_up(&source, &goal, button)).await?;
             let end = call.retry(|| call.end_point(&grip, &goal)).await?;
             // Drop targets hear of a drag on the move after the one that enters them.
             let moves = path(grip.pointer, end, STEPS).chain([Input::Move(end)]);
-            let inputs: Vec<_> = moves.chain([Input::Release { button: Button::Left, count: 1 }]).collect();
+            let inputs: Vec<_> = moves.chain([Input::Release { button, count: 1 }]).collect();
             match call.send(&inputs, Guard::Drop).await? {
                 Delivery::Dropped => Ok(String::new()),
                 _ => unchecked(call.retry(|| call.drag_effect(&grip)).await),
@@ -88,7 +90,7 @@ impl Session {
 }
 
 impl Call<'_> {
-    async fn pick_up(&self, source: &Spot, goal: &Goal) -> Attempt<Grip> {
+    async fn pick_up(&self, source: &Spot, goal: &Goal, button: Button) -> Attempt<Grip> {
         let (toward, destination) = match goal {
             // It may show only once the drag has begun, but it has to be there.
             Goal::Spot(Spot::Element { target, .. }) => {
@@ -112,7 +114,7 @@ impl Call<'_> {
         let share = LIFT_DISTANCE / delta.x.hypot(delta.y).max(LIFT_DISTANCE);
         let pointer = Point { x: start.x + delta.x * share, y: start.y + delta.y * share };
 
-        let press = [Input::Move(start), Input::Press { button: Button::Left, count: 1 }];
+        let press = [Input::Move(start), Input::Press { button, count: 1 }];
         let delivery = self.send(&press, named.map_or(Guard::None, Guard::Target)).await?;
         if let (Delivery::Swallowed { .. }, Some(target)) = (delivery, source.target()) {
             self.surface.release();

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use touchline_proto::{
     Error, Reason, Result,
-    v1::{PressRequest, PressResponse, TypeRequest, TypeResponse},
+    v1::{FocusRequest, FocusResponse, PressRequest, PressResponse, TypeRequest, TypeResponse},
 };
 
 use super::{
@@ -31,6 +31,16 @@ pub(super) fn shown(value: &str, secret: bool) -> String {
 }
 
 impl Session {
+    pub async fn focus(&self, request: FocusRequest) -> Result<FocusResponse> {
+        let target = Target::required(request.locator.as_ref())?;
+        let call = self.call(&request.tab_id, request.timeout)?;
+        let work = async {
+            let field = call.retry_on(&target, || call.usable_field(&target)).await?;
+            call.take_focus(&target, field.id).await.map(|()| String::new())
+        };
+        Ok(FocusResponse { outcome: call.act(request.observe, work).await? })
+    }
+
     pub async fn press(&self, request: PressRequest) -> Result<PressResponse> {
         let target = Target::optional(request.locator.as_ref())?;
         if request.count > MAX_PRESSES {

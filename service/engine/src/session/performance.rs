@@ -86,8 +86,8 @@ impl Session {
     async fn measure(&self, tab_id: &str, since: f64) -> Result<PerformanceReport> {
         let call = self.patient_call(tab_id, None, LONG_WAIT)?;
         let mut report = call.run(call.retry(|| async { Ok(call.instruments()?.timeline(since).await?) })).await?;
-        let entries = report.slow_resources.iter_mut().chain(&mut report.marks).chain(&mut report.measures);
-        for text in entries.map(|entry| &mut entry.name).chain([&mut report.url]) {
+        let lists = [&mut report.resources, &mut report.slow_resources, &mut report.marks, &mut report.measures];
+        for text in lists.into_iter().flatten().map(|entry| &mut entry.name).chain([&mut report.url]) {
             *text = self.journal().secrets.mask_payload(text);
         }
         Ok(PerformanceReport { insights: insights(&report), ..report })

@@ -25,6 +25,8 @@ use crate::{
 /// A script may move an element for ever. After this it is aimed at all the same, and the guard catches a miss.
 const MOTION_PATIENCE: Duration = Duration::from_secs(3);
 
+const NO_BUTTONS: &str = "a finger has no buttons and no modifiers; use a long press";
+
 /// A position that is known to be well formed.
 pub(super) enum Spot {
     Element { target: Box<Target>, offset: Option<Point> },
@@ -85,18 +87,12 @@ impl Session {
         if request.count > 3 {
             return Err(Error::invalid("count is at most 3"));
         }
-        let button = match request.button() {
-            v1::Button::Unspecified | v1::Button::Left => Button::Left,
-            v1::Button::Middle => Button::Middle,
-            v1::Button::Right => Button::Right,
-        };
+        let button = request.button().into();
         let click = Click { button, count: request.count.max(1), modifiers: keys::modifiers(&request.modifiers)? };
         let call = self.call(&request.tab_id, request.timeout)?;
-        if button != Button::Left || !click.modifiers.is_empty() {
-            call.need_mouse("a finger has no buttons and no modifiers; use a long press")?;
-        }
-        if button != Button::Left && self.backend.browser().is_some() {
-            self.need("mouse_buttons")?;
+        call.need_button(button)?;
+        if !click.modifiers.is_empty() {
+            call.need_mouse(NO_BUTTONS)?;
         }
         let attempt = || async {
             let delivery = match &spot {
@@ -132,6 +128,16 @@ pub(super) fn missed(target: &Target) -> Setback {
 }
 
 impl Call<'_> {
+    pub fn need_button(&self, button: Button) -> Result<()> {
+        match button {
+            Button::Left => Ok(()),
+            _ if self.pointer() == Pointer::Mouse && self.session.backend.browser().is_some() => {
+                self.session.need("mouse_buttons")
+            }
+            _ => self.need_mouse(NO_BUTTONS),
+        }
+    }
+
     pub fn need_mouse(&self, with_finger: &str) -> Result<()> {
         match self.pointer() {
             Pointer::Mouse => Ok(()),

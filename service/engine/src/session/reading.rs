@@ -82,10 +82,12 @@ impl Session {
             }
             let texts = if request.text { call.readings(&ids).await? } else { Vec::new() };
             let texts = texts.into_iter().map(|reading| reading.text).chain(std::iter::repeat(String::new()));
-            let element = |(description, text): (&Option<_>, _)| {
-                Some(Element { text, ..self.element(description.as_ref()?, None) })
+            let markups = if request.markup { call.markups(&ids).await? } else { Vec::new() };
+            let markups = markups.into_iter().map(Some).chain(std::iter::repeat(None));
+            let element = |((description, text), markup): ((&Option<_>, _), _)| {
+                Some(Element { text, markup, ..self.element(description.as_ref()?, None) })
             };
-            let elements = described.iter().zip(texts).filter_map(element).collect();
+            let elements = described.iter().zip(texts).zip(markups).filter_map(element).collect();
             Ok(FindResponse { elements, next_page_token, count: found.len().try_into().unwrap_or(u32::MAX) })
         };
         call.run(call.retry(attempt)).await
@@ -134,13 +136,14 @@ impl Session {
             states: states(description, field).map(i32::from).collect(),
             bounds: Some(description.bounds.into()),
             text: String::new(),
+            markup: None,
         }
     }
 }
 
 impl Call<'_> {
     /// Puts the bounds in the coordinates that the pointer takes. They are empty if the element has just gone.
-    async fn place_on_surface(&self, description: &mut Description) {
+    pub async fn place_on_surface(&self, description: &mut Description) {
         if let Some(id) = description.node.id.filter(|id| self.surface.is_framed(*id)) {
             description.bounds = self.surface.bounds(id).await.unwrap_or_default();
         }

@@ -110,7 +110,9 @@ impl Call<'_> {
 
     async fn single_out(&self, target: &Target, probe: Probe) -> Attempt<(NodeId, Facts)> {
         let Found { matches: found, facts } = self.find(target, None, probe).await?;
-        let visible: Vec<_> = found.iter().filter(|found| found.visible).map(|found| found.id).collect();
+        let is_echo = |it: &Match| it.echoes.is_some_and(|control| found.iter().any(|other| other.id == control));
+        let visible: Vec<_> =
+            found.iter().filter(|found| found.visible && !is_echo(found)).map(|found| found.id).collect();
         match (&found[..], &visible[..]) {
             ([], _) => Err(Setback::Wait(Error::new(Reason::NotFound, format!("nothing matches {target}")))),
             ([only], _) => Ok((only.id, facts)),
@@ -154,7 +156,7 @@ impl Call<'_> {
             (then, now) = self.look_up(reference).await?;
         }
         match (then.id, now) {
-            (Some(id), Some(now)) if is_same(&then, &now.node) => Ok(Match { id, visible: now.visible }),
+            (Some(id), Some(now)) if is_same(&then, &now.node) => Ok(Match { id, visible: now.visible, echoes: None }),
             (_, Some(now)) => {
                 let [then, now] = [then, now.node].map(|node| line(&Node { vague: true, value: None, ..node }, None));
                 Err(stale(format!("was {then}, but is now {now}")))

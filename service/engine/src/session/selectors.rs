@@ -1,22 +1,28 @@
-//! Native elements with the selectors that find them.
+//! Elements with their markup, and the selectors that find them.
 
-use std::{collections::VecDeque, sync::Arc};
-
-use touchline_proto::{
-    Error, Result,
-    paging::Page,
-    v1::{ElementSelectors, ListSelectorsRequest, ListSelectorsResponse, Selector},
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
 };
 
-use super::Session;
+use futures::future::join_all;
+use touchline_proto::{
+    Error, MASK, Result, clip,
+    paging::Page,
+    v1::{self, Element, ElementSelectors, ListSelectorsRequest, ListSelectorsResponse},
+};
+
+use super::{Session, call::Call};
 use crate::{
-    model::{Description, Place},
+    model::{Description, Markup, Node, NodeId, Place, Rect},
     selector::Target,
 };
 
+const MAX_MARKUP_CHARS: usize = 2000;
 const KEPT_LISTINGS: usize = 4;
 
-type Listing = Arc<[(Description, Vec<Selector>)]>;
+/// An element gets its ref only once its page is asked for.
+type Listing = Arc<[(Description, v1::Markup, ElementSelectors)]>;
 
 /// The latest lists that took more than a page. Later pages come from here: a look for each would be slow, and could
 /// find another screen.
@@ -54,10 +60,9 @@ impl Session {
         };
         let given = page.after.map_or(0, |key| key + 1 - first_key);
         let (entries, next_page_token) = page.take((first_key..).zip(listing.iter()).skip(given as usize));
-        let secrets = &self.journal().secrets;
-        let elements = entries.into_iter().map(|(description, selectors)| ElementSelectors {
-            element: Some(self.element(description, None)),
-            selectors: selectors.iter().filter(|it| secrets.mask(&*it.selector) == it.selector).cloned().collect(),
+        let elements = entries.into_iter().map(|(description, markup, rest)| ElementSelectors {
+            element: Some(Element { markup: Some(markup.clone()), ..self.element(description, None) }),
+            ..rest.clone()
         });
         Ok(ListSelectorsResponse { elements: elements.collect(), next_page_token })
     }
@@ -65,15 +70,84 @@ impl Session {
     async fn new_listing(&self, request: &ListSelectorsRequest) -> Result<Listing> {
         let target = Target::optional(request.locator.as_ref())?;
         let call = self.call(&request.tab_id, request.timeout)?;
-        let native = call.native()?;
         let attempt = || async {
-            let nodes = call.outline(call.root(target.as_ref()).await?, request.containers).await?.nodes;
-            let wanted = nodes.iter().filter(|node| !request.viewport_only || node.place != Place::OffScreen);
-            let ids: Vec<_> = wanted.filter_map(|node| node.id).collect();
-            let described = call.surface.describe(&ids, false).await?;
-            let entries = described.into_iter().zip(native.selectors(&ids).await?);
-            Ok(entries.filter_map(|(description, selectors)| Some((description?, selectors))).collect())
+            let root = call.root(target.as_ref()).await?;
+            let nodes = match call.surface.native() {
+                Some(_) => call.outline(root, request.containers).await?.nodes,
+                None => call.controls(root).await?,
+            };
+            let (ids, rests): (Vec<_>, Vec<_>) = nested(&nodes, request.viewport_only).unzip();
+            let (mut described, markups, selectors) =
+                tokio::try_join!(call.surface.describe(&ids, false), call.markups(&ids), call.surface.selectors(&ids))?;
+            join_all(described.iter_mut().flatten().map(|description| call.place_on_surface(description))).await;
+            let entries = described.into_iter().zip(markups).zip(rests.into_iter().zip(self.fit(selectors)));
+            let entries = entries.filter_map(|((description, markup), (rest, selectors))| {
+                Some((description?, markup, ElementSelectors { selectors, ..rest }))
+            });
+            Ok(entries.collect())
         };
         call.run(call.retry_on_any(target.as_ref(), attempt)).await
+    }
+
+    /// Without those that hold a secret, or that elements of two frames share.
+    fn fit(&self, mut selectors: Vec<Vec<v1::Selector>>) -> Vec<Vec<v1::Selector>> {
+        let mut counts: HashMap<String, usize> = HashMap::new();
+        selectors.iter().flatten().for_each(|it| *counts.entry(it.selector.clone()).or_default() += 1);
+        let is_fit = |it: &v1::Selector| {
+            counts.get(&it.selector) == Some(&1) && self.journal().secrets.mask(&*it.selector) == it.selector
+        };
+        selectors.iter_mut().for_each(|own| own.retain(is_fit));
+        selectors
+    }
+}
+
+/// The nodes that are listed, each with its depth among them.
+fn nested(nodes: &[Node], viewport_only: bool) -> impl Iterator<Item = (NodeId, ElementSelectors)> {
+    let mut open: Vec<u16> = Vec::new();
+    nodes.iter().filter_map(move |node| {
+        open.truncate(open.partition_point(|depth| *depth < node.depth));
+        let (depth, in_viewport) = (open.len() as u32, node.place != Place::OffScreen);
+        let id = node.id.filter(|_| in_viewport || !viewport_only)?;
+        open.push(node.depth);
+        Some((id, ElementSelectors { depth, in_viewport, ..Default::default() }))
+    })
+}
+
+impl Call<'_> {
+    /// A page's lines, with a `root` first even if it is no control.
+    async fn controls(&self, root: Option<NodeId>) -> Result<Vec<Node>> {
+        let whole = self.tree().await?.nodes;
+        let Some(root) = root else { return Ok(whole) };
+        let mut nodes = self.subtree(Some(root), false).await?.nodes;
+        if nodes.first().is_none_or(|first| first.id != Some(root)) {
+            let mut own = self.description(root).await?;
+            self.place_on_surface(&mut own).await;
+            let screen = Rect { x: 0.0, y: 0.0, ..self.surface.viewport().await?.visible };
+            let place = if screen.overlap(own.bounds).is_some() { Place::Screen } else { Place::OffScreen };
+            nodes.iter_mut().for_each(|node| node.depth += 1);
+            nodes.insert(0, Node { id: Some(root), depth: 0, place, ..own.node });
+        }
+        Ok(nodes)
+    }
+
+    pub async fn markups(&self, ids: &[NodeId]) -> Result<Vec<v1::Markup>> {
+        let secrets = &self.session.journal().secrets;
+        let masked = |(id, markup): (&NodeId, Markup)| {
+            let is_secret = markup.password || secrets.is_secret_field(*id);
+            let shown = |text: &str, is_content: bool| match is_secret && is_content && !text.is_empty() {
+                true => MASK.to_owned(),
+                false => clip(&secrets.mask_payload(text), MAX_MARKUP_CHARS).into_owned(),
+            };
+            let attribute = |(name, value): &(String, String)| {
+                (name.clone(), shown(value, Markup::VALUE_ATTRIBUTES.contains(&&**name)))
+            };
+            v1::Markup {
+                attributes: markup.attributes.iter().map(attribute).collect(),
+                text: shown(&markup.text, true),
+                value: markup.value.map(|value| shown(&value, true)),
+                tag: markup.tag,
+            }
+        };
+        Ok(ids.iter().zip(self.surface.markup(ids).await?).map(masked).collect())
     }
 }

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 use touchline_proto::{
-    Error, Result,
+    Error, Reason, Result,
     v1::{
-        Cookie, GetStorageStateRequest, GetStorageStateResponse, OriginStorage, SetStorageStateRequest,
-        SetStorageStateResponse, StorageState,
+        ClearCookiesRequest, ClearCookiesResponse, Cookie, GetStorageStateRequest, GetStorageStateResponse,
+        OriginStorage, SetStorageStateRequest, SetStorageStateResponse, StorageState,
     },
 };
 use url::Url;
@@ -36,6 +36,27 @@ impl Session {
                 self.visit(&self.in_every_origin("localStorage.clear(), ''")?).await?;
             }
             self.add_storage(&state).await.map(|()| SetStorageStateResponse {})
+        })
+        .await
+    }
+
+    pub async fn clear_cookies(&self, request: ClearCookiesRequest) -> Result<ClearCookiesResponse> {
+        let (storage, ClearCookiesRequest { name, host, .. }) = (self.storage()?, &request);
+        let is_meant = |it: &Cookie| (name.is_empty() || it.name == *name) && (host.is_empty() || it.is_for(host));
+        self.bounded(async {
+            let all = storage.cookies().await?;
+            let meant: Vec<_> = all.iter().filter(|cookie| is_meant(cookie)).collect();
+            if meant.len() == all.len() {
+                storage.clear_cookies().await?;
+            } else {
+                for cookie in &meant {
+                    storage.set_cookie(&Cookie { expires: Some(1.0), ..(*cookie).clone() }).await;
+                }
+            }
+            match storage.cookies().await?.iter().find(|cookie| meant.contains(cookie)) {
+                Some(kept) => Err(Error::new(Reason::NoEffect, format!("the cookie {:?} is still there", kept.name))),
+                None => Ok(ClearCookiesResponse { removed: meant.len() as u32 }),
+            }
         })
         .await
     }

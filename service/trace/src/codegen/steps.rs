@@ -153,6 +153,7 @@ impl Steps {
             }
             "Click" | "Hover" | "Drag" | "Scroll" => self.pointer(action)?,
             "Fill" | "Type" | "Press" | "Select" | "Check" | "Upload" => self.field(action)?,
+            "Focus" => self.find(request::<FocusRequest>(action)?.locator.as_ref())?.call("focus", []),
             "Expect" => self.assertion(action)?,
             "Evaluate" => {
                 let request: EvaluateRequest = request(action)?;
@@ -182,6 +183,7 @@ impl Steps {
                 action.point.map(|at| Expr::Page.call(&format!("mouse.{on_point}"), [number(at.x), number(at.y)]))
             }
         };
+        let button = |button: Button| (button > Button::Left).then(|| word(button.as_str_name()));
         Some(match &*action.method {
             "Click" => {
                 let request: ClickRequest = request(action)?;
@@ -193,19 +195,17 @@ impl Steps {
                 }
                 let keys = Expr::List(request.modifiers.iter().map(|key| (**key).into()).collect());
                 aim(position, "click", "click")?
-                    .with(
-                        "button",
-                        (request.button > Button::Left as i32).then(|| word(request.button().as_str_name())),
-                    )
+                    .with("button", button(request.button()))
                     .with("click_count", (request.count > 1).then(|| number(request.count)))
                     .with("modifiers", (!request.modifiers.is_empty()).then_some(keys))
             }
             "Hover" => aim(&request::<HoverRequest>(action)?.position?, "hover", "move")?,
             "Drag" => {
                 let request: DragRequest = request(action)?;
+                let held = button(request.button());
                 let drag_request::End::Destination(to) = request.end? else { return None };
                 let from = request.source?;
-                match (from.at.as_ref()?, to.at.as_ref()?) {
+                let call = match (from.at.as_ref()?, to.at.as_ref()?) {
                     (At::Locator(source), At::Locator(target)) => (self.find(Some(source))?)
                         .call("drag_to", [self.find(Some(target))?])
                         .with("duration", request.duration.map(milliseconds))
@@ -229,7 +229,8 @@ impl Steps {
                     }
                     (At::Point(start), At::Point(end)) => Expr::Page.call("mouse.drag", [point(*start), point(*end)]),
                     _ => return None,
-                }
+                };
+                call.with("button", held)
             }
             _ => {
                 let request: ScrollRequest = request(action)?;
@@ -387,6 +388,10 @@ fn browser(action: &Action) -> Option<Expr> {
             waiting(Expr::Page.call("verify", [texts(&assertions)]).with("url", given(&url)), timeout)
         }
         "RemoveRoutes" => Expr::Page.call("unroute", given(&request::<RemoveRoutesRequest>(action)?.url_pattern)),
+        "ClearCookies" => {
+            let ClearCookiesRequest { name, host, .. } = request(action)?;
+            Expr::Page.call("clear_cookies", []).with("name", given(&name)).with("host", given(&host))
+        }
         "SetStorageState" => Expr::Page.call("set_storage_state", [Expr::Variable("SAVED_LOGIN".into())]),
         "Emulate" => {
             let wanted = request::<EmulateRequest>(action)?.emulation?;
