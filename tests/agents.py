@@ -1,6 +1,8 @@
 """A pytest plugin: the gateway, as an agent's client talks to it."""
 
+import base64
 import contextlib
+import io
 import json
 import os
 import re
@@ -8,6 +10,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from PIL import Image
 from rig import PROGRAM, started
 
 INITIALIZE = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a test", "version": "1"}}
@@ -18,18 +21,32 @@ class Agent:
         self._gateway, self.notifications = gateway, []
         self._ask("initialize", **INITIALIZE)
 
-    def __call__(self, tool, fails=False, **arguments):
-        """Calls a tool, and gives its text."""
+    def __call__(self, tool, /, fails=False, **arguments):
+        """Calls a tool, and gives its text. With `fails` None, it may fail or not."""
+        return self.content(tool, fails, **arguments)[0]
+
+    def content(self, tool, /, fails=False, **arguments):
+        """Each part of the reply: a text, or an image."""
         result = self._ask("tools/call", name=tool, arguments=arguments)
-        assert result.get("isError", False) == fails, result
-        return result["content"][0]["text"]
+        assert fails in (None, result.get("isError", False)), result
+        return [
+            part["text"] if part["type"] == "text" else Image.open(io.BytesIO(base64.b64decode(part["data"])))
+            for part in result["content"]
+        ]
+
+    def json(self, tool, /, **arguments):
+        return json.loads(self(tool, **arguments).split("\n")[0])
 
     def later(self, tool, **arguments):
         """Gives a future. No other call may be made meanwhile."""
         return ThreadPoolExecutor(1).submit(self, tool, **arguments)
 
     def tools(self):
-        return [tool["name"] for tool in self._ask("tools/list")["tools"]]
+        return list(self.arguments())
+
+    def arguments(self):
+        """By tool."""
+        return {tool["name"]: list(tool["inputSchema"]["properties"]) for tool in self._ask("tools/list")["tools"]}
 
     def _ask(self, method, **params):
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -40,8 +57,9 @@ class Agent:
 
 
 @contextlib.contextmanager
-def gateway(*flags, env=None):
-    with started([PROGRAM.with_name("touchline-mcp"), *flags], stdin=subprocess.PIPE, env=env or os.environ) as process:
+def gateway(*flags, env=None, cwd=None):
+    command = [PROGRAM.with_name("touchline-mcp"), *flags]
+    with started(command, stdin=subprocess.PIPE, env=env or os.environ, cwd=cwd) as process:
         yield Agent(process)
 
 

@@ -11,7 +11,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use touchline_sdk::{Client, Error, Options, Reason, Result, Session, to_wire, v1::CreateSessionRequest};
 
-use crate::tools::Listed;
+use crate::{modes::Mode, tools::Listed};
 
 /// MCP clients give a call about a minute.
 const QUEUE_WAIT: Duration = Duration::from_secs(30);
@@ -45,10 +45,19 @@ impl Files {
     }
 }
 
+/// Which tools clients get.
+pub struct Offer {
+    /// `None`: our own.
+    pub mode: Option<Mode>,
+    pub all_tools: bool,
+    /// The platform that stands in for Safari.
+    pub browser: Option<String>,
+}
+
 pub struct Gateway {
     pub files: Files,
     pub headed: bool,
-    lists_all_tools: bool,
+    pub offer: Offer,
     options: Options,
     /// By the token that an HTTP client has shown. `None` is the gateway's own.
     clients: tokio::sync::Mutex<HashMap<Option<String>, Client>>,
@@ -57,15 +66,8 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(options: Options, files: Files, headed: bool, lists_all_tools: bool) -> Self {
-        Self {
-            files,
-            headed,
-            lists_all_tools,
-            options,
-            clients: tokio::sync::Mutex::default(),
-            sessions: Mutex::default(),
-        }
+    pub fn new(options: Options, files: Files, headed: bool, offer: Offer) -> Self {
+        Self { files, headed, offer, options, clients: tokio::sync::Mutex::default(), sessions: Mutex::default() }
     }
 
     /// Such a service judges the tokens of HTTP clients, each of which acts as itself there.
@@ -115,7 +117,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(gateway: Arc<Gateway>) -> Self {
-        let listed = Mutex::new(if gateway.lists_all_tools { Listed::ALL } else { Listed::default() });
+        let listed = Mutex::new(if gateway.offer.all_tools { Listed::ALL } else { Listed::default() });
         Self {
             gateway,
             token: OnceLock::new(),
@@ -138,7 +140,10 @@ impl Connection {
     }
 
     pub fn listed(&self) -> Listed {
-        *self.listed.lock()
+        match self.gateway.offer.mode {
+            Some(_) => Listed { app: self.on_platform("appdebugkit").is_some(), ..Listed::default() },
+            None => *self.listed.lock(),
+        }
     }
 
     pub async fn open(&self, request: CreateSessionRequest) -> Result<Arc<Open>> {
@@ -151,6 +156,22 @@ impl Connection {
             Ok(open) => Ok(open),
             Err(_) => self.add(&mut opened, CreateSessionRequest::default()).await,
         }
+    }
+
+    pub async fn on_platform_or_open(&self, request: CreateSessionRequest) -> Result<Arc<Open>> {
+        let mut opened = self.opened.lock().await;
+        match self.on_platform(&request.platform) {
+            Some(open) => Ok(open),
+            None => self.add(&mut opened, request).await,
+        }
+    }
+
+    pub fn on_platform(&self, platform: &str) -> Option<Arc<Open>> {
+        self.sessions
+            .lock()
+            .iter()
+            .rfind(|open| open.session.info().platform.eq_ignore_ascii_case(platform.trim()))
+            .cloned()
     }
 
     async fn add(&self, opened: &mut u64, mut request: CreateSessionRequest) -> Result<Arc<Open>> {
@@ -181,7 +202,10 @@ impl Connection {
                 Some(name) if !names.is_empty() => {
                     format!("there is no session {name:?}; open are {}", names.join(", "))
                 }
-                _ => "no session is open; navigate or open_session opens one".to_owned(),
+                _ => {
+                    let openers = self.gateway.offer.mode.map_or("navigate or open_session", Mode::openers);
+                    format!("no session is open; {openers} opens one")
+                }
             };
             Error::new(Reason::SessionGone, message)
         })

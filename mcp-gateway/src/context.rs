@@ -15,6 +15,7 @@ use crate::{
 
 /// The design's budget, less room for the line that names the page.
 pub const SNAPSHOT_CHARS: u32 = 12_000 - report::PAGE_LINE_CHARS;
+const LEAST_CHARS: u32 = 200;
 
 #[derive(Clone)]
 pub struct Context {
@@ -35,12 +36,18 @@ impl Context {
         Self { session_name: Some(open.name.clone()), ..self.clone() }
     }
 
+    pub fn waiting(self, timeout_ms: u64) -> Self {
+        Self { timeout_ms: Some(timeout_ms), ..self }
+    }
+
     pub fn timeout(&self) -> Option<ProtoDuration> {
         self.timeout_ms.map(|milliseconds| to_wire(Duration::from_millis(milliseconds)))
     }
 
     pub fn observe(&self) -> Option<Observe> {
-        Some(Observe { max_chars: Some(SNAPSHOT_CHARS), wait_only: self.in_batch })
+        // Another server's tools reply with the causes alone.
+        let max_chars = if self.connection.gateway.offer.mode.is_some() { LEAST_CHARS } else { SNAPSHOT_CHARS };
+        Some(Observe { max_chars: Some(max_chars), wait_only: self.in_batch })
     }
 
     pub fn path(&self, path: &str) -> Result<PathBuf> {
@@ -60,16 +67,15 @@ impl Context {
     }
 
     pub async fn call<R: Unary + InSession>(&self, request: R) -> Result<R::Response> {
-        let mut result = self.open()?.session.call(request).await;
-        if let Err(error) = &mut result
-            && error.reason == Reason::NoEffect
-            && error.input_sent
-            && !self.in_batch
-        {
+        let open = self.open()?;
+        match (open.session.call(request).await, self.connection.gateway.offer.mode) {
+            (Err(error), Some(mode)) => Err(mode.recover(&self.connection, &open, error).await),
             // What the page did instead is often the explanation.
-            error.metadata.insert(report::AFTERMATH.to_owned(), self.changes().await);
+            (Err(error), None) if error.reason == Reason::NoEffect && error.input_sent && !self.in_batch => {
+                Err(error.with(report::AFTERMATH, self.changes().await))
+            }
+            (result, _) => result,
         }
-        result
     }
 
     /// What changed since the last reply, or nothing if that cannot be told.

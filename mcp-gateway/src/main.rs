@@ -3,6 +3,7 @@
 mod connection;
 mod context;
 mod http;
+mod modes;
 mod registration;
 mod report;
 mod schema;
@@ -11,12 +12,13 @@ mod tools;
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use rmcp::ServiceExt;
 
 use crate::{
-    connection::{Connection, Files, Gateway},
+    connection::{Connection, Files, Gateway, Offer},
+    modes::Mode,
     server::Server,
 };
 
@@ -42,6 +44,12 @@ struct Arguments {
     /// Which tools to list; by default those for phones are added when one opens
     #[arg(long, value_enum, default_value = "default")]
     tools: ToolSet,
+    /// Offer the tools of another MCP server in place of our own, so that its prompts run unchanged
+    #[arg(long, value_enum, value_name = "NAME", conflicts_with = "tools")]
+    compat: Option<Mode>,
+    /// With --compat safari: the platform that stands in for Safari, such as chromium, firefox or webkit
+    #[arg(long, value_name = "PLATFORM", requires = "compat")]
+    browser: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -105,7 +113,13 @@ async fn run(arguments: Arguments) -> Result<()> {
         None => Files::Anywhere,
     };
     let options = touchline_sdk::Options { restricted: is_remote, ..touchline_sdk::Options::from_env() };
-    let gateway = Arc::new(Gateway::new(options, files, arguments.headed, matches!(arguments.tools, ToolSet::All)));
+    ensure!(arguments.browser.is_none() || arguments.compat == Some(Mode::Safari), "--browser is for --compat safari");
+    let offer = Offer {
+        mode: arguments.compat,
+        all_tools: matches!(arguments.tools, ToolSet::All),
+        browser: arguments.browser,
+    };
+    let gateway = Arc::new(Gateway::new(options, files, arguments.headed, offer));
     let stop = touchline_sdk::stop_signal()?;
     // It outlives the transport, so that its sessions are closed before the program ends.
     let connection = Arc::new(Connection::new(gateway.clone()));

@@ -3,7 +3,7 @@
 pub use touchline_proto::clip;
 use touchline_sdk::{
     Error,
-    v1::{Changes, ConsoleMessage, Download, DownloadState, Event, NetworkRequest, Outcome, Tab, event::Kind},
+    v1::{Changes, ConsoleMessage, DownloadState, Event, NetworkRequest, Outcome, Tab, event::Kind},
 };
 
 pub const UNCHANGED: &str = "done; nothing on the page changed";
@@ -18,11 +18,15 @@ pub struct Reply {
     pub text: String,
     /// With their MIME types.
     pub images: Vec<(Vec<u8>, String)>,
+    /// Texts that follow the images.
+    pub captions: Vec<String>,
+    /// A failure that comes with evidence.
+    pub is_error: bool,
 }
 
 impl<T: Into<String>> From<T> for Reply {
     fn from(text: T) -> Self {
-        Self { text: text.into(), images: Vec::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 }
 
@@ -70,20 +74,14 @@ pub fn console(message: &ConsoleMessage, max_chars: usize) -> String {
     format!("{kind}: {}{source}", quote(text, max_chars))
 }
 
-pub fn download(download: &Download) -> String {
-    let name = quote(&download.file_name, 200);
-    match download.state() {
-        DownloadState::Completed => format!("downloaded: {name}, {} bytes; keep it with save", download.size),
-        DownloadState::Failed => format!("download failed: {name}"),
-        _ => format!("downloading: {name}; save waits for it"),
-    }
-}
-
-fn event(event: &Event) -> Option<String> {
+/// What happened, and which of our tools to answer it with.
+fn event(event: &Event) -> Option<(String, &'static str)> {
     Some(match event.kind.as_ref()? {
-        Kind::Console(message) => console(message, 300),
-        Kind::Request(failed) if failed.body_start.is_empty() => format!("request failed: {}", request(failed)),
-        Kind::Request(failed) => format!("request failed: {} {}", request(failed), quote(&failed.body_start, 300)),
+        Kind::Console(message) => (console(message, 300), ""),
+        Kind::Request(failed) if failed.body_start.is_empty() => (format!("request failed: {}", request(failed)), ""),
+        Kind::Request(failed) => {
+            (format!("request failed: {} {}", request(failed), quote(&failed.body_start, 300)), "")
+        }
         Kind::Dialog(dialog) => {
             let offer = if dialog.default_text.is_empty() {
                 String::new()
@@ -92,27 +90,36 @@ fn event(event: &Event) -> Option<String> {
             };
             let (kind, message) = (&dialog.kind, quote(&dialog.message, 1000));
             match dialog.accepted {
-                None => format!("dialog open: {kind} {message}{offer}; answer it with dialog"),
-                Some(true) => format!("dialog accepted: {kind} {message}"),
+                None => (format!("dialog open: {kind} {message}{offer}"), "; answer it with dialog"),
+                Some(true) => (format!("dialog accepted: {kind} {message}"), ""),
                 Some(false) => {
-                    format!("dialog dismissed: {kind} {message}{offer}; to accept, call dialog first and repeat")
+                    (format!("dialog dismissed: {kind} {message}{offer}"), "; to accept, call dialog first and repeat")
                 }
             }
         }
-        Kind::TabOpened(opened) => format!("tab {} opened: {}; select it with tabs", opened.index, tab(opened)),
-        Kind::TabClosed(closed) => format!("tab {} closed: {}", closed.index, tab(closed)),
-        Kind::TabCrashed(crashed) => format!("tab {} crashed; navigate revives it", crashed.index),
-        Kind::Download(file) => download(file),
-        Kind::PageLoaded(load) => format!("loaded {}", clip(&load.url, 200)),
-        Kind::FileChooser(_) => "file chooser open; answer it with upload".to_owned(),
+        Kind::TabOpened(opened) => (format!("tab {} opened: {}", opened.index, tab(opened)), "; select it with tabs"),
+        Kind::TabClosed(closed) => (format!("tab {} closed: {}", closed.index, tab(closed)), ""),
+        Kind::TabCrashed(crashed) => (format!("tab {} crashed", crashed.index), "; navigate revives it"),
+        Kind::Download(file) => {
+            let name = quote(&file.file_name, 200);
+            match file.state() {
+                DownloadState::Completed => (format!("downloaded: {name}, {} bytes", file.size), "; keep it with save"),
+                DownloadState::Failed => (format!("download failed: {name}"), ""),
+                _ => (format!("downloading: {name}"), "; save waits for it"),
+            }
+        }
+        Kind::PageLoaded(load) => (format!("loaded {}", clip(&load.url, 200)), ""),
+        Kind::FileChooser(_) => ("file chooser open".to_owned(), "; answer it with upload"),
     })
 }
 
-fn events(events: &[Event]) -> Vec<String> {
+/// `advises`: the client has our own tools.
+pub fn events(events: &[Event], advises: bool) -> Vec<String> {
+    let advised = |(fact, advice): (String, &str)| if advises { fact + advice } else { fact };
     // A poll that keeps failing differs only in its number.
     let gist = |line: &str| line.split(' ').filter(|word| !word.starts_with('#')).collect::<String>();
     let mut distinct: Vec<(String, usize, bool)> = Vec::new();
-    for (line, event) in events.iter().filter_map(|each| Some((event(each)?, each))) {
+    for (line, event) in events.iter().filter_map(|each| Some((advised(event(each)?), each))) {
         match distinct.iter_mut().find(|(known, ..)| gist(known) == gist(&line)) {
             Some((_, count, _)) => *count += 1,
             None => distinct.push((line, 1, matches!(event.kind, Some(Kind::Console(_) | Kind::Request(_))))),
@@ -123,8 +130,8 @@ fn events(events: &[Event]) -> Vec<String> {
         errors += usize::from(*is_error);
         !is_error || errors <= MAX_EVENTS
     });
-    let more =
-        (errors > MAX_EVENTS).then(|| format!("and {} more errors; see console and network", errors - MAX_EVENTS));
+    let more = (errors > MAX_EVENTS)
+        .then(|| advised((format!("and {} more errors", errors - MAX_EVENTS), "; see console and network")));
     distinct
         .into_iter()
         .map(|(line, count, _)| if count > 1 { format!("{line} (×{count})") } else { line })
@@ -141,7 +148,11 @@ pub fn changes(changes: &Changes) -> String {
     let messages = changes.passing_messages.iter().map(|message| format!("came and went: {}", quote(message, 200)));
     let unfinished = changes.unfinished.iter().take(5).map(|work| format!("still under way: {work}"));
     lines(
-        [page(changes.tab.as_ref()), text].into_iter().chain(messages).chain(events(&changes.events)).chain(unfinished),
+        [page(changes.tab.as_ref()), text]
+            .into_iter()
+            .chain(messages)
+            .chain(events(&changes.events, true))
+            .chain(unfinished),
     )
 }
 

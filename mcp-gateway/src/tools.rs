@@ -1,20 +1,20 @@
 //! The table of tools. A tool is the type of its arguments, with its description as the doc comment.
 
-mod apps;
+pub mod apps;
 mod batch;
 mod browser;
 mod desktop;
 mod device;
-mod fields;
+pub mod fields;
 mod files;
-mod gestures;
-mod logs;
+pub mod gestures;
+pub mod logs;
 mod looking;
-mod pages;
+pub mod pages;
 mod sessions;
-mod touch;
+pub mod touch;
 mod trace;
-mod verify;
+pub mod verify;
 
 use std::sync::Arc;
 
@@ -28,11 +28,20 @@ use touchline_sdk::{Error, Result};
 use crate::{connection::Connection, context::Context, report::Reply, schema};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Effect {
+pub enum Effect {
     Reads,
     /// It changes what is shown, and loses nothing.
     Harmless,
     Destructive,
+}
+
+impl Effect {
+    pub fn annotations(self) -> ToolAnnotations {
+        match self {
+            Self::Reads => ToolAnnotations::new().read_only(true),
+            effect => ToolAnnotations::new().destructive(effect == Self::Destructive),
+        }
+    }
 }
 
 trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
@@ -119,10 +128,12 @@ static NATIVE_TOOLS: &[Entry] = &[entry::<apps::Selectors>("selectors", Effect::
 pub struct Listed {
     pub phones: bool,
     pub desktops: bool,
+    /// An app with AppDebugKit is connected, in a mode that has tools for it.
+    pub app: bool,
 }
 
 impl Listed {
-    pub const ALL: Self = Self { phones: true, desktops: true };
+    pub const ALL: Self = Self { phones: true, desktops: true, app: false };
 
     fn entries(self) -> impl Iterator<Item = &'static Entry> {
         let sets = [
@@ -148,11 +159,7 @@ pub fn list(listed: Listed) -> Vec<rmcp::model::Tool> {
         if entry.waits {
             properties["timeout_ms"] = json!({ "type": "integer" });
         }
-        let annotations = match entry.effect {
-            Effect::Reads => ToolAnnotations::new().read_only(true),
-            effect => ToolAnnotations::new().destructive(effect == Effect::Destructive),
-        };
-        rmcp::model::Tool::new(entry.name, description, schema).annotate(annotations)
+        rmcp::model::Tool::new(entry.name, description, schema).annotate(entry.effect.annotations())
     };
     listed.entries().map(describe).collect()
 }
@@ -196,15 +203,20 @@ pub fn prepare(name: &str, mut arguments: JsonObject) -> Result<Prepared> {
     prepared().map_err(|why: String| Error::invalid(format!("{name}: {why}")))
 }
 
+/// The error names the argument that is wrong.
+pub fn read_arguments<T: DeserializeOwned>(arguments: JsonObject) -> Result<T, String> {
+    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())
+}
+
 fn parse<T: Tool>(arguments: JsonObject) -> Result<Work, String> {
-    let tool: T = serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())?;
+    let tool: T = read_arguments(arguments)?;
     Ok(Box::new(|context| Box::pin(async move { tool.run(&context).await })))
 }
 
 /// Text, which models also send as a bare number.
 #[derive(JsonSchema)]
 #[schemars(transparent, description = "")]
-struct Text(String);
+pub struct Text(pub String);
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -15,7 +15,7 @@ const SELECTORS_PER_ELEMENT: usize = 2;
 const ELEMENTS_PER_REPLY: u32 = 60;
 
 /// A URL, or a path that the gateway may read.
-pub(super) fn app_at(context: &Context, location: &str) -> Result<v1::App> {
+pub fn app_at(context: &Context, location: &str) -> Result<v1::App> {
     // With no limits on files, a path that is not here may be on Appium's machine.
     let is_free = matches!(context.connection.gateway.files, Files::Anywhere);
     let is_url = location

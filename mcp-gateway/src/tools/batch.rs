@@ -64,6 +64,6 @@ impl Tool for Batch {
             }
         }
         lines.extend([format!("{total} steps done"), context.changes().await]);
-        Ok(Reply { text: report::lines(lines), images })
+        Ok(Reply { text: report::lines(lines), images, ..Reply::default() })
     }
 }

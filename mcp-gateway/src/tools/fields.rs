@@ -46,21 +46,22 @@ pub struct FillForm {
     fields: JsonObject,
 }
 
+pub fn form_field((target, value): (String, Value)) -> Result<v1::FormField> {
+    let content = match value {
+        Value::Bool(checked) => Content::Checked(checked),
+        value => Content::Value(
+            Text::deserialize(value)
+                .map_err(|_| Error::invalid(format!("fill_form: {target} takes a string or a boolean")))?
+                .0,
+        ),
+    };
+    Ok(v1::FormField { locator: Some(target.as_str().into()), content: Some(content), secret: false })
+}
+
 impl Tool for FillForm {
     async fn run(self, context: &Context) -> Result<Reply> {
-        let field = |(target, value): (String, Value)| {
-            let content = match value {
-                Value::Bool(checked) => Content::Checked(checked),
-                value => Content::Value(
-                    Text::deserialize(value)
-                        .map_err(|_| Error::invalid(format!("fill_form: {target} takes a string or a boolean")))?
-                        .0,
-                ),
-            };
-            Ok(v1::FormField { locator: Some(target.as_str().into()), content: Some(content), secret: false })
-        };
         let request = v1::FillFormRequest {
-            fields: self.fields.into_iter().map(field).collect::<Result<_>>()?,
+            fields: self.fields.into_iter().map(form_field).collect::<Result<_>>()?,
             timeout: context.timeout(),
             observe: context.observe(),
             ..Default::default()

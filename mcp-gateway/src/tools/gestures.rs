@@ -162,7 +162,7 @@ pub struct Scroll {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Direction {
+pub enum Direction {
     Up,
     Down,
     Left,

@@ -11,9 +11,9 @@ use crate::{
 };
 
 /// The service keeps no more than one page of this size.
-const ALL: u32 = 1000;
+pub const ALL: u32 = 1000;
 const SHOWN: usize = 50;
-const BODY_CHARS: usize = 4000;
+pub const BODY_CHARS: usize = 4000;
 
 /// The newest of the numbered lines that come before a number, within the budget.
 fn newest(lines: Vec<(u64, String)>, before: Option<u64>, limit: Option<usize>) -> String {
@@ -129,7 +129,7 @@ impl Tool for Network {
     }
 }
 
-fn detail(detail: v1::GetRequestResponse, budget: usize) -> String {
+pub fn detail(detail: v1::GetRequestResponse, budget: usize) -> String {
     let headers = |sign: char, headers: &std::collections::BTreeMap<String, String>| {
         let worth_reading = headers.iter().filter(|(name, _)| !name.starts_with("sec-") && *name != "user-agent");
         report::lines(

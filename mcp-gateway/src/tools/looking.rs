@@ -183,6 +183,7 @@ impl Tool for Screenshot {
         Ok(Reply {
             text: report::lines([format!("{width}x{height}{cut}")].into_iter().chain(texts)),
             images: vec![(shot.image, shot.mime_type)],
+            ..Reply::default()
         })
     }
 }

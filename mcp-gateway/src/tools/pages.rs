@@ -91,7 +91,7 @@ enum TabAction {
     Close,
 }
 
-async fn list_tabs(context: &Context) -> Result<Vec<v1::Tab>> {
+pub async fn list_tabs(context: &Context) -> Result<Vec<v1::Tab>> {
     Ok(context.call(v1::ListTabsRequest { page_size: 1000, ..Default::default() }).await?.tabs)
 }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{context::Context, report::Reply};
 
-pub(super) fn duration(milliseconds: Option<u32>) -> Option<ProtoDuration> {
+pub fn duration(milliseconds: Option<u32>) -> Option<ProtoDuration> {
     milliseconds.map(|milliseconds| to_wire(Duration::from_millis(milliseconds.into())))
 }
 

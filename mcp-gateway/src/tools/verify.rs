@@ -32,35 +32,43 @@ pub struct Verify {
 
 impl Tool for Verify {
     async fn run(self, context: &Context) -> Result<Reply> {
-        let gateway = &context.connection.gateway;
-        let reports_dir = match gateway.files {
-            Files::Nowhere => String::new(),
-            _ => context.path(DEFAULT_REPORTS_DIR)?.display().to_string(),
-        };
         let plan = v1::VerificationPlan {
             urls: [vec![self.url], self.more_urls].concat(),
             assertions: self.assertions,
-            timeout: context.timeout(),
             screenshot: self.screenshot,
             html_dump: self.html_dump,
             overlay: self.overlay,
             platforms: self.platforms,
-            browser: Some(v1::BrowserOptions { headless: gateway.headed.then_some(false), ..Default::default() }),
-            // Over HTTP, this desktop is not the caller's.
-            notify: self.notifications.unwrap_or(true) && matches!(gateway.files, Files::Anywhere),
-            reports_dir: Some(reports_dir),
-            ..Default::default()
+            ..plan(context, self.notifications)?
         };
         let report = match context.session_name {
             Some(_) => context.open()?.session.verify(&plan).await?,
             None => context.connection.client().await?.verify(&plan).await?,
         };
-        // Neither a client nor a batch must go on as if it had passed.
-        if !report.passed {
-            return Err(Error::new(touchline_sdk::Reason::Timeout, report.markdown));
-        }
-        Ok(report.markdown.into())
+        if report.passed { Ok(report.markdown.into()) } else { Err(failure(&report)) }
     }
+}
+
+/// What a plan takes from the gateway's own settings.
+pub fn plan(context: &Context, notifications: Option<bool>) -> Result<v1::VerificationPlan> {
+    let gateway = &context.connection.gateway;
+    let reports_dir = match gateway.files {
+        Files::Nowhere => String::new(),
+        _ => context.path(DEFAULT_REPORTS_DIR)?.display().to_string(),
+    };
+    Ok(v1::VerificationPlan {
+        timeout: context.timeout(),
+        browser: Some(v1::BrowserOptions { headless: gateway.headed.then_some(false), ..Default::default() }),
+        // Over HTTP, this desktop is not the caller's.
+        notify: notifications.unwrap_or(true) && matches!(gateway.files, Files::Anywhere),
+        reports_dir: Some(reports_dir),
+        ..Default::default()
+    })
+}
+
+/// Neither a client nor a batch must go on as if it had passed.
+pub fn failure(report: &v1::VerificationReport) -> Error {
+    Error::new(touchline_sdk::Reason::Timeout, &report.markdown)
 }
 
 /// Load times, paints, layout shift, slow resources and marks: of the page, or between start and stop.
