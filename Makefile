@@ -1,9 +1,10 @@
 export PATH := $(PATH):$(HOME)/.cargo/bin
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export TOUCHLINE_BIN := $(TARGET)/debug
+RELEASED_PROTO := tests/released/proto.binpb
 BENCH := $(TARGET)/bench
 
-.PHONY: demo test test-phone soak soak-browsers fuzz lint generate bundles bench bench-desktop install sdks build rigs setup
+.PHONY: demo test test-phone soak soak-browsers fuzz lint surface generate bundles bench bench-desktop install sdks build rigs setup
 
 demo: build ## Drive the bundled app through the gateway
 	node examples/demo/run.mjs
@@ -31,6 +32,7 @@ lint: sdks ## Run the linters and type checkers, and check that generated files 
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	scripts/cross-check
+	scripts/lint-workflows
 	npx biome ci --error-on-warnings
 	node service/page/build.mjs --check
 	node service/extension/build.mjs --check
@@ -43,10 +45,16 @@ lint: sdks ## Run the linters and type checkers, and check that generated files 
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	npx buf lint
+	npx buf breaking --against $(RELEASED_PROTO)
 	npx buf format --diff --exit-code
 	$(TOUCHLINE_BIN)/touchline-generator --check
 
-generate: build ## Rewrite the SDKs' generated code after a change in the proto or in touchline.aio
+surface: sdks ## Record what has been added to the proto, the commands, the tools and the SDKs, for good
+	[ ! -e $(RELEASED_PROTO) ] || npx buf breaking --against $(RELEASED_PROTO)
+	npx buf build --exclude-source-info --output $(RELEASED_PROTO)
+	.venv/bin/python tests/surface.py
+
+generate: build ## Rewrite the SDKs' generated code and docs/api.md after a change in the proto or in touchline.aio
 	$(TOUCHLINE_BIN)/touchline-generator
 
 bundles: setup ## Rebuild the page scripts, the extension and the dashboard after a change in their sources or in the proto

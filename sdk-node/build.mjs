@@ -1,7 +1,7 @@
 // Builds the npm package into dist/: the JavaScript, the addon and both programs. npm runs it as `prepare`.
 
 import { execFileSync, execSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -36,6 +36,8 @@ rmSync(dist, { recursive: true, force: true });
 execFileSync(process.execPath, [tsc, "-p", "sdk-node"], { cwd: root, stdio: [0, 2, 2] });
 mkdirSync(join(dist, "bin"));
 copyFileSync(built.get("touchline_node") ?? "", join(dist, `addon.${process.platform}-${process.arch}.node`));
+const notices = execFileSync(built.get("touchline-generator") ?? "", ["--notices"], { maxBuffer: 1 << 28 });
+writeFileSync(join(dist, "NOTICE-CRATES"), notices);
 for (const name of ["touchline", "touchline-mcp"]) {
   const program = built.get(name) ?? "";
   // On Windows, npm wants the name that package.json gives, and the shell wants the ".exe".

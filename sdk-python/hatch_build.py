@@ -25,6 +25,9 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
             link.unlink(missing_ok=True)
             link.symlink_to(built["touchline_python"])
         else:
+            notices = Path(built["touchline-generator"]).with_name("NOTICE-CRATES")
+            notices.write_bytes(subprocess.check_output([built["touchline-generator"], "--notices"]))
+            build_data["extra_metadata"][str(notices)] = notices.name
             build_data["force_include"][built["touchline_python"]] = MODULE
         build_data["shared_scripts"].update(
             {built[name]: Path(built[name]).name for name in ("touchline", "touchline-mcp")}

@@ -42,11 +42,10 @@ class Agent:
         return ThreadPoolExecutor(1).submit(self, tool, **arguments)
 
     def tools(self):
-        return list(self.arguments())
+        return list(self.schemas())
 
-    def arguments(self):
-        """By tool."""
-        return {tool["name"]: list(tool["inputSchema"]["properties"]) for tool in self._ask("tools/list")["tools"]}
+    def schemas(self):
+        return {tool["name"]: tool["inputSchema"] for tool in self._ask("tools/list")["tools"]}
 
     def _ask(self, method, **params):
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}

@@ -3,11 +3,14 @@
 import json
 import shutil
 import signal
+import ssl
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+import trustme
+import web_site
 from helpers import documented_capabilities, html, raises
 from rig import DRIVERS, ENGINES, TOKEN, eventually, have_exited, need, need_browser, serving
 from webdrivers import ask, free_port, serving_driver, write_safaridriver
@@ -183,3 +186,14 @@ def test_a_remote_browser_comes_from_the_configuration(bidi, site, tmp_path):
             with pytest.raises(touchline.UnavailableError, match="cannot be reached") as failure:
                 client.browser("gone")
             assert "made-up-key" not in str(failure.value)
+
+
+@pytest.mark.parametrize("platform", ENGINES)
+def test_an_unknown_certificate_is_refused_unless_errors_are_ignored(platform, touchline_client):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    with web_site.serve(tls=tls) as url:
+        with touchline_client.browser(need_browser(platform)) as page, pytest.raises(touchline.NavigationFailedError):
+            page.goto(url)
+        with touchline_client.browser(platform, ignore_https_errors=True) as page:
+            assert page.goto(url).tab.title == "Seed order"

@@ -34,7 +34,7 @@ def test_a_mode_has_exactly_its_tools_and_each_is_tested(mode, data):
     with gateway("--compat", mode) as agent, debug_kit.running(False) as app:
         if mode == "native-devtools":
             agent("app_connect", url=app.url)
-        arguments = agent.arguments()
+        arguments = {tool: schema["properties"] for tool, schema in agent.schemas().items()}
         assert list(arguments) == TOOLS[mode].split()
         assert "no tool" in agent("open_session", fails=True)
         tests = Path(__file__).with_name(f"test_compat_{mode.replace('-', '_')}.py").read_text()
@@ -47,11 +47,11 @@ def test_a_mode_has_exactly_its_tools_and_each_is_tested(mode, data):
 def test_the_docs_name_the_arguments_that_are_ours(data):
     page = (ROOT / "docs/moving.md").read_text()
     with gateway("--compat", "safari") as agent:
-        for tool, names in list(agent.arguments().items())[1:]:
+        for tool, schema in list(agent.schemas().items())[1:]:
             [row] = [line for line in page.split("## claude-verifier-safari")[1].splitlines() if f"`{tool}`" in line][
                 :1
             ]
-            assert [name for name in names if f"`{name}`" not in row] == [], tool
+            assert [name for name in schema["properties"] if f"`{name}`" not in row] == [], tool
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_bad_input_says_what_is_wrong(desktop, tmp_path):
         (lambda: desktop.mouse_in(window).click(5, 5000), invalid, "is outside the window"),
         (lambda: desktop.mouse_in(window, scale=-1).click(5, 5), invalid, "scale is a number above 0"),
         (lambda: desktop.capture(region=(2000, 0, 10, 10)), invalid, "lies outside the screen"),
-        (lambda: desktop.capture(display="7"), missing, 'no display has the id "7"; there are 0'),
+        (lambda: desktop.capture(display_id="7"), missing, 'no display has the id "7"; there are 0'),
         (lambda: desktop.keyboard.press("Control+Entr"), invalid, "did you mean Enter?"),
         (lambda: desktop.mouse_in("12").click(5, 5), missing, 'it may have closed. Open: "Order form"'),
         (lambda: desktop.move_window(), invalid, "a position or a size is required"),

@@ -316,7 +316,7 @@ def test_discovery_by_adb(lab, start):
     pixel, small, galaxy = lab.androids
     galaxy.unplug()
     text = table("[farm]", health_interval_seconds=0.2)
-    text += table("[pools.usb]", appium_url=lab.url, discover="ADB", capabilities=pixel.capabilities)
+    text += table("[pools.usb]", appium_url=lab.url, discovery="ADB", capabilities=pixel.capabilities)
     farm = start(text + table("[[pools.usb.devices]]", id=small.id, tags=["small"]), **lab.env)
     facts = {device.id: (device.version, device.model, device.tags) for device in farm.client.devices()}
     assert facts == {pixel.id: ("14", "Pixel 8", []), small.id: ("13", "Pixel 6a", ["small"])}
@@ -337,7 +337,7 @@ def test_discovery_by_simctl(lab, start, tmp_path):
         f"{runtime}watchOS-10-0": [{**booted, "udid": "C"}],
     }
     (tmp_path / "xcrun").write_text(f"#!/bin/sh\necho '{json.dumps({'devices': listing})}'\n")
-    text = table("[pools.mac]", appium_url=lab.url, discover="simctl", capabilities=iphone.capabilities)
+    text = table("[pools.mac]", appium_url=lab.url, discovery="simctl", capabilities=iphone.capabilities)
     farm = start(text, PATH=str(tmp_path))
     with pytest.raises(NotFoundError, match=r"Pool mac: `xcrun simctl list devices --json` cannot be run"):
         farm.client.mobile("ios")
@@ -361,7 +361,7 @@ def test_discovery_by_a_grids_status(start):
     with contextlib.closing(
         http_listener(lambda _: Response(json.dumps({"value": {"nodes": nodes}}).encode()))
     ) as grid:
-        farm = start(table("[pools.grid]", appium_url=grid.url, discover="grid"))
+        farm = start(table("[pools.grid]", appium_url=grid.url, discovery="grid"))
         assert farm.states() == {"R58": "free", "iphone-15#1": "quarantined", "iphone-15#2": "quarantined"}
 
 

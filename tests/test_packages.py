@@ -22,6 +22,26 @@ def test_each_package_holds_both_programs(project, folder, program):
     assert project.run(f"{folder}/{program}", "--version") == f"{program} {touchline.__version__}\n"
 
 
+@pytest.mark.parametrize(
+    "place", ["venv/lib/*/site-packages/touchline-*.dist-info/extra_metadata", "node_modules/touchline"]
+)
+def test_each_package_holds_the_licences(project, place):
+    [folder] = project.folder.glob(place)
+    [crates] = [file.read_text() for file in folder.rglob("NOTICE-CRATES")]
+    assert "Apache License" in (folder / "LICENSE").read_text() and "Lucide" in (folder / "NOTICE").read_text()
+    assert all(f"\n  {name} " in crates for name in ("tonic", "rmcp", "pyo3", "napi")) and "proptest" not in crates
+    assert "Tokio Contributors" in crates and str(ROOT) not in crates
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"), [(["touchline", "tr"], "trace"), (["touchline-mcp", "--comp"], "--compat")], ids=str
+)
+def test_bash_completes(project, words, offered):
+    script = """source <("venv/bin/$1" completions bash); COMP_WORDS=("$@") COMP_CWORD=1
+        $(complete -p "$1" | sed 's/.*-F //; s/ .*//') "$1" "$2" "$1"; echo "${COMPREPLY[@]}" """
+    assert project.run("bash", "-c", script, "bash", *words).split() == [offered]
+
+
 def test_python_scripts_find_the_service_with_no_virtual_environment_active(project, site):
     def script(name):
         return project.run("env", "PATH=/usr/bin:/bin", "venv/bin/python", name, site).splitlines()

@@ -95,7 +95,7 @@ def test_a_video_needs_frames_and_ffmpeg(client, site, tmp_path):
 def test_the_cli_lists_and_shows(client, site, tmp_path):
     trace_id = shop(client, site, trace="actions")
     heading, row = cli("list").splitlines()
-    assert heading.split() == ["ID", "STARTED", "TOOK", "PLATFORM", "OUTCOME", "NAME"]
+    assert heading.split() == ["ID", "STARTED", "TOOK", "PLATFORM", "VERDICT", "NAME"]
     assert re.fullmatch(rf"{trace_id} +20\S+Z +[\d.]+s +chromium +ended +{site}/shop/", row)
     assert len(cli("list", "no such name").splitlines()) == 1
     assert '3. Fill `label*=Password` `"•••"`' in cli("export", trace_id)

@@ -52,7 +52,7 @@ def test_one_page_gives_the_report_folder(verify, site, tmp_path):
 
 def test_one_command_checks_two_pages_on_three_engines(verify, site, tmp_path):
     urls, engines = [f"{site}/wizard?step={step}" for step in (1, 2)], ",".join(map(need_browser, ENGINES))
-    done = verify(*urls, "-b", engines, "-a", "document.title.startsWith('Step')")
+    done = verify(*urls, "-p", engines, "-a", "document.title.startsWith('Step')")
     folder, report = report_in(tmp_path)
     assert (done.returncode, report["summary"]) == (0, "All 6 checks passed"), done.stdout + done.stderr
     assert [(check["url"], check["platform"]) for check in report["checks"]] == [(u, e) for u in urls for e in ENGINES]
@@ -87,7 +87,7 @@ def test_each_assertion_fails_alone_and_junit_says_so(verify, site, tmp_path):
 
 def test_nothing_passes_on_a_page_that_never_came(verify, site, tmp_path):
     urls = [f"{site}/download?name=a", site + html("<script>location = '/hang-up'</script>")]
-    verify(*urls, "-b", ",".join(map(need_browser, ENGINES)), "-a", "!document.querySelector('.error')", "--timeout=8")
+    verify(*urls, "-p", ",".join(map(need_browser, ENGINES)), "-a", "!document.querySelector('.error')", "--timeout=8")
     checks = report_in(tmp_path)[1]["checks"]
     assert [(check["status"], bool(check["error"])) for check in checks] == [("failure", True)] * 6
 
@@ -110,7 +110,7 @@ def test_a_report_tells_of_a_redirect_and_holds_no_credential(verify, site, tmp_
         (["http://127.0.0.1:1", *["-a", "1"] * 51], "1 to 50 expressions, not 51"),
         (["http://127.0.0.1:1", "-a", "1", "--timeout", "301"], "timeout is between 1 and 300"),
         (["http://127.0.0.1:1", "-a", "1", "--timeout", "0.5"], "timeout is between 1 and 300"),
-        (["http://127.0.0.1:1", "-a", "1", "-b", "netscape"], 'no platform "netscape"'),
+        (["http://127.0.0.1:1", "-a", "1", "-p", "netscape"], 'no platform "netscape"'),
     ],
 )
 def test_bad_input_is_refused_by_name(verify, tmp_path, arguments, cause):

@@ -10,10 +10,10 @@ mod schema;
 mod server;
 mod tools;
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{io::Write, path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use clap::{Parser, ValueEnum};
+use clap::{CommandFactory, Parser, ValueEnum};
 use rmcp::ServiceExt;
 
 use crate::{
@@ -22,14 +22,19 @@ use crate::{
     server::Server,
 };
 
+const EXAMPLES: &str = "\
+Examples:
+  touchline-mcp setup                       register it with Claude Code
+  touchline-mcp setup desktop -- --headed   with Claude Desktop, and show the browser
+  touchline-mcp --http 127.0.0.1:7421       serve over HTTP
+  touchline-mcp --compat chrome             stand in for another server
+
+With no command it serves MCP on stdio. It uses the service at TOUCHLINE_URL, or else starts a private one.";
+
 #[derive(Parser)]
-#[command(name = "touchline-mcp", version, about)]
-#[command(
-    after_help = "It uses the service at TOUCHLINE_URL, or else starts a private one.",
-    args_conflicts_with_subcommands = true
-)]
+#[command(name = "touchline-mcp", version, about, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
 struct Arguments {
-    /// Serve Streamable HTTP at ADDR/mcp instead of stdio; clients need the token
+    /// Serve Streamable HTTP at ADDR/mcp instead of stdio; clients need TOUCHLINE_TOKEN, or the token that it makes
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
     /// With --http: also accept requests from pages of this origin
@@ -41,7 +46,7 @@ struct Arguments {
     /// Show browsers' windows, unless a session asks otherwise
     #[arg(long)]
     headed: bool,
-    /// Which tools to list; by default those for phones are added when one opens
+    /// Which tools to list; by default those for phones and desktops are added when one opens
     #[arg(long, value_enum, default_value = "default")]
     tools: ToolSet,
     /// Offer the tools of another MCP server in place of our own, so that its prompts run unchanged
@@ -70,6 +75,8 @@ enum Command {
         #[arg(value_enum)]
         client: Option<registration::Client>,
     },
+    /// Print a script that completes these flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, ValueEnum)]
@@ -104,6 +111,11 @@ async fn run(arguments: Arguments) -> Result<()> {
             return registration::setup(client, options);
         }
         Some(Command::Uninstall { client }) => return registration::uninstall(client),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "touchline-mcp", &mut script);
+            return Ok(std::io::stdout().write_all(&script)?);
+        }
         None => {}
     }
     let is_remote = arguments.http.is_some();

@@ -71,6 +71,7 @@ impl v1::NetworkRequest {
     }
 
     /// Such as `GET https://example.com/ → 200`.
+    #[doc(hidden)]
     pub fn in_words(&self) -> String {
         let answer = match (self.status, &*self.failure) {
             (0, "") => "no answer yet".to_owned(),
@@ -89,6 +90,7 @@ impl v1::Cookie {
     }
 }
 
+#[doc(hidden)]
 impl v1::Action {
     pub fn in_words(&self) -> String {
         let words = [&*self.title, &self.target, &self.detail];
@@ -96,6 +98,7 @@ impl v1::Action {
     }
 }
 
+#[doc(hidden)]
 impl v1::Device {
     pub fn state_in_words(&self) -> String {
         let state = self.state().as_str_name().trim_start_matches("DEVICE_STATE_").to_lowercase();
@@ -103,6 +106,7 @@ impl v1::Device {
     }
 }
 
+#[doc(hidden)]
 impl v1::Verdict {
     pub fn word(self) -> &'static str {
         match self {

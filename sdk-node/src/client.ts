@@ -98,6 +98,11 @@ function closeAll(): void {
   for (const connection of unclosed) connection.close().block(EXIT_WAIT);
 }
 
+/** The platform may be left out before the options. */
+function platformAnd<T extends object>(usual: string, first: string | T, second?: T): [unknown, Partial<T>] {
+  return typeof first === "object" && !second ? [usual, first] : [first, second ?? {}];
+}
+
 /** A connection to a service. It does not keep the process alive, and is closed when that exits. */
 export class Client implements AsyncDisposable {
   readonly #connection: Connection;
@@ -123,7 +128,7 @@ export class Client implements AsyncDisposable {
   browser(options?: BrowserOptions): Promise<Page>;
   browser(platform: string, options?: BrowserOptions): Promise<Page>;
   async browser(first: string | BrowserOptions = "chromium", second?: BrowserOptions): Promise<Page> {
-    const [platform, options] = typeof first === "object" && !second ? ["chromium", first] : [first, second ?? {}];
+    const [platform, options] = platformAnd("chromium", first, second);
     known(options, `${SESSION} ${BROWSER} ${EMULATION}`);
     const {
       timeout,
@@ -155,7 +160,10 @@ export class Client implements AsyncDisposable {
   }
 
   /** Opens a phone, once one is free. */
-  async mobile(platform = "android", options: MobileOptions = {}): Promise<Phone> {
+  mobile(options?: MobileOptions): Promise<Phone>;
+  mobile(platform: string, options?: MobileOptions): Promise<Phone>;
+  async mobile(first: string | MobileOptions = "android", second?: MobileOptions): Promise<Phone> {
+    const [platform, options] = platformAnd("android", first, second);
     const {
       timeout,
       queueTimeout,
@@ -179,7 +187,7 @@ export class Client implements AsyncDisposable {
   desktop(options?: DesktopOptions): Promise<Desktop>;
   desktop(platform: string, options?: DesktopOptions): Promise<Desktop>;
   async desktop(first: string | DesktopOptions = "desktop", second?: DesktopOptions): Promise<Desktop> {
-    const [platform, options] = typeof first === "object" && !second ? ["desktop", first] : [first, second ?? {}];
+    const [platform, options] = platformAnd("desktop", first, second);
     const {
       app: program,
       display,

@@ -38,7 +38,7 @@ export interface WindowOptions extends WaitOptions {
 
 export interface AreaOptions extends WaitOptions {
   window?: WindowName;
-  display?: string;
+  displayId?: string;
 }
 
 export interface CaptureOptions extends AreaOptions, ScreenshotOptions {
@@ -160,7 +160,7 @@ export class Desktop extends Session {
   }
 
   #area(options: AreaOptions, own: string) {
-    const { window, display, timeout } = known(options, `window display ${own} timeout signal`);
-    return { windowId: id(window), displayId: display, timeout: waitTime(timeout) };
+    const { window, displayId, timeout } = known(options, `window displayId ${own} timeout signal`);
+    return { windowId: id(window), displayId, timeout: waitTime(timeout) };
   }
 }

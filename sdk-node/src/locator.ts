@@ -304,7 +304,7 @@ export class Locator extends Scope {
     return await this.text(options);
   }
 
-  /** As it is in the markup, with what is hidden. */
+  /** As it is in a page's markup, with what is hidden. On a native screen, use `text`. */
   async textContent(options: WaitOptions = {}): Promise<string> {
     return await this.evaluate("element => element.textContent", undefined, options);
   }

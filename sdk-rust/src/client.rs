@@ -270,6 +270,7 @@ impl Client {
     }
 
     /// The process id of a private service that is still running.
+    #[doc(hidden)]
     pub fn private_process(&self) -> Option<u32> {
         self.private.as_ref()?.process_id()
     }

@@ -12,6 +12,9 @@
 //! page.close().await
 //! # }
 //! ```
+//!
+//! Messages, options and enums grow. Build them with `..Default::default()`, and match them with a `_` arm. What this
+//! documentation hides is for Touchline's own programs, and may change.
 
 mod address;
 mod appium;
@@ -22,20 +25,22 @@ mod client;
 mod files;
 pub mod login;
 mod private;
+#[doc(hidden)]
 pub mod rerun;
 mod session;
 mod tls;
+#[doc(hidden)]
 pub mod token;
 mod trace_context;
 pub mod verify;
 
 use std::{env, path::PathBuf};
 
+#[doc(hidden)]
 pub use appium::AppiumAddress;
 pub use client::{Client, Options};
 #[doc(hidden)]
-pub use files::decode_text;
-pub use files::write_file;
+pub use files::{decode_text, write_file};
 pub use session::Session;
 pub use tls::Tls;
 pub use touchline_proto::{Error, Reason, Result, to_wire, v1};
@@ -49,6 +54,7 @@ pub fn data_dir() -> Result<PathBuf> {
         .ok_or_else(|| Error::invalid("this user has no home folder; set TOUCHLINE_DATA_DIR"))
 }
 
+#[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Signal {
     Interrupt,
@@ -56,6 +62,7 @@ pub enum Signal {
 }
 
 /// Resolves on Ctrl-C or SIGTERM, so that a program can close its sessions first.
+#[doc(hidden)]
 pub fn stop_signal() -> std::io::Result<impl Future<Output = Signal>> {
     #[cfg(unix)]
     {

@@ -15,6 +15,7 @@ pub use self::files::DEFAULT_REPORTS_DIR;
 use crate::{Client, Session};
 
 /// The runner that verifications have among the runs.
+#[doc(hidden)]
 pub const RUNNER: &str = "verify";
 const DEFAULT_PARALLEL: usize = 4;
 const MAX_CHECKS: usize = 1000;
@@ -32,6 +33,7 @@ fn request(plan: &VerificationPlan, url: &str) -> VerifyRequest {
 }
 
 /// Refuses what is wrong with the URLs, the assertions or the timeout, before any browser is opened for them.
+#[doc(hidden)]
 pub fn check(plan: &VerificationPlan) -> Result<()> {
     if plan.urls.is_empty() || plan.urls.iter().any(|url| url.is_empty()) {
         return Err(Error::invalid("url is required"));

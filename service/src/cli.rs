@@ -4,7 +4,7 @@ pub mod config;
 pub mod devices;
 pub mod doctor;
 pub mod extension;
-mod output;
+pub mod output;
 pub mod serve;
 mod service;
 pub mod sessions;

@@ -256,13 +256,13 @@ fn browser(name: &str, table: &mut Table) -> Option<Endpoint> {
 
 fn pool(name: &str, table: &mut Table) -> Option<Pool> {
     let server = server(table, "appium_url", "a pool needs its server, such as \"http://127.0.0.1:4723\"");
-    let discovery = table.choice("discover", &Discovery::NAMED);
+    let discovery = table.choice("discovery", &Discovery::NAMED);
     let (tags, capabilities) = (table.texts("tags"), prefixed(table.json("capabilities")));
-    let (mut ids, discovers) = (HashSet::new(), table.has("discover"));
+    let (mut ids, discovers) = (HashSet::new(), table.has("discovery"));
     let devices = table.tables("devices", |entry| device(entry, discovers, &mut ids)).concat();
 
-    if !table.has("discover") {
-        table.require("devices", "list them, or set discover to \"adb\", \"simctl\" or \"grid\"");
+    if !table.has("discovery") {
+        table.require("devices", "list them, or set discovery to \"adb\", \"simctl\" or \"grid\"");
     }
     Some(Pool { name: name.to_owned(), server: server?, discovery, tags, capabilities, devices })
 }
@@ -303,7 +303,7 @@ mod tests {
     const LINES: [&str; 7] = [
         "[pools.lab]",
         "appium_url = \"127.0.0.1:4723\"",
-        "discover = \"adb\"",
+        "discovery = \"adb\"",
         "[[pools.lab.devices]]",
         "id = \"A\"",
         "platform = \"iOS\"",

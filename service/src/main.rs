@@ -21,10 +21,18 @@ mod visit;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  touchline doctor        see what is installed
+  touchline trace show    open the dashboard
+  touchline serve         share browsers and phones on port 7420
+
+The SDKs and touchline-mcp start a service of their own, unless TOUCHLINE_URL names one.";
 
 #[derive(Parser)]
-#[command(name = "touchline", version, about)]
+#[command(name = "touchline", version, about, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -50,6 +58,9 @@ enum Command {
     Config(cli::config::Command),
     /// Say what is installed, what is missing, and how to get it
     Doctor,
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "Example:\n  source <(touchline completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main]
@@ -70,6 +81,11 @@ async fn main() -> ExitCode {
         Command::Extension(command) => cli::extension::run(command),
         Command::Config(command) => cli::config::run(command),
         Command::Doctor => cli::doctor::run().await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "touchline", &mut script);
+            cli::output::print(&String::from_utf8_lossy(&script))
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -97,7 +97,7 @@ impl Teams {
         if self.allowances.lock().entry(principal.name.clone()).or_default().spend(rate, Instant::now()) {
             return Ok(());
         }
-        let setting = if principal.call_rate.is_some() { "calls_per_second" } else { "--max-call-rate" };
+        let setting = if principal.call_rate.is_some() { "calls_per_second" } else { "--calls-per-second" };
         let message = format!("{principal} may make {rate} calls a second ({setting}); slow down, and try again");
         Err(Error::new(Reason::LimitExceeded, message).with("limit", setting))
     }

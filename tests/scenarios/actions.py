@@ -172,3 +172,16 @@ def a_drag_holds_the_button_that_is_named(page):
     )
     page.mouse.drag((10, 10), (150, 100), button="right")
     expect(page.locator("#pad")).to_have_text("right")
+
+
+def a_box_is_set_and_a_double_click_holds_its_keys(page):
+    page.goto(
+        html("""<input type=checkbox onchange="go.disabled = !this.checked">
+        <button id=go disabled ondblclick="this.textContent = event.shiftKey">Go</button><button hidden>Go</button>""")
+    )
+    go = page.locator("button", visible=True)
+    assert go.is_disabled()
+    page.get_by_role("checkbox").set_checked(True)
+    go.dblclick(modifiers=["Shift"])
+    page.keyboard.press("Tab", timeout=5000)
+    assert [go.text(), page.locator("button", has_not_text="Go").count()] == ["true", 1]

@@ -16,7 +16,7 @@ config: |
 
   [pools.grid]
   appium_url = "http://selenium-hub.devices.svc:4444"
-  discover = "grid"
+  discovery = "grid"
 
   [pools.cloud]
   appium_url = "https://hub.example.com/wd/hub"

@@ -16,21 +16,21 @@ use crate::{
     report::{self, Reply},
 };
 
-/// List cookies; or set one (name, value), load a saved login (path), or clear cookies and local storage.
+/// List cookies; or set one (name, value), load a login file, or clear cookies and local storage.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Storage {
     name: Option<String>,
     value: Option<Text>,
     domain: Option<String>,
-    path: Option<String>,
+    login: Option<String>,
     #[serde(default)]
     clear: bool,
 }
 
 impl Tool for Storage {
     async fn run(self, context: &Context) -> Result<Reply> {
-        let state = match (self.name, self.value, self.path) {
+        let state = match (self.name, self.value, self.login) {
             (None, None, None) if self.clear => v1::StorageState::default(),
             (None, None, None) => return list_cookies(context, &self.domain.unwrap_or_default()).await,
             (None, None, Some(path)) => login::load(&context.path(&path)?).await?,
@@ -39,7 +39,7 @@ impl Tool for Storage {
                     v1::Cookie { name, value: value.0, domain: self.domain.unwrap_or_default(), ..Default::default() };
                 v1::StorageState { cookies: vec![cookie], origins: Vec::new() }
             }
-            _ => return Err(Error::invalid("storage takes name and value together, or the path of a saved login")),
+            _ => return Err(Error::invalid("storage takes name and value together, or login, a saved file")),
         };
         context
             .call(v1::SetStorageStateRequest { state: Some(state), clear: self.clear, ..Default::default() })

@@ -35,7 +35,7 @@ impl Tool for Upload {
     }
 }
 
-/// Write a file: a download (the newest, or by name), the page as PDF or PNG, or the login state.
+/// Write a file: a download (the next unsaved, or by name), the page as PDF or PNG, or the login state.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Save {
@@ -65,7 +65,10 @@ impl Tool for Save {
                     None => String::new(),
                 };
                 open.session
-                    .save_download(v1::ReadDownloadRequest { download_id, timeout, ..Default::default() }, &path)
+                    .save_download(
+                        v1::ReadDownloadRequest { download_id, timeout, unread: true, ..Default::default() },
+                        &path,
+                    )
                     .await?;
             }
             Subject::Pdf => open.session.save_pdf(v1::PrintPdfRequest { timeout, ..Default::default() }, &path).await?,

@@ -150,7 +150,7 @@ impl Tool for Drag {
 #[serde(deny_unknown_fields)]
 pub struct Scroll {
     direction: Option<Direction>,
-    pixels: Option<u32>,
+    distance: Option<u32>,
     /// Scroll on until this target shows
     until: Option<String>,
     target: Option<String>,
@@ -186,7 +186,7 @@ impl Tool for Scroll {
             position: position_in(&self.space, self.target, self.x, self.y)?,
             direction: self.direction.map_or(v1::Direction::Unspecified, Into::into).into(),
             until: self.until.as_deref().map(Into::into),
-            distance: self.pixels.unwrap_or_default(),
+            distance: self.distance.unwrap_or_default(),
             timeout: context.timeout(),
             observe: context.observe(),
             ..Default::default()

@@ -86,7 +86,7 @@ pub struct Network {
     /// A part, or a pattern with *
     url: Option<String>,
     #[serde(default)]
-    failed: bool,
+    failed_only: bool,
     #[serde(default)]
     all: bool,
     before: Option<u64>,
@@ -107,10 +107,10 @@ impl Tool for Network {
             )
             .into());
         }
-        let any_type = self.all || self.failed || self.url.is_some();
+        let any_type = self.all || self.failed_only || self.url.is_some();
         let request = v1::ListRequestsRequest {
             url_pattern: self.url.unwrap_or_default(),
-            failed_only: self.failed,
+            failed_only: self.failed_only,
             resource_types: if any_type {
                 Vec::new()
             } else {

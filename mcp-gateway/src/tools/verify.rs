@@ -27,7 +27,7 @@ pub struct Verify {
     #[serde(default, alias = "htmlDump")]
     html_dump: bool,
     overlay: Option<bool>,
-    notifications: Option<bool>,
+    notify: Option<bool>,
 }
 
 impl Tool for Verify {
@@ -39,7 +39,7 @@ impl Tool for Verify {
             html_dump: self.html_dump,
             overlay: self.overlay,
             platforms: self.platforms,
-            ..plan(context, self.notifications)?
+            ..plan(context, self.notify)?
         };
         let report = match context.session_name {
             Some(_) => context.open()?.session.verify(&plan).await?,
@@ -50,7 +50,7 @@ impl Tool for Verify {
 }
 
 /// What a plan takes from the gateway's own settings.
-pub fn plan(context: &Context, notifications: Option<bool>) -> Result<v1::VerificationPlan> {
+pub fn plan(context: &Context, notify: Option<bool>) -> Result<v1::VerificationPlan> {
     let gateway = &context.connection.gateway;
     let reports_dir = match gateway.files {
         Files::Nowhere => String::new(),
@@ -60,7 +60,7 @@ pub fn plan(context: &Context, notifications: Option<bool>) -> Result<v1::Verifi
         timeout: context.timeout(),
         browser: Some(v1::BrowserOptions { headless: gateway.headed.then_some(false), ..Default::default() }),
         // Over HTTP, this desktop is not the caller's.
-        notify: notifications.unwrap_or(true) && matches!(gateway.files, Files::Anywhere),
+        notify: notify.unwrap_or(true) && matches!(gateway.files, Files::Anywhere),
         reports_dir: Some(reports_dir),
         ..Default::default()
     })

@@ -411,7 +411,7 @@ export class PageService {
     return this.channel.call(["touchline.v1.PageService.Emulate", "EmulateRequest", "EmulateResponse"], request, options);
   }
 
-  /** Resizes a tab's window. Without the capability "window", the size becomes the viewport of all tabs. */
+  /** Resizes a tab's window. Without the capability "headed", the size becomes the viewport of all tabs. */
   resizeWindow(request: Init<v1.ResizeWindowRequest> = {}, options?: Abortable): Promise<v1.ResizeWindowResponse> {
     return this.channel.call(["touchline.v1.PageService.ResizeWindow", "ResizeWindowRequest", "ResizeWindowResponse"], request, options);
   }

@@ -51,7 +51,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("base_url", "where relative URLs start (default: --base-url, if a plugin adds that)", metavar="URL")
     add("app", "the app that a phone installs: a file, an .app folder or a URL", metavar="PATH")
     add("app_id", "the package name or bundle id of the app that a phone starts", metavar="ID")
-    add("device", "the serial or UDID of the phone (default: any)", metavar="ID")
+    add("device_id", "the serial or UDID of the phone (default: any)", metavar="ID")
     add("url", "the service's address (default: TOUCHLINE_URL, or a private service)", metavar="URL")
     add("output", "where failed tests leave their screens (default: touchline-results)", metavar="DIR")
     add(
@@ -154,7 +154,7 @@ def touchline_mobile_options(pytestconfig: pytest.Config) -> dict[str, Any]:
     app, from_file = pytestconfig.getoption("touchline_app"), pytestconfig.getini("touchline_app")
     if not app and from_file:
         app = pytestconfig.rootpath / from_file if (pytestconfig.rootpath / from_file).exists() else from_file
-    given = {"app": app, "app_id": _setting(pytestconfig, "app_id"), "device_id": _setting(pytestconfig, "device")}
+    given = {"app": app, "app_id": _setting(pytestconfig, "app_id"), "device_id": _setting(pytestconfig, "device_id")}
     return {name: value for name, value in given.items() if value}
 
 

@@ -3,11 +3,11 @@
 """What the codec needs to know of each type."""
 
 ENUMS: dict[str, dict[str, int]] = {
-    "Space": {"unspecified": 0, "viewport": 1, "page": 2, "screenshot": 3, "window": 4},
     "ConsoleLevel": {"unspecified": 0, "debug": 1, "info": 2, "warning": 3, "error": 4},
     "DownloadState": {"unspecified": 0, "running": 1, "completed": 2, "failed": 3},
-    "TextSource": {"unspecified": 0, "accessibility": 1, "ocr": 2},
     "AppState": {"unspecified": 0, "not_installed": 1, "not_running": 2, "suspended": 3, "background": 4, "foreground": 5},
+    "Space": {"unspecified": 0, "viewport": 1, "page": 2, "screenshot": 3, "window": 4},
+    "TextSource": {"unspecified": 0, "accessibility": 1, "ocr": 2},
     "Orientation": {"unspecified": 0, "portrait": 1, "landscape": 2},
     "State": {"unspecified": 0, "attached": 1, "visible": 2, "enabled": 3, "editable": 4, "checked": 5, "focused": 6, "selected": 7, "expanded": 8, "checkable": 9},
     "OptionKey": {"unspecified": 0, "label": 1, "value": 2, "index": 3},
@@ -25,6 +25,161 @@ ENUMS: dict[str, dict[str, int]] = {
 
 # For each field: its name, its name in JSON, its type, its shape and its oneof.
 MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
+    "Event": [
+        ("tab_id", "tabId", "string", "plain", ""),
+        ("console", "console", "ConsoleMessage", "optional", "kind"),
+        ("request", "request", "NetworkRequest", "optional", "kind"),
+        ("dialog", "dialog", "Dialog", "optional", "kind"),
+        ("tab_opened", "tabOpened", "Tab", "optional", "kind"),
+        ("tab_closed", "tabClosed", "Tab", "optional", "kind"),
+        ("download", "download", "Download", "optional", "kind"),
+        ("file_chooser", "fileChooser", "FileChooser", "optional", "kind"),
+        ("tab_crashed", "tabCrashed", "Tab", "optional", "kind"),
+        ("page_loaded", "pageLoaded", "PageLoad", "optional", "kind")],
+    "PageLoad": [
+        ("url", "url", "string", "plain", ""),
+        ("commit_ms", "commitMs", "uint32", "plain", ""),
+        ("dom_content_loaded_ms", "domContentLoadedMs", "uint32", "plain", ""),
+        ("load_ms", "loadMs", "uint32", "plain", "")],
+    "ConsoleMessage": [
+        ("id", "id", "uint64", "plain", ""),
+        ("level", "level", "ConsoleLevel", "plain", ""),
+        ("text", "text", "string", "plain", ""),
+        ("source", "source", "string", "plain", ""),
+        ("uncaught", "uncaught", "bool", "plain", "")],
+    "NetworkRequest": [
+        ("id", "id", "uint64", "plain", ""),
+        ("method", "method", "string", "plain", ""),
+        ("url", "url", "string", "plain", ""),
+        ("resource_type", "resourceType", "string", "plain", ""),
+        ("status", "status", "uint32", "plain", ""),
+        ("failure", "failure", "string", "plain", ""),
+        ("finished", "finished", "bool", "plain", ""),
+        ("duration_ms", "durationMs", "uint32", "plain", ""),
+        ("body_start", "bodyStart", "string", "plain", "")],
+    "Dialog": [
+        ("kind", "kind", "string", "plain", ""),
+        ("message", "message", "string", "plain", ""),
+        ("default_text", "defaultText", "string", "plain", ""),
+        ("accepted", "accepted", "bool", "optional", "")],
+    "Tab": [
+        ("id", "id", "string", "plain", ""),
+        ("index", "index", "uint32", "plain", ""),
+        ("url", "url", "string", "plain", ""),
+        ("title", "title", "string", "plain", ""),
+        ("selected", "selected", "bool", "plain", "")],
+    "Download": [
+        ("id", "id", "string", "plain", ""),
+        ("url", "url", "string", "plain", ""),
+        ("file_name", "fileName", "string", "plain", ""),
+        ("state", "state", "DownloadState", "plain", ""),
+        ("size", "size", "uint64", "plain", "")],
+    "FileChooser": [
+        ("multiple", "multiple", "bool", "plain", "")],
+    "Observe": [
+        ("max_chars", "maxChars", "uint32", "optional", ""),
+        ("wait_only", "waitOnly", "bool", "plain", "")],
+    "Outcome": [
+        ("note", "note", "string", "plain", ""),
+        ("changes", "changes", "Changes", "optional", "")],
+    "Changes": [
+        ("text", "text", "string", "plain", ""),
+        ("is_snapshot", "isSnapshot", "bool", "plain", ""),
+        ("tab", "tab", "Tab", "optional", ""),
+        ("events", "events", "Event", "list", ""),
+        ("passing_messages", "passingMessages", "string", "list", ""),
+        ("unfinished", "unfinished", "string", "list", "")],
+    "MobileOptions": [
+        ("app", "app", "App", "optional", ""),
+        ("app_id", "appId", "string", "plain", ""),
+        ("app_activity", "appActivity", "string", "plain", ""),
+        ("app_wait_activity", "appWaitActivity", "string", "plain", ""),
+        ("device_id", "deviceId", "string", "plain", ""),
+        ("device_name", "deviceName", "string", "plain", ""),
+        ("platform_version", "platformVersion", "string", "plain", ""),
+        ("tags", "tags", "string", "list", ""),
+        ("pool", "pool", "string", "plain", ""),
+        ("no_reset", "noReset", "bool", "optional", ""),
+        ("full_reset", "fullReset", "bool", "optional", ""),
+        ("auto_grant_permissions", "autoGrantPermissions", "bool", "optional", ""),
+        ("auto_accept_alerts", "autoAcceptAlerts", "bool", "optional", ""),
+        ("auto_dismiss_alerts", "autoDismissAlerts", "bool", "plain", ""),
+        ("automation_name", "automationName", "string", "plain", ""),
+        ("capabilities_json", "capabilitiesJson", "string", "plain", ""),
+        ("appium_url", "appiumUrl", "string", "plain", ""),
+        ("attach_session_id", "attachSessionId", "string", "plain", "")],
+    "App": [
+        ("staged_id", "stagedId", "string", "optional", "source"),
+        ("location", "location", "string", "optional", "source")],
+    "StageAppRequest": [
+        ("name", "name", "string", "plain", ""),
+        ("chunk", "chunk", "bytes", "plain", "")],
+    "StageAppResponse": [
+        ("staged_id", "stagedId", "string", "plain", "")],
+    "GetAppStateRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "GetAppStateResponse": [
+        ("state", "state", "AppState", "plain", "")],
+    "ActivateAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "ActivateAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "TerminateAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "TerminateAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "BackgroundAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("duration", "duration", "duration", "optional", "")],
+    "BackgroundAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "InstallAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app", "app", "App", "optional", "")],
+    "InstallAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "RemoveAppRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "RemoveAppResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "OpenDeepLinkRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("url", "url", "string", "plain", ""),
+        ("app_id", "appId", "string", "plain", "")],
+    "OpenDeepLinkResponse": [
+        ("outcome", "outcome", "Outcome", "optional", "")],
+    "ListContextsRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("page_size", "pageSize", "uint32", "plain", ""),
+        ("page_token", "pageToken", "string", "plain", "")],
+    "ListContextsResponse": [
+        ("contexts", "contexts", "string", "list", ""),
+        ("next_page_token", "nextPageToken", "string", "plain", ""),
+        ("selected", "selected", "string", "plain", "")],
+    "SwitchContextRequest": [
+        ("session_id", "sessionId", "string", "plain", ""),
+        ("timeout", "timeout", "duration", "optional", ""),
+        ("observe", "observe", "Observe", "optional", ""),
+        ("context", "context", "string", "plain", "")],
+    "SwitchContextResponse": [
+        ("outcome", "outcome", "Outcome", "optional", ""),
+        ("context", "context", "string", "plain", "")],
     "Locator": [
         ("selector", "selector", "string", "optional", "by"),
         ("role", "role", "RoleQuery", "optional", "by"),
@@ -116,70 +271,6 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
     "OriginStorage": [
         ("origin", "origin", "string", "plain", ""),
         ("local_storage", "localStorage", "string", "map", "")],
-    "Event": [
-        ("tab_id", "tabId", "string", "plain", ""),
-        ("console", "console", "ConsoleMessage", "optional", "kind"),
-        ("request", "request", "NetworkRequest", "optional", "kind"),
-        ("dialog", "dialog", "Dialog", "optional", "kind"),
-        ("tab_opened", "tabOpened", "Tab", "optional", "kind"),
-        ("tab_closed", "tabClosed", "Tab", "optional", "kind"),
-        ("download", "download", "Download", "optional", "kind"),
-        ("file_chooser", "fileChooser", "FileChooser", "optional", "kind"),
-        ("tab_crashed", "tabCrashed", "Tab", "optional", "kind"),
-        ("page_loaded", "pageLoaded", "PageLoad", "optional", "kind")],
-    "PageLoad": [
-        ("url", "url", "string", "plain", ""),
-        ("commit_ms", "commitMs", "uint32", "plain", ""),
-        ("dom_content_loaded_ms", "domContentLoadedMs", "uint32", "plain", ""),
-        ("load_ms", "loadMs", "uint32", "plain", "")],
-    "ConsoleMessage": [
-        ("id", "id", "uint64", "plain", ""),
-        ("level", "level", "ConsoleLevel", "plain", ""),
-        ("text", "text", "string", "plain", ""),
-        ("source", "source", "string", "plain", ""),
-        ("uncaught", "uncaught", "bool", "plain", "")],
-    "NetworkRequest": [
-        ("id", "id", "uint64", "plain", ""),
-        ("method", "method", "string", "plain", ""),
-        ("url", "url", "string", "plain", ""),
-        ("resource_type", "resourceType", "string", "plain", ""),
-        ("status", "status", "uint32", "plain", ""),
-        ("failure", "failure", "string", "plain", ""),
-        ("finished", "finished", "bool", "plain", ""),
-        ("duration_ms", "durationMs", "uint32", "plain", ""),
-        ("body_start", "bodyStart", "string", "plain", "")],
-    "Dialog": [
-        ("kind", "kind", "string", "plain", ""),
-        ("message", "message", "string", "plain", ""),
-        ("default_text", "defaultText", "string", "plain", ""),
-        ("accepted", "accepted", "bool", "optional", "")],
-    "Tab": [
-        ("id", "id", "string", "plain", ""),
-        ("index", "index", "uint32", "plain", ""),
-        ("url", "url", "string", "plain", ""),
-        ("title", "title", "string", "plain", ""),
-        ("selected", "selected", "bool", "plain", "")],
-    "Download": [
-        ("id", "id", "string", "plain", ""),
-        ("url", "url", "string", "plain", ""),
-        ("file_name", "fileName", "string", "plain", ""),
-        ("state", "state", "DownloadState", "plain", ""),
-        ("size", "size", "uint64", "plain", "")],
-    "FileChooser": [
-        ("multiple", "multiple", "bool", "plain", "")],
-    "Observe": [
-        ("max_chars", "maxChars", "uint32", "optional", ""),
-        ("wait_only", "waitOnly", "bool", "plain", "")],
-    "Outcome": [
-        ("note", "note", "string", "plain", ""),
-        ("changes", "changes", "Changes", "optional", "")],
-    "Changes": [
-        ("text", "text", "string", "plain", ""),
-        ("is_snapshot", "isSnapshot", "bool", "plain", ""),
-        ("tab", "tab", "Tab", "optional", ""),
-        ("events", "events", "Event", "list", ""),
-        ("passing_messages", "passingMessages", "string", "list", ""),
-        ("unfinished", "unfinished", "string", "list", "")],
     "DesktopOptions": [
         ("launch", "launch", "Launch", "optional", ""),
         ("display", "display", "string", "plain", ""),
@@ -220,28 +311,6 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("text", "text", "string", "plain", ""),
         ("bounds", "bounds", "Rect", "optional", ""),
         ("confidence", "confidence", "double", "plain", "")],
-    "MobileOptions": [
-        ("app", "app", "App", "optional", ""),
-        ("app_id", "appId", "string", "plain", ""),
-        ("app_activity", "appActivity", "string", "plain", ""),
-        ("app_wait_activity", "appWaitActivity", "string", "plain", ""),
-        ("device_id", "deviceId", "string", "plain", ""),
-        ("device_name", "deviceName", "string", "plain", ""),
-        ("platform_version", "platformVersion", "string", "plain", ""),
-        ("tags", "tags", "string", "list", ""),
-        ("pool", "pool", "string", "plain", ""),
-        ("no_reset", "noReset", "bool", "optional", ""),
-        ("full_reset", "fullReset", "bool", "optional", ""),
-        ("auto_grant_permissions", "autoGrantPermissions", "bool", "optional", ""),
-        ("auto_accept_alerts", "autoAcceptAlerts", "bool", "optional", ""),
-        ("auto_dismiss_alerts", "autoDismissAlerts", "bool", "plain", ""),
-        ("automation_name", "automationName", "string", "plain", ""),
-        ("capabilities_json", "capabilitiesJson", "string", "plain", ""),
-        ("appium_url", "appiumUrl", "string", "plain", ""),
-        ("attach_session_id", "attachSessionId", "string", "plain", "")],
-    "App": [
-        ("staged_id", "stagedId", "string", "optional", "source"),
-        ("location", "location", "string", "optional", "source")],
     "DeviceInfo": [
         ("id", "id", "string", "plain", ""),
         ("platform", "platform", "string", "plain", ""),
@@ -257,75 +326,6 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("latitude", "latitude", "double", "plain", ""),
         ("longitude", "longitude", "double", "plain", ""),
         ("altitude", "altitude", "double", "plain", "")],
-    "StageAppRequest": [
-        ("name", "name", "string", "plain", ""),
-        ("chunk", "chunk", "bytes", "plain", "")],
-    "StageAppResponse": [
-        ("staged_id", "stagedId", "string", "plain", "")],
-    "GetAppStateRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("app_id", "appId", "string", "plain", "")],
-    "GetAppStateResponse": [
-        ("state", "state", "AppState", "plain", "")],
-    "ActivateAppRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("observe", "observe", "Observe", "optional", ""),
-        ("app_id", "appId", "string", "plain", "")],
-    "ActivateAppResponse": [
-        ("outcome", "outcome", "Outcome", "optional", "")],
-    "TerminateAppRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("observe", "observe", "Observe", "optional", ""),
-        ("app_id", "appId", "string", "plain", "")],
-    "TerminateAppResponse": [
-        ("outcome", "outcome", "Outcome", "optional", "")],
-    "BackgroundAppRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("observe", "observe", "Observe", "optional", ""),
-        ("duration", "duration", "duration", "optional", "")],
-    "BackgroundAppResponse": [
-        ("outcome", "outcome", "Outcome", "optional", "")],
-    "InstallAppRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("observe", "observe", "Observe", "optional", ""),
-        ("app", "app", "App", "optional", "")],
-    "InstallAppResponse": [
-        ("outcome", "outcome", "Outcome", "optional", "")],
-    "RemoveAppRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("observe", "observe", "Observe", "optional", ""),
-        ("app_id", "appId", "string", "plain", "")],
-    "RemoveAppResponse": [
-        ("outcome", "outcome", "Outcome", "optional", "")],
-    "OpenDeepLinkRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("observe", "observe", "Observe", "optional", ""),
-        ("url", "url", "string", "plain", ""),
-        ("app_id", "appId", "string", "plain", "")],
-    "OpenDeepLinkResponse": [
-        ("outcome", "outcome", "Outcome", "optional", "")],
-    "ListContextsRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("page_size", "pageSize", "uint32", "plain", ""),
-        ("page_token", "pageToken", "string", "plain", "")],
-    "ListContextsResponse": [
-        ("contexts", "contexts", "string", "list", ""),
-        ("next_page_token", "nextPageToken", "string", "plain", ""),
-        ("selected", "selected", "string", "plain", "")],
-    "SwitchContextRequest": [
-        ("session_id", "sessionId", "string", "plain", ""),
-        ("timeout", "timeout", "duration", "optional", ""),
-        ("observe", "observe", "Observe", "optional", ""),
-        ("context", "context", "string", "plain", "")],
-    "SwitchContextResponse": [
-        ("outcome", "outcome", "Outcome", "optional", ""),
-        ("context", "context", "string", "plain", "")],
     "GetDeviceInfoRequest": [
         ("session_id", "sessionId", "string", "plain", "")],
     "GetDeviceInfoResponse": [
@@ -1183,7 +1183,7 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("log", "log", "LogLine", "list", ""),
         ("point", "point", "Point", "optional", ""),
         ("refs", "refs", "Locator", "map", ""),
-        ("secret", "secret", "uint32", "plain", "")],
+        ("secret_number", "secretNumber", "uint32", "plain", "")],
     "Failure": [
         ("reason", "reason", "string", "plain", ""),
         ("message", "message", "string", "plain", "")],

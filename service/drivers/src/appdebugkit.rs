@@ -130,7 +130,7 @@ impl Backend for Session {
     }
 
     fn capabilities(&self) -> Vec<&'static str> {
-        vec!["screenshot", "windows"]
+        vec!["windows"]
     }
 
     fn journal(&self) -> &Journal {

@@ -161,7 +161,7 @@ impl Backend for Phone {
 
     fn capabilities(&self) -> Vec<&'static str> {
         let own: &[_] = self.link.os.either(&["key_codes", "notifications"], &["shake"]);
-        [&["touch", "apps", "contexts", "device", "dialogs", "screenshot", "console"], own].concat()
+        [&["touch", "apps", "contexts", "device", "dialogs", "console"], own].concat()
     }
 
     fn journal(&self) -> &Journal {

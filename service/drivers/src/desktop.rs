@@ -164,7 +164,7 @@ impl Backend for Session {
 
     fn capabilities(&self) -> Vec<&'static str> {
         let launch = self.surface.host.launcher.can_launch().then_some("launch");
-        ["displays", "mouse", "ocr", "screenshot", "windows"].into_iter().chain(launch).collect()
+        ["displays", "mouse", "ocr", "windows"].into_iter().chain(launch).collect()
     }
 
     fn journal(&self) -> &Journal {

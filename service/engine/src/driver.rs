@@ -273,7 +273,7 @@ pub trait Page: Send + Sync {
     /// `files` is not empty, and fits the input.
     async fn set_files(&self, input: NodeId, files: &[PathBuf]) -> Result<()>;
     async fn bring_to_front(&self) -> Result<()>;
-    /// The outer size. Only with the capability `window`.
+    /// The outer size. Only with the capability `headed`.
     async fn resize_window(&self, size: Size) -> Result<()>;
     async fn close(&self) -> Result<()>;
 }

@@ -9,6 +9,10 @@ use super::{
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  touchline devices
+  touchline devices --drain R58M12ABCDE")]
 pub struct Options {
     #[command(flatten)]
     service: Service,

@@ -12,6 +12,7 @@ use touchline_drivers::extension::{Pairing, write_package};
 pub enum Command {
     /// Write the extension into a folder that a browser can load
     Write {
+        /// Where to write it
         folder: PathBuf,
         /// For Safari's Add Temporary Extension [default: for Chromium and Firefox]
         #[arg(long)]
@@ -19,7 +20,9 @@ pub enum Command {
     },
     /// Make an Xcode project of an app that holds the extension; needs a Mac with Xcode
     Safari {
+        /// Where to make the project
         folder: PathBuf,
+        /// The app's
         #[arg(long, default_value = "local.touchline.extension")]
         bundle_id: String,
     },

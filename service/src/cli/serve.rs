@@ -21,6 +21,12 @@ use crate::{
 const PARENT_CHECK: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  touchline serve
+  TOUCHLINE_TOKEN=... touchline serve --listen 0.0.0.0:7420 --allow-host touchline.internal --config farm.toml
+
+Clients need its token: TOUCHLINE_TOKEN, or else one that it writes into the data folder, where local clients find it.")]
 pub struct Options {
     /// The address to listen on; port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
@@ -39,11 +45,11 @@ pub struct Options {
     max_queue: u16,
     /// How many calls a token may make in a second, unless it has a rate of its own
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
-    max_call_rate: u32,
+    calls_per_second: u32,
     /// How long sessions and runs get to end by themselves after SIGTERM
     #[arg(long, value_name = "N", env = "TOUCHLINE_GRACE_SECONDS", default_value_t = 20)]
     grace_seconds: u32,
-    /// A name by which browsers and WebDriver clients may reach the service, besides localhost and addresses
+    /// A name by which browsers and WebDriver clients may reach the service, besides localhost and addresses, such as a.internal,*.example.com
     #[arg(long, value_name = "NAME", env = "TOUCHLINE_ALLOW_HOST", value_delimiter = ',')]
     allow_host: Vec<Rule>,
     /// Also take requests from pages of this origin
@@ -110,7 +116,7 @@ pub async fn run(options: Options) -> Result<()> {
         warm: options.warm.into(),
         limits: options.limits.into(),
         sharing: Sharing {
-            call_rate: (!options.private).then_some(options.max_call_rate),
+            call_rate: (!options.private).then_some(options.calls_per_second),
             hosts: options.allow_host,
             origins: options.allow_origin.into_iter().map(String::from).collect(),
             tls: options.tls,

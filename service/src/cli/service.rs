@@ -6,7 +6,7 @@ use super::DEFAULT_ADDRESS;
 
 #[derive(clap::Args)]
 pub struct Service {
-    /// The service
+    /// The service; its token is TOUCHLINE_TOKEN, or the one in the data folder
     #[arg(long, env = "TOUCHLINE_URL", default_value_t = format!("http://{DEFAULT_ADDRESS}"))]
     url: String,
 }

@@ -10,6 +10,10 @@ use super::{
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  touchline sessions
+  touchline sessions --close ID")]
 pub struct Options {
     #[command(flatten)]
     service: Service,

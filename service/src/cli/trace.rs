@@ -25,6 +25,12 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  touchline trace list checkout
+  touchline trace show trace.zip
+  touchline trace export ID test_checkout.py
+  touchline trace compare passed.zip failed.zip")]
 pub struct Options {
     /// A running service [default: none; read this user's data folder]
     #[arg(long, env = "TOUCHLINE_URL", global = true)]
@@ -37,7 +43,7 @@ pub struct Options {
 enum Command {
     /// List traces, newest first
     List {
-        /// Only those whose name, platform or outcome contains this
+        /// Only those whose name, platform or verdict contains this
         contains: Option<String>,
         /// How many
         #[arg(long, short = 'n', value_name = "N", default_value_t = 30)]
@@ -74,7 +80,10 @@ enum Command {
         right: String,
     },
     /// Store a zip, and print its trace's id
-    Import { zip: PathBuf },
+    Import {
+        /// As `export` writes it
+        zip: PathBuf,
+    },
 }
 
 /// Returns whether all is well.
@@ -196,7 +205,7 @@ impl Traces {
                 &name,
             ])
         });
-        print(&(row(["ID", "STARTED", "TOOK", "PLATFORM", "OUTCOME", "NAME"]) + &rows.collect::<String>()))
+        print(&(row(["ID", "STARTED", "TOOK", "PLATFORM", "VERDICT", "NAME"]) + &rows.collect::<String>()))
     }
 
     async fn export(&mut self, trace: &str, file: Option<&Path>) -> Result<()> {

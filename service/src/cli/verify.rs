@@ -8,7 +8,12 @@ use touchline_sdk::{Client, login, to_wire, v1::*, verify::RUNNER};
 use super::output::{print, table};
 
 #[derive(clap::Args)]
-#[command(after_help = "It exits with 0 if all passed, 1 if a check failed, and 2 if it could not begin or end.")]
+#[command(after_help = "\
+Example:
+  touchline verify http://localhost:3000 --assert 'document.title == \"Shop\"' --platform chromium,firefox
+
+It uses the service at TOUCHLINE_URL, or else a private one.
+It exits with 0 if all passed, 1 if a check failed, and 2 if it could not begin or end.")]
 pub struct Options {
     /// The pages, each http or https
     #[arg(value_name = "URL", required_unless_present = "history")]
@@ -23,8 +28,8 @@ pub struct Options {
     )]
     assertions: Vec<String>,
     /// Such as chromium,firefox,webkit [default: chromium]
-    #[arg(long, short, visible_alias = "platform", value_name = "NAME", value_delimiter = ',')]
-    browser: Vec<String>,
+    #[arg(long, short, visible_alias = "browser", value_name = "NAME", value_delimiter = ',')]
+    platform: Vec<String>,
     /// For loading each page and for its assertions, from 1 to 300
     #[arg(long, value_name = "SECONDS", default_value_t = 30.0)]
     timeout: f64,
@@ -53,8 +58,8 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     junit: Option<String>,
     /// How many browsers run at once [default: 4]
-    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    jobs: Option<u32>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    parallel: Option<u32>,
     /// List earlier verifications, newest first, and verify nothing
     #[arg(long, conflicts_with_all = ["urls", "assertions"])]
     history: bool,
@@ -73,13 +78,13 @@ async fn plan(options: Options) -> Result<VerificationPlan> {
         screenshot: Some(!options.no_screenshot),
         html_dump: options.html_dump,
         overlay: Some(!options.no_overlay),
-        platforms: options.browser,
+        platforms: options.platform,
         browser: Some(BrowserOptions {
             headless: options.headed.then_some(false),
             storage_state,
             ..Default::default()
         }),
-        parallel: options.jobs.unwrap_or_default(),
+        parallel: options.parallel.unwrap_or_default(),
         reports_dir: options.reports_dir,
         junit_path: options.junit.unwrap_or_default(),
         notify: !options.no_notify && env::var_os("CI").is_none(),

@@ -114,7 +114,7 @@ impl<'r, R: Rpc> Ongoing<'r, R> {
             stack: self.stack.clone(),
             request_json: whole.and_then(|request| serde_json::to_string(&request).ok()).unwrap_or_default(),
             refs: notes.refs.clone(),
-            secret: if let Secrecy::Secret(number) = notes.secrecy { number } else { 0 },
+            secret_number: if let Secrecy::Secret(number) = notes.secrecy { number } else { 0 },
             ..Action::default()
         }
     }

@@ -144,7 +144,7 @@ export interface Action {
   /** For each ref in the request, a locator that finds its element in another run. */
   refs: Record<string, Locator>;
   /** Set when the request's value is a secret. Actions of one session that have the same secret have the same number. */
-  secret: number;
+  secretNumber: number;
 }
 
 export interface Failure {

@@ -15,7 +15,7 @@ export interface VerifyRequest {
   /** Of the whole page. Unset: true. */
   screenshot?: boolean;
   htmlDump: boolean;
-  /** With the capability "window": show the result in a banner for a moment, after the evidence is taken. Unset: true. */
+  /** With the capability "headed": show the result in a banner for a moment, after the evidence is taken. Unset: true. */
   overlay?: boolean;
 }
 

@@ -104,7 +104,7 @@ class Desktop(Session):
         self,
         *,
         window: v1.Window | str | None = None,
-        display: str | None = None,
+        display_id: str | None = None,
         region: Area | None = None,
         ocr: bool = False,
         path: FilePath | None = None,
@@ -114,7 +114,7 @@ class Desktop(Session):
         """A screenshot, by default of the whole screen, with its area, its scale and if asked its texts."""
         request = v1.ScreenshotRequest(
             window_id=_id(window),
-            display_id=display,
+            display_id=display_id,
             region=area("region", region),
             ocr=flag("ocr", ocr),
             jpeg_quality=_files.jpeg_quality(path, quality),
@@ -129,13 +129,13 @@ class Desktop(Session):
         text: str,
         *,
         window: v1.Window | str | None = None,
-        display: str | None = None,
+        display_id: str | None = None,
         source: v1.TextSource = "unspecified",
         timeout: Timeout = None,
     ) -> v1.FindTextResponse:
         """Where a part of a text shows now, in any case: by accessibility, and else by OCR."""
         request = v1.FindTextRequest(
-            text=text, window_id=_id(window), display_id=display, source=source, timeout=wait_time(timeout)
+            text=text, window_id=_id(window), display_id=display_id, source=source, timeout=wait_time(timeout)
         )
         return self.api.element.find_text(request)
 

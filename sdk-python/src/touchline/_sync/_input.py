@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import v1
-from .._arguments import Modifier, Pair, point
+from .._arguments import Modifier, Pair, Timeout, point
 from .._codec import encode, listed
 from ._context import Context, outcome
 
@@ -20,13 +20,15 @@ class Keyboard:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def press(self, key: str, *, count: int = 1, observe: bool = False) -> v1.Outcome:
+    def press(self, key: str, *, count: int = 1, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
         """A key or a chord, such as "Enter" or "Control+a"."""
-        request = v1.PressRequest(key=key, count=presses(count), **self._context.acting(None, observe))
+        request = v1.PressRequest(key=key, count=presses(count), **self._context.acting(timeout, observe))
         return outcome(self._context.api.gesture.press(request))
 
-    def type(self, text: str, *, secret: bool = False, observe: bool = False) -> v1.Outcome:
-        request = v1.TypeRequest(text=text, secret=secret, **self._context.acting(None, observe))
+    def type(
+        self, text: str, *, secret: bool = False, timeout: Timeout = None, observe: bool = False
+    ) -> v1.Outcome:
+        request = v1.TypeRequest(text=text, secret=secret, **self._context.acting(timeout, observe))
         return outcome(self._context.api.gesture.type(request))
 
 
@@ -47,31 +49,40 @@ class Mouse:
         button: v1.Button = "left",
         click_count: int = 1,
         modifiers: Sequence[Modifier] = (),
+        timeout: Timeout = None,
         observe: bool = False,
     ) -> v1.Outcome:
         request = click(
-            self._place("the point", (x, y)), button, click_count, modifiers, self._context.acting(None, observe)
+            self._place("the point", (x, y)), button, click_count, modifiers, self._context.acting(timeout, observe)
         )
         return outcome(self._context.api.gesture.click(request))
 
-    def move(self, x: float, y: float, *, observe: bool = False) -> v1.Outcome:
-        request = v1.HoverRequest(position=self._place("the point", (x, y)), **self._context.acting(None, observe))
+    def move(self, x: float, y: float, *, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
+        request = v1.HoverRequest(position=self._place("the point", (x, y)), **self._context.acting(timeout, observe))
         return outcome(self._context.api.gesture.hover(request))
 
-    def drag(self, start: Pair, end: Pair, *, button: v1.Button = "left", observe: bool = False) -> v1.Outcome:
+    def drag(
+        self, start: Pair, end: Pair, *, button: v1.Button = "left", timeout: Timeout = None, observe: bool = False
+    ) -> v1.Outcome:
         request = v1.DragRequest(
             source=self._place("start", start),
             destination=self._place("end", end),
             button=button,
-            **self._context.acting(None, observe),
+            **self._context.acting(timeout, observe),
         )
         return outcome(self._context.api.gesture.drag(request))
 
     def scroll(
-        self, direction: v1.Direction, *, distance: int = 0, at: Pair | None = None, observe: bool = False
+        self,
+        direction: v1.Direction,
+        *,
+        distance: int = 0,
+        at: Pair | None = None,
+        timeout: Timeout = None,
+        observe: bool = False,
     ) -> v1.Outcome:
         """Scrolls what is `at` a point, or else the page or its largest box that scrolls, by default by most of it."""
-        position, acting = None if at is None else self._place("at", at), self._context.acting(None, observe)
+        position, acting = None if at is None else self._place("at", at), self._context.acting(timeout, observe)
         request = v1.ScrollRequest(position=position, direction=direction, distance=distance, **acting)
         return outcome(self._context.api.gesture.scroll(request))
 

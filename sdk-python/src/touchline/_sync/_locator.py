@@ -51,10 +51,21 @@ class Scope:
     def _find(self, **by: Any) -> Locator:
         return Locator(self._context, v1.Locator(within=self._within, frame=self._frame, **by))
 
-    def locator(self, selector: str, *, has_text: Text | None = None, has: Locator | None = None) -> Locator:
-        """By a ref, CSS, XPath, or a selector such as `role=button[name="Save"]`."""
+    def locator(
+        self,
+        selector: str,
+        *,
+        has_text: Text | None = None,
+        has_not_text: Text | None = None,
+        has: Locator | None = None,
+        has_not: Locator | None = None,
+        visible: bool | None = None,
+    ) -> Locator:
+        """By a ref, CSS, XPath, or a selector such as `role=button[name="Save"]`. The rest is as in `filter`."""
         found = self._find(selector=string("selector", selector))
-        return found if has_text is None and has is None else found.filter(has_text=has_text, has=has)
+        if all(each is None for each in (has_text, has_not_text, has, has_not, visible)):
+            return found
+        return found.filter(has_text=has_text, has_not_text=has_not_text, has=has, has_not=has_not, visible=visible)
 
     def get_by_role(
         self,
@@ -165,9 +176,16 @@ class Locator(Scope):
         return outcome(self._api.gesture.click(request))
 
     def dblclick(
-        self, *, position: Pair | None = None, timeout: Timeout = None, observe: bool = False
+        self,
+        *,
+        button: v1.Button = "left",
+        modifiers: Sequence[Modifier] = (),
+        position: Pair | None = None,
+        timeout: Timeout = None,
+        observe: bool = False,
     ) -> v1.Outcome:
-        return self.click(click_count=2, position=position, timeout=timeout, observe=observe)
+        request = click(self._at(position), button, 2, modifiers, self._context.acting(timeout, observe))
+        return outcome(self._api.gesture.click(request))
 
     def tap(self, *, position: Pair | None = None, timeout: Timeout = None, observe: bool = False) -> v1.Outcome:
         """The same as `click`."""
@@ -340,7 +358,7 @@ class Locator(Scope):
     inner_text = text
 
     def text_content(self, *, timeout: Timeout = None) -> str:
-        """As it is in the markup, with what is hidden."""
+        """As it is in a page's markup, with what is hidden. On a native screen, use `text`."""
         return str(self.evaluate("element => element.textContent", timeout=timeout))
 
     def all_inner_texts(self) -> list[str]:

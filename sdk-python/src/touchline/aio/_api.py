@@ -354,7 +354,7 @@ class PageService:
         return await self._channel.call("touchline.v1.PageService.Emulate", v1.EmulateRequest, v1.EmulateResponse, request)
 
     async def resize_window(self, request: v1.ResizeWindowRequest) -> v1.ResizeWindowResponse:
-        """Resizes a tab's window. Without the capability "window", the size becomes the viewport of all tabs."""
+        """Resizes a tab's window. Without the capability "headed", the size becomes the viewport of all tabs."""
         return await self._channel.call("touchline.v1.PageService.ResizeWindow", v1.ResizeWindowRequest, v1.ResizeWindowResponse, request)
 
     async def verify(self, request: v1.VerifyRequest) -> v1.VerifyResponse:

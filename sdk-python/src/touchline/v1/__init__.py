@@ -2,24 +2,6 @@
 
 """The messages of the API."""
 
-from .locator import (
-    Space,
-    Locator,
-    RoleQuery,
-    TextMatch,
-    Position,
-    Point,
-    Rect,
-    Size,
-)
-from .browser import (
-    BrowserOptions,
-    Emulation,
-    Geolocation,
-    StorageState,
-    Cookie,
-    OriginStorage,
-)
 from .events import (
     ConsoleLevel,
     DownloadState,
@@ -37,24 +19,12 @@ from .changes import (
     Outcome,
     Changes,
 )
-from .desktop import (
-    TextSource,
-    DesktopOptions,
-    Launch,
-    Display,
-    Window,
-    RunningApp,
-    TextBox,
-)
 from .mobile import (
     MobileOptions,
     App,
 )
-from .device import (
+from .apps import (
     AppState,
-    Orientation,
-    DeviceInfo,
-    Location,
     StageAppRequest,
     StageAppResponse,
     GetAppStateRequest,
@@ -75,6 +45,38 @@ from .device import (
     ListContextsResponse,
     SwitchContextRequest,
     SwitchContextResponse,
+)
+from .locator import (
+    Space,
+    Locator,
+    RoleQuery,
+    TextMatch,
+    Position,
+    Point,
+    Rect,
+    Size,
+)
+from .browser import (
+    BrowserOptions,
+    Emulation,
+    Geolocation,
+    StorageState,
+    Cookie,
+    OriginStorage,
+)
+from .desktop import (
+    TextSource,
+    DesktopOptions,
+    Launch,
+    Display,
+    Window,
+    RunningApp,
+    TextBox,
+)
+from .phone import (
+    Orientation,
+    DeviceInfo,
+    Location,
     GetDeviceInfoRequest,
     GetDeviceInfoResponse,
     SetOrientationRequest,
@@ -97,6 +99,8 @@ from .device import (
     GetClipboardResponse,
     SetClipboardRequest,
     SetClipboardResponse,
+)
+from .windows import (
     ListDisplaysRequest,
     ListDisplaysResponse,
     ListWindowsRequest,
@@ -113,6 +117,8 @@ from .device import (
     MoveWindowResponse,
     CloseWindowRequest,
     CloseWindowResponse,
+)
+from .device import (
 )
 from .element import (
     State,

@@ -158,7 +158,7 @@ class Action:
     """Where the pointer was last sent, in the viewport."""
     refs: dict[str, Locator] = dataclasses.field(default_factory=dict)
     """For each ref in the request, a locator that finds its element in another run."""
-    secret: int = 0
+    secret_number: int = 0
     """Set when the request's value is a secret. Actions of one session that have the same secret have the same number."""
 
 

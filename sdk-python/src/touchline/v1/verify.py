@@ -23,7 +23,7 @@ class VerifyRequest:
     """Of the whole page. Unset: true."""
     html_dump: bool = False
     overlay: bool | None = None
-    """With the capability "window": show the result in a banner for a moment, after the evidence is taken. Unset: true."""
+    """With the capability "headed": show the result in a banner for a moment, after the evidence is taken. Unset: true."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -296,7 +296,7 @@ impl Backend for Context {
             all.extend(["dialogs", "emulation", "pdf", "routes", "status", "storage", "trusted_input"]);
         }
         all.extend((self.commons.peer == Peer::LocalBrowser).then_some("downloads"));
-        all.extend(self.viewport.is_none().then_some("window"));
+        all.extend(self.viewport.is_none().then_some("headed"));
         all
     }
 

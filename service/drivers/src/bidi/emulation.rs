@@ -10,7 +10,7 @@ use touchline_proto::{
 /// `viewport` stands where the emulation has none. Each command is for a user context.
 pub(super) fn commands(emulation: &Emulation, viewport: Option<Size>) -> Result<[(&'static str, Value); 6]> {
     if emulation.mobile == Some(true) {
-        return Err(lacking("touch"));
+        return Err(lacking("touch_emulation"));
     } else if emulation.color_scheme.is_some() {
         return Err(lacking("color_scheme"));
     }

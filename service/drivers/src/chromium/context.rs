@@ -251,12 +251,12 @@ impl Backend for Context {
             "status",
             "storage",
             "tabs",
-            "touch",
+            "touch_emulation",
             "trusted_input",
             "upload",
         ];
         let downloads = (self.browser.tenure != Tenure::Attached).then_some("downloads");
-        always.into_iter().chain(downloads).chain((!self.browser.headless).then_some("window")).collect()
+        always.into_iter().chain(downloads).chain((!self.browser.headless).then_some("headed")).collect()
     }
 
     fn journal(&self) -> &Journal {

@@ -30,7 +30,7 @@ impl Session {
         }
         let call = self.patient_call(&request.tab_id, None, LONG_WAIT)?;
         let work = async {
-            if !self.has("window") {
+            if !self.has("headed") {
                 self.change_emulation(&Emulation { viewport: Some(size), ..Emulation::default() }).await?;
                 return Ok(String::new());
             }

@@ -74,7 +74,7 @@ impl Session {
         self.gather_evidence(&request, first_message, &mut response).await;
 
         self.backend.show_verdict(passed, &response.summary);
-        if request.overlay != Some(false) && self.has("window") {
+        if request.overlay != Some(false) && self.has("headed") {
             // It is only a courtesy.
             let _ = self.bounded(call.show_banner(&format!("Touchline: {headline}"), passed)).await;
         }

@@ -112,7 +112,7 @@ impl Steps {
     }
 
     fn value(&mut self, action: &Action, text: &str) -> Expr {
-        if action.secret == 0 {
+        if action.secret_number == 0 {
             return text.into();
         }
         // Named after its field, where that has a name.
@@ -124,9 +124,9 @@ impl Steps {
             name += "_SECRET";
         }
         if !is_fit || self.secrets.values().any(|taken| *taken == name) {
-            name = format!("SECRET_{}", action.secret);
+            name = format!("SECRET_{}", action.secret_number);
         }
-        Expr::Variable(self.secrets.entry(action.secret).or_insert(name).clone())
+        Expr::Variable(self.secrets.entry(action.secret_number).or_insert(name).clone())
     }
 
     fn call(&mut self, action: &Action) -> Option<Expr> {

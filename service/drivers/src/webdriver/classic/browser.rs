@@ -192,7 +192,7 @@ impl Backend for Browser {
             vec!["console", "dialogs", "evaluate", "navigation", "network", "tabs", "trusted_input", "upload"];
         // Its driver mixes the other buttons up, and leaves them pressed.
         all.extend((!self.commons.is_webkit_gtk).then_some("mouse_buttons"));
-        all.extend(self.default_viewport.is_none().then_some("window"));
+        all.extend(self.default_viewport.is_none().then_some("headed"));
         all
     }
 
