@@ -22,13 +22,13 @@ class Agent:
         self._ask("initialize", **INITIALIZE)
 
     def __call__(self, tool, /, fails=False, **arguments):
-        """Calls a tool, and gives its text. With `fails` None, it may fail or not."""
+        """Calls a tool, and gives its text."""
         return self.content(tool, fails, **arguments)[0]
 
     def content(self, tool, /, fails=False, **arguments):
         """Each part of the reply: a text, or an image."""
         result = self._ask("tools/call", name=tool, arguments=arguments)
-        assert fails in (None, result.get("isError", False)), result
+        assert result.get("isError", False) == fails, result
         return [
             part["text"] if part["type"] == "text" else Image.open(io.BytesIO(base64.b64decode(part["data"])))
             for part in result["content"]

@@ -21,10 +21,13 @@ RELEASED = Path(__file__).with_name("released")
 NODE = """
 const sdk = require("./sdk-node/dist/index.js");
 const members = (owner) => Object.getOwnPropertyNames(owner).filter((name) => !/^(_|constructor$)/.test(name));
-for (const [name, value] of Object.entries(sdk)) {
+// Programs get these from `expect` and from sessions.
+const { LocatorAssertions, PageAssertions } = require("./sdk-node/dist/expect.js");
+const { Keyboard, Mouse } = require("./sdk-node/dist/input.js");
+for (const [name, value] of Object.entries({ ...sdk, LocatorAssertions, PageAssertions, Keyboard, Mouse })) {
   console.log(name);
   const isClass = /^class /.test(value?.prototype && value);
-  const owners = typeof value === "object" && name !== "v1" ? [value] : [];
+  const owners = typeof value === "object" ? [value] : [];
   for (let at = isClass && value.prototype; at && at !== Object.prototype && at !== Error.prototype; ) {
     owners.push(at);
     at = Object.getPrototypeOf(at);
@@ -83,7 +86,7 @@ def tools():
 def parameters(place, function):
     for position, each in enumerate(inspect.signature(function).parameters.values()):
         default = "" if each.default is each.empty else "=" + re.sub(r" at 0x\w+", "", repr(each.default))
-        if each.name != "self":
+        if each.name != "self" and each.kind is not each.POSITIONAL_ONLY:
             stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
             where = f"{position}: " if each.kind is each.POSITIONAL_OR_KEYWORD else ""
             yield f"{place}({where}{stars}{each.name}{default})"

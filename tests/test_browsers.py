@@ -193,7 +193,11 @@ def test_an_unknown_certificate_is_refused_unless_errors_are_ignored(platform, t
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
     with web_site.serve(tls=tls) as url:
-        with touchline_client.browser(need_browser(platform)) as page, pytest.raises(touchline.NavigationFailedError):
-            page.goto(url)
+        # WebKit's driver tells nothing of the failure.
+        error, wait = (
+            (touchline.TimeoutError, 3000) if platform == "webkit" else (touchline.NavigationFailedError, None)
+        )
+        with touchline_client.browser(need_browser(platform)) as page, pytest.raises(error):
+            page.goto(url, timeout=wait)
         with touchline_client.browser(platform, ignore_https_errors=True) as page:
             assert page.goto(url).tab.title == "Seed order"

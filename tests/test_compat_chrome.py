@@ -86,9 +86,18 @@ def test_a_dialog_is_dismissed_and_said(agent, site):
     said = agent("chrome_click", ref=ref(agent("chrome_snapshot"), "button")).splitlines()
     assert said[1:] == ['dialog dismissed: alert "One"', 'dialog dismissed: confirm "Two"']
     assert agent.json("chrome_status")["title"] == "false"
-    agent("chrome_evaluate", script="void setTimeout(alert, 2500, 'Late')")
-    eventually(lambda: "dismissed" in agent("chrome_evaluate", script="1", fails=None))
-    assert agent.json("chrome_evaluate", script="1 + 1") == 2
+    late = html("<script>alert('Late'); opener.document.title = 'Answered'</script>")
+    agent("chrome_evaluate", script=f"void setTimeout(open, 1500, {late!r})")
+    eventually(lambda: agent.json("chrome_status")["title"] == "Answered")
+
+
+def test_a_dialog_cuts_neither_typing_nor_leaving_short(agent, site):
+    page = """<input oninput="if (this.value == 'ab') alert('Half')"><script>onbeforeunload = () => 'Stay'</script>"""
+    agent("chrome_launch", url=site + html(page))
+    assert 'alert "Half"' in agent("chrome_type", ref=ref(agent("chrome_snapshot"), "textbox"), text="abcd")
+    assert agent("chrome_get_value", ref="e1") == "abcd"
+    assert "dialog accepted: beforeunload" in agent("chrome_navigate", url=f"{site}/wizard?step=3")
+    assert agent.json("chrome_status")["title"] == "Step 3"
 
 
 def test_a_window_opens_on_the_display_that_is_named(full_browser, agent, users_seat, site):

@@ -67,14 +67,15 @@ def test_a_pages_elements_have_their_fields(shop):
 
 def test_each_listed_selector_finds_its_own_element(agent, site):
     page = """<div id=twin><button>a</button></div><div id=twin><button>b</button><button class="x:y">c</button></div>
-    <div id=host><button>d</button></div><iframe srcdoc="<button id=same>f</button>"></iframe><button id=same>g</button>
-    <button name='"]\\'>h</button><e1 onclick="1" role=button>i</e1>
+    <div id=host><button>d</button></div><iframe srcdoc="<button id=same>f</button><p id=one>"></iframe><button id=same>g</button>
+    <button name='"]\\'>h</button><e1 onclick="1" role=button>i</e1><button id=one>j</button>
+    <form><input type=hidden name=classList><button id="tail ">k</button></form>
     <script>host.attachShadow({mode: 'closed'}).innerHTML = '<slot></slot><button>e</button>'</script>"""
     agent("start_browser", headless=True)
     agent("navigate", url=site + html(page))
-    buttons = [each for each in on_screen(agent) if each["tagName"] != "iframe"]
+    buttons = on_screen(agent)
     said = [agent("get_element_text", selector=each["cssSelector"])[-1] for each in buttons]
-    assert said == [each["textContent"] for each in buttons] == list("abcdefghi")
+    assert said == [each["textContent"] for each in buttons] == list("abcdefghijk")
 
 
 def test_a_tag_and_its_text_are_a_selector(shop):
@@ -89,6 +90,18 @@ def test_a_tag_and_its_text_are_a_selector(shop):
     assert shop("get_element_text", selector="h1").endswith("Step 1")
 
 
+def test_an_option_is_clicked_and_a_whole_text_wins(agent, site):
+    page = (
+        "<select id=size><option>S<option>L</select><a href=/wizard?step=1>Shop now</a><a href=/wizard?step=2>Shop</a>"
+    )
+    agent("start_browser", headless=True)
+    agent("navigate", url=site + html(page))
+    agent("click_element", selector="//option[2]")
+    assert on_screen(agent)[0]["value"] == "L"
+    agent("click_via_text", text="Shop")
+    assert agent("get_element_text", selector="h1").endswith("Step 2")
+
+
 def test_scrolling_and_screenshots(shop, tmp_path):
     assert shop("scroll_up", fails=True).startswith("NO_EFFECT")
     shop("scroll_down")
@@ -100,6 +113,8 @@ def test_scrolling_and_screenshots(shop, tmp_path):
     assert shop.content("take_screenshot")[1].size == (800, 600)
     shop("take_screenshot", outputPath="shots/shop.png")
     assert Image.open(tmp_path / "shots/shop.png").size == (800, 600)
+    (tmp_path / "notes.txt").write_text("kept")
+    assert "exists" in shop("take_screenshot", outputPath="notes.txt", fails=True)
 
 
 def test_cookies_are_those_of_the_site(shop):

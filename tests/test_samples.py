@@ -103,7 +103,7 @@ def sh(sample, project, request):
         variables = {"TOUCHLINE_URL": url, "TOUCHLINE_TOKEN": TOKEN, "APP_URL": request.getfixturevalue("site")}
         # `setup` must not reach this user's own configuration, nor `verify` their desktop.
         variables |= {"CLAUDE_CONFIG_DIR": str(project.folder), "CI": "true"}
-        return project.run("sh", "-ec", script, path=[ROOT / "node_modules/.bin"], ROOT=str(ROOT), **variables)
+        return project.run("bash", "-ec", script, path=[ROOT / "node_modules/.bin"], ROOT=str(ROOT), **variables)
 
 
 RUNNERS = {"python": python, "js": js, "ts": ts, "json": mcp_configuration, "sh": sh, "toml": toml}

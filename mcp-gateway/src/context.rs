@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use touchline_proto::{InSession, ProtoDuration, Unary};
 use touchline_sdk::{
     Error, Reason, Result, to_wire,
-    v1::{GetChangesRequest, Observe, Outcome},
+    v1::{GetChangesRequest, GetSessionRequest, Observe, Outcome},
 };
 
 use crate::{
@@ -59,8 +59,9 @@ impl Context {
         let path = self.path(path)?;
         if path.is_dir() || (path.exists() && !overwrite) {
             return Err(Error::invalid(format!(
-                "{} exists; give another file's path, or overwrite: true",
-                path.display()
+                "{} exists; give another file's path{}",
+                path.display(),
+                if self.connection.gateway.offer.mode.is_none() { ", or overwrite: true" } else { "" }
             )));
         }
         Ok(path)
@@ -69,7 +70,13 @@ impl Context {
     pub async fn call<R: Unary + InSession>(&self, request: R) -> Result<R::Response> {
         let open = self.open()?;
         match (open.session.call(request).await, self.connection.gateway.offer.mode) {
-            (Err(error), Some(mode)) => Err(mode.recover(&self.connection, &open, error).await),
+            // In a mode, the next call is then told to open another session, or opens one itself.
+            (Err(error), Some(_)) if matches!(error.reason, Reason::SessionGone | Reason::Unavailable) => {
+                if open.session.call(GetSessionRequest::default()).await.is_err() {
+                    self.connection.forget(&open.name);
+                }
+                Err(error)
+            }
             // What the page did instead is often the explanation.
             (Err(error), None) if error.reason == Reason::NoEffect && error.input_sent && !self.in_batch => {
                 Err(error.with(report::AFTERMATH, self.changes().await))

@@ -14,12 +14,12 @@ use rmcp::model::{JsonObject, Tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
-use touchline_sdk::{Error, Reason, Result, v1};
+use touchline_sdk::{Error, Result};
 
 use crate::{
-    connection::{Connection, Open},
+    connection::Connection,
     context::Context,
-    report::{self, Reply},
+    report::Reply,
     schema,
     tools::{Effect, Listed, read_arguments},
 };
@@ -79,11 +79,6 @@ impl Mode {
         }
     }
 
-    /// With no tool to answer it, a dialog would block the page for good.
-    fn dismisses_dialogs(self) -> bool {
-        matches!(self, Self::Webdriverio | Self::Chrome)
-    }
-
     pub fn list(self, listed: Listed) -> Vec<Tool> {
         let describe = |entry: Entry| {
             let (mut schema, _) = (entry.schema)();
@@ -99,24 +94,5 @@ impl Mode {
         arguments.retain(|_, value| !value.is_null());
         let context = Context { connection, session_name: None, timeout_ms: None, in_batch: false };
         (entry.handler)(context, arguments).map_err(|why| Error::invalid(format!("{name}: {why}")))?.await
-    }
-
-    /// After a call has failed, clears away what would make the next one fail too.
-    pub async fn recover(self, connection: &Connection, open: &Open, error: Error) -> Error {
-        match error.reason {
-            Reason::SessionGone | Reason::Unavailable => {
-                if open.session.call(v1::GetSessionRequest::default()).await.is_err() {
-                    connection.forget(&open.name);
-                }
-                error
-            }
-            Reason::DialogOpen if self.dismisses_dialogs() && !open.is_phone => {
-                match open.session.call(v1::AnswerDialogRequest::default()).await {
-                    Ok(_) => error.with(report::AFTERMATH, "the dialog has now been dismissed"),
-                    Err(_) => error,
-                }
-            }
-            _ => error,
-        }
     }
 }

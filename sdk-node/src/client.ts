@@ -44,7 +44,10 @@ export interface SessionOptions extends Abortable {
 export interface BrowserOptions
   extends SessionOptions,
     Emulation,
-    Pick<Init<v1.BrowserOptions>, "ignoreHttpsErrors" | "headless" | "display" | "args" | "attachUrl"> {
+    Pick<
+      Init<v1.BrowserOptions>,
+      "ignoreHttpsErrors" | "dismissDialogs" | "headless" | "display" | "args" | "attachUrl"
+    > {
   /** Where relative URLs start. */
   baseUrl?: string;
   /** Start logged in. */
@@ -88,7 +91,8 @@ const SESSION = "timeout queueTimeout trace signal";
 const MOBILE = Object.keys(MESSAGES.MobileOptions ?? {})
   .join(" ")
   .replace("capabilitiesJson", "capabilities");
-const BROWSER = "baseUrl storageState ignoreHttpsErrors headless display windowSize profile executable args attachUrl";
+const BROWSER =
+  "baseUrl storageState ignoreHttpsErrors dismissDialogs headless display windowSize profile executable args attachUrl";
 const DESKTOP = "app args env directory display privateDisplay screenSize url expectedBundleId expectedAppName";
 const EXIT_WAIT = 5000;
 
@@ -142,14 +146,14 @@ export class Client implements AsyncDisposable {
       executable = "",
       ...rest
     } = options;
-    const { ignoreHttpsErrors, headless, display, args, attachUrl, ...emulated } = rest;
+    const { ignoreHttpsErrors, dismissDialogs, headless, display, args, attachUrl, ...emulated } = rest;
     if (string("baseUrl", baseUrl) && !URL.canParse("/", baseUrl)) {
       throw new RangeError(
         `baseUrl must be a whole URL, such as http://localhost:3000, not ${JSON.stringify(baseUrl)}`,
       );
     }
     const browser = {
-      ...{ ignoreHttpsErrors, headless, display, args, attachUrl },
+      ...{ ignoreHttpsErrors, dismissDialogs, headless, display, args, attachUrl },
       emulation: emulation(emulated),
       storageState: storageState === undefined ? undefined : await readLogin("storageState", storageState, signal),
       windowSize: size("windowSize", windowSize),

@@ -283,3 +283,9 @@ def cookies_are_cleared_by_name_and_by_host(page):
     assert page.evaluate("document.cookie") == "b=2"
     assert page.clear_cookies() == 1
     assert page.evaluate("[document.cookie, localStorage.kept]") == ["", "yes"]
+
+
+def dialogs_are_dismissed_if_that_is_asked_for(client, page):
+    needs(page, "dismiss_dialogs")
+    with client.browser(page.info.platform, dismiss_dialogs=True) as bold:
+        assert bold.evaluate("[alert('One'), confirm('Two'), prompt('Three', 'x')]") == [None, False, None]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use touchline_sdk::{
     Result,
-    v1::{self, Locator, Position, event::Kind, navigate_request::To},
+    v1::{self, Locator, Position, navigate_request::To},
 };
 
 use crate::{
@@ -12,34 +12,12 @@ use crate::{
     tools::pages::list_tabs,
 };
 
-/// A page may open one after the other for ever.
-const MAX_DIALOGS: usize = 10;
-
 /// Says what was done, and then what a caller would not assume: notes, errors of the page, dialogs and new tabs.
-pub async fn done(context: &Context, what: impl Into<String>, outcome: Option<v1::Outcome>) -> Result<Reply> {
+pub fn done(what: impl Into<String>, outcome: Option<v1::Outcome>) -> Reply {
     let v1::Outcome { note, changes } = outcome.unwrap_or_default();
-    let mut events = changes.unwrap_or_default().events;
-    let mode = context.connection.gateway.offer.mode;
-    if mode.is_some_and(|mode| mode.dismisses_dialogs()) && context.open().is_ok_and(|open| !open.is_phone) {
-        dismiss_dialogs(context, &mut events).await?;
-    }
     let note = if note.is_empty() { note } else { format!("note: {note}") };
-    Ok(report::lines([what.into(), note].into_iter().chain(report::events(&events, false))).into())
-}
-
-async fn dismiss_dialogs(context: &Context, events: &mut Vec<v1::Event>) -> Result<()> {
-    for _ in 0..MAX_DIALOGS {
-        let open = events.iter_mut().find_map(|event| match &mut event.kind {
-            Some(Kind::Dialog(dialog)) if dialog.accepted.is_none() => Some((event.tab_id.clone(), dialog)),
-            _ => None,
-        });
-        let Some((tab_id, dialog)) = open else { break };
-        // To dismiss this one would undo the navigation that was asked for.
-        let accept = *dialog.accepted.insert(dialog.kind == "beforeunload");
-        let request = v1::AnswerDialogRequest { tab_id, accept, observe: context.observe(), ..Default::default() };
-        events.extend(context.call(request).await?.outcome.and_then(|it| it.changes).unwrap_or_default().events);
-    }
-    Ok(())
+    report::lines([what.into(), note].into_iter().chain(report::events(&changes.unwrap_or_default().events, false)))
+        .into()
 }
 
 pub fn json(value: impl Into<Value>) -> Reply {
@@ -84,7 +62,7 @@ pub async fn navigate(context: &Context, to: To) -> Result<Reply> {
     let request = v1::NavigateRequest { to: Some(to), observe: context.observe(), ..Default::default() };
     let v1::NavigateResponse { outcome, tab, status } = context.call(request).await?;
     let status = if status >= 400 { format!(" (HTTP {status})") } else { String::new() };
-    done(context, format!("Navigated to {}{status}", report::tab(&tab.unwrap_or_default())), outcome).await
+    Ok(done(format!("Navigated to {}{status}", report::tab(&tab.unwrap_or_default())), outcome))
 }
 
 pub async fn go(context: Context, step: v1::History) -> Result<Reply> {
@@ -95,25 +73,25 @@ pub async fn go(context: Context, step: v1::History) -> Result<Reply> {
 pub async fn click(context: &Context, position: Position, name: &str) -> Result<Reply> {
     let (position, timeout, observe) = (Some(position), context.timeout(), context.observe());
     let outcome = context.call(v1::ClickRequest { position, timeout, observe, ..Default::default() }).await?.outcome;
-    done(context, format!("Clicked {name}"), outcome).await
+    Ok(done(format!("Clicked {name}"), outcome))
 }
 
 pub async fn hover(context: &Context, position: Position, name: &str) -> Result<Reply> {
     let request = v1::HoverRequest { position: Some(position), observe: context.observe(), ..Default::default() };
-    done(context, format!("Moved the pointer to {name}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Moved the pointer to {name}"), context.call(request).await?.outcome))
 }
 
 pub async fn fill(context: &Context, locator: Locator, name: &str, value: String) -> Result<Reply> {
     let (locator, timeout, observe) = (Some(locator), context.timeout(), context.observe());
     let request = v1::FillRequest { locator, value, timeout, observe, ..Default::default() };
-    done(context, format!("Set the value of {name}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Set the value of {name}"), context.call(request).await?.outcome))
 }
 
 /// The text is not repeated, as it may be a password.
 pub async fn type_text(context: &Context, locator: Option<Locator>, text: String) -> Result<Reply> {
     let what = format!("Typed {} characters", text.chars().count());
     let request = v1::TypeRequest { locator, text, observe: context.observe(), ..Default::default() };
-    done(context, what, context.call(request).await?.outcome).await
+    Ok(done(what, context.call(request).await?.outcome))
 }
 
 /// A `distance` of 0 is most of the box.
@@ -121,7 +99,7 @@ pub async fn scroll(context: &Context, position: Option<Position>, way: v1::Dire
     let (direction, observe) = (way.into(), context.observe());
     let request = v1::ScrollRequest { position, direction, distance, observe, ..Default::default() };
     let what = if way == v1::Direction::Unspecified { "into view".into() } else { word(way) };
-    done(context, format!("Scrolled {what}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Scrolled {what}"), context.call(request).await?.outcome))
 }
 
 pub async fn read(context: &Context, locator: Locator, attribute: String) -> Result<v1::ReadResponse> {
@@ -133,7 +111,7 @@ pub async fn read(context: &Context, locator: Locator, attribute: String) -> Res
 pub async fn evaluate(context: &Context, script: String) -> Result<Reply> {
     let evaluated =
         context.call(v1::EvaluateRequest { script, observe: context.observe(), ..Default::default() }).await?;
-    done(context, evaluated.json, evaluated.outcome).await
+    Ok(done(evaluated.json, evaluated.outcome))
 }
 
 pub async fn wait(context: &Context, locator: Option<Locator>, condition: v1::expect_request::Condition) -> Result<()> {

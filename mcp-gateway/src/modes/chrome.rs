@@ -57,7 +57,7 @@ async fn connect(context: Context, it: Connect) -> Result<Reply> {
         (None, port) => format!("http://127.0.0.1:{}", port.unwrap_or(9222)),
         _ => return Err(Error::invalid("chrome_connect takes either browserURL or port")),
     };
-    let browser = Some(v1::BrowserOptions { attach_url, ..Default::default() });
+    let browser = Some(v1::BrowserOptions { attach_url, dismiss_dialogs: true, ..Default::default() });
     let open =
         sessions::replace(&context, v1::CreateSessionRequest { browser, ..Default::default() }, |_| true).await?;
     Ok(format!("Connected to {}", open.session.info().backend).into())
@@ -184,7 +184,7 @@ async fn select(context: Context, it: Value) -> Result<Reply> {
     let what = format!("Selected {} in {}", report::quote(&it.value.0, 200), it.r#ref);
     let (locator, options) = (Some(it.r#ref.as_str().into()), vec![it.value.0]);
     let request = v1::SelectRequest { locator, options, observe: context.observe(), ..Default::default() };
-    actions::done(&context, what, context.call(request).await?.outcome).await
+    Ok(actions::done(what, context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]

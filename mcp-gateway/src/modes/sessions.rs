@@ -26,11 +26,11 @@ pub async fn replace(
     Ok(open)
 }
 
-/// With no display it is headless, whatever was asked. Says which it is.
+/// For the modes that have no tool for dialogs. With no display it is headless, whatever was asked; it says which.
 pub async fn start_browser(context: &Context, options: v1::BrowserOptions) -> Result<(Arc<Open>, &'static str)> {
     let is_headless = options.headless.unwrap_or(options.display.is_empty() && !context.connection.gateway.headed);
     let start = |headless| {
-        let browser = Some(v1::BrowserOptions { headless: Some(headless), ..options.clone() });
+        let browser = Some(v1::BrowserOptions { headless: Some(headless), dismiss_dialogs: true, ..options.clone() });
         replace(context, v1::CreateSessionRequest { browser, ..Default::default() }, |_| true)
     };
     match start(is_headless).await {

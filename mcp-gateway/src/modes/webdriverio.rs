@@ -61,13 +61,12 @@ pub fn table() -> Vec<Entry> {
     ]
 }
 
-/// To WebdriverIO, `label=` and `text=` name tags as `button=` does.
+/// To WebdriverIO, `label=` names a tag as `button=` does.
 fn locator(selector: &str) -> Locator {
-    match selector.trim().split_once('=').filter(|(_, text)| !text.is_empty()) {
-        Some((tag @ ("label" | "text"), text)) => Locator { has_text: Some(TextMatch::exact(text)), ..tag.into() },
-        Some((tag @ ("label*" | "text*"), text)) => {
-            Locator { has_text: Some(TextMatch::part(text)), ..tag.trim_end_matches('*').into() }
-        }
-        _ => selector.into(),
-    }
+    let text = match selector.trim().split_once('=').filter(|(_, text)| !text.is_empty()) {
+        Some(("label", text)) => TextMatch::exact(text),
+        Some(("label*", text)) => TextMatch::part(text),
+        _ => return selector.into(),
+    };
+    Locator { has_text: Some(text), .."label".into() }
 }

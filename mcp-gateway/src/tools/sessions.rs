@@ -28,7 +28,7 @@ pub struct OpenSession {
     #[serde(default)]
     args: Vec<String>,
     /// trace ("full" adds DOM and video). Browser: headless, display, window_size [w,h], profile (a name; keeps logins),
-    /// login (a saved file), attach_url, ignore_https_errors, emulate {…}. Phone: device_id, device_name,
+    /// login (a saved file), attach_url, ignore_https_errors, dismiss_dialogs, emulate {…}. Phone: device_id, device_name,
     /// platform_version, tags, no_reset, attach_session_id, any "appium:…". Desktop: private_display, display
     #[serde(default)]
     capabilities: JsonObject,
@@ -44,6 +44,7 @@ struct BrowserCapabilities {
     login: Option<String>,
     attach_url: String,
     ignore_https_errors: bool,
+    dismiss_dialogs: bool,
     emulate: Option<Emulate>,
 }
 
@@ -96,6 +97,7 @@ impl OpenSession {
             emulation: wanted.emulate.map(Emulate::into_emulation).transpose()?,
             storage_state,
             ignore_https_errors: wanted.ignore_https_errors,
+            dismiss_dialogs: wanted.dismiss_dialogs,
         })
     }
 

@@ -9,8 +9,8 @@ use prost_reflect::{
 };
 
 const PACKAGE: &str = "touchline.v1";
-/// Options describe the API to tools, and reasons become classes.
-const WITHOUT_MESSAGES: [&str; 2] = ["options", "errors"];
+/// Its messages describe the API to tools.
+const OPTIONS: &str = "options";
 
 pub struct Api {
     pub modules: Vec<Module>,
@@ -107,7 +107,7 @@ pub struct Reason {
 impl Api {
     pub fn read(pool: &DescriptorPool) -> Result<Self> {
         let files: Vec<_> = pool.files().filter(|file| file.package_name() == PACKAGE).collect();
-        let with_messages = files.iter().filter(|file| !WITHOUT_MESSAGES.contains(&&*module_name(file)));
+        let with_messages = files.iter().filter(|file| file.messages().len() > 0 && module_name(file) != OPTIONS);
         let services = files.iter().flat_map(FileDescriptor::services).map(|service| {
             Ok(Service {
                 name: service.name().trim_end_matches("Service").to_owned(),

@@ -240,7 +240,8 @@ export const MESSAGES: Record<string, Record<string, Field>> = {
     args: ["string", "list", ""],
     emulation: ["Emulation", "optional", ""],
     storageState: ["StorageState", "optional", ""],
-    ignoreHttpsErrors: ["bool", "plain", ""] },
+    ignoreHttpsErrors: ["bool", "plain", ""],
+    dismissDialogs: ["bool", "plain", ""] },
   Emulation: {
     viewport: ["Size", "optional", ""],
     device: ["string", "optional", ""],

@@ -9,7 +9,6 @@ export type * from "./v1/browser.js";
 export type * from "./v1/desktop.js";
 export type * from "./v1/phone.js";
 export type * from "./v1/windows.js";
-export type * from "./v1/device.js";
 export type * from "./v1/element.js";
 export type * from "./v1/farm.js";
 export type * from "./v1/gesture.js";

@@ -241,7 +241,8 @@ MESSAGES: dict[str, list[tuple[str, str, str, str, str]]] = {
         ("args", "args", "string", "list", ""),
         ("emulation", "emulation", "Emulation", "optional", ""),
         ("storage_state", "storageState", "StorageState", "optional", ""),
-        ("ignore_https_errors", "ignoreHttpsErrors", "bool", "plain", "")],
+        ("ignore_https_errors", "ignoreHttpsErrors", "bool", "plain", ""),
+        ("dismiss_dialogs", "dismissDialogs", "bool", "plain", "")],
     "Emulation": [
         ("viewport", "viewport", "Size", "optional", ""),
         ("device", "device", "string", "optional", ""),

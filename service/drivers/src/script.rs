@@ -6,6 +6,7 @@ mod guarded;
 mod hands;
 pub(crate) mod portable;
 mod portrait;
+mod selectors;
 
 use std::{sync::Arc, time::Duration};
 
@@ -284,9 +285,7 @@ impl<H: Host> Surface for ScriptSurface<H> {
     }
 
     async fn selectors(&self, nodes: &[NodeId]) -> Result<Vec<Vec<Selector>>> {
-        let pairs: Vec<Vec<(String, String)>> = self.call_for_each(nodes, "selectors", Value::Null).await?;
-        let selector = |(strategy, selector)| Selector { strategy, selector };
-        Ok(pairs.into_iter().map(|own| own.into_iter().map(selector).collect()).collect())
+        self.unique_selectors(nodes).await
     }
 
     async fn field(&self, node: NodeId) -> Result<Field> {

@@ -4,7 +4,10 @@ mod traffic;
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::OnceLock,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use parking_lot::{Mutex, MutexGuard};
@@ -14,7 +17,7 @@ use tokio::{
 };
 use touchline_proto::{
     Error, Reason,
-    v1::{ConsoleLevel, ConsoleMessage, Download, Event, NetworkRequest, event::Kind},
+    v1::{ConsoleLevel, ConsoleMessage, Dialog, Download, Event, NetworkRequest, event::Kind},
 };
 
 pub(crate) use self::traffic::Traffic;
@@ -77,6 +80,7 @@ pub struct Journal {
     /// Why the session ended.
     ending: watch::Sender<Option<String>>,
     pub(crate) secrets: Secrets,
+    pub(crate) dismisses_dialogs: AtomicBool,
 }
 
 /// Each has its own queue, so that a flood of one kind does not overrun a reader of another.
@@ -95,6 +99,11 @@ fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, bound: usize) {
 impl Journal {
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
+    }
+
+    /// Whether a dialog that has just opened is to be accepted at once. `None`: it stays open.
+    pub fn instant_answer(&self, dialog: &Dialog) -> Option<bool> {
+        self.dismisses_dialogs.load(Relaxed).then(|| dialog.kind == "beforeunload")
     }
 
     /// A device logs errors all the time, so only a crash is news.

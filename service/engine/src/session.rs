@@ -141,6 +141,9 @@ impl Session {
             if emulation != Emulation::default() {
                 session.change_emulation(&emulation).await?;
             }
+            if options.dismiss_dialogs {
+                session.dismiss_dialogs().await?;
+            }
             match &options.storage_state {
                 Some(state) => session.add_storage(state).await,
                 None => Ok(()),

@@ -1,5 +1,6 @@
 // Selectors for many elements at once. Counting the document once spares a search for each.
 
+import { selectCss } from "./css.ts";
 import { containerOf, descendants } from "./dom.ts";
 
 const TEST_ID = "testid=";
@@ -8,22 +9,40 @@ const TEST_ID = "testid=";
 function candidates(element: Element): string[] {
   const [tag, all] = [CSS.escape(element.localName), [] as string[]];
   const [testId, id, name] = ["data-testid", "id", "name"].map((attribute) => element.getAttribute(attribute));
-  if (testId && testId === testId.trim()) all.push(TEST_ID + testId);
+  if (testId) all.push(TEST_ID + testId);
   if (id) all.push(`#${CSS.escape(id)}`);
   if (name && !/\p{Cc}/u.test(name)) all.push(`${tag}[name=${JSON.stringify(name)}]`);
   for (const kind of element.classList) all.push(`${tag}.${CSS.escape(kind)}`);
   // A tag such as `e1` would be taken for a ref.
-  return /^e\d+$/.test(tag) ? all : [...all, tag];
+  if (!/^e\d+$/.test(tag)) all.push(tag);
+  // A selector loses the white space at its ends.
+  return all.filter((selector) => selector === selector.trim());
 }
 
-/** Gives each element's strategies and selectors. */
-export function takeCensus(): (element: Element) => [string, string][] {
+/** Gives how many elements have a candidate, in any case, since quirks mode matches ids and classes so. */
+function counted(): (selector: string) => number {
   const counts = new Map<string, number>();
-  // Quirks mode matches ids and classes in any case.
   const count = (selector: string) => counts.get(selector.toLowerCase()) ?? 0;
   for (const element of descendants(document)) {
     for (const selector of candidates(element)) counts.set(selector.toLowerCase(), count(selector) + 1);
   }
+  return count;
+}
+
+/** Whether each of another document's selectors matches something here too. */
+export function matchedHere(selectors: string[]): boolean[] {
+  const count = counted();
+  return selectors.map((selector) => {
+    const [start, ...steps] = selector.startsWith(TEST_ID) || count(selector) > 0 ? [selector] : selector.split(" > ");
+    // A name may hold " > " itself.
+    const mayStart = count(start ?? "") > 0 || selector.includes('"');
+    return mayStart && (steps.length === 0 ? count(selector) > 0 : selectCss(document, selector).length > 0);
+  });
+}
+
+/** Gives each element's strategies and selectors. */
+export function takeCensus(): (element: Element) => [string, string][] {
+  const count = counted();
   const unique = (element: Element) => candidates(element).filter((selector) => count(selector) === 1);
 
   const steps = new Map<Element, string | undefined>();

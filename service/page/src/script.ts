@@ -5,7 +5,7 @@ import { type Aim, aimAt, liftPoint, pointInParent } from "./aim.ts";
 import { defineAliases } from "./aliases.ts";
 import { withAriaCaches } from "./aria.ts";
 import { showBanner } from "./banner.ts";
-import { takeCensus } from "./census.ts";
+import { matchedHere, takeCensus } from "./census.ts";
 import { ancestorsOf, contains, elementAt, focusedElement, isFrame, openClosedRoots } from "./dom.ts";
 import { fieldOf, popupOf, setSelected, setValue, takesAnyLine } from "./field.ts";
 import { type Caret, focus } from "./focus.ts";
@@ -114,6 +114,7 @@ export const methods = {
     const selectorsOf = takeCensus();
     return ids.map(attached).map((each) => (each ? selectorsOf(each) : []));
   },
+  matchedHere,
   field: (id: number) => fieldOf(fileInput(id) ?? elementOf(id)),
   layoutPrint: (id: number) => layoutPrint(elementOf(id)),
   root: () => optionalId(root()),

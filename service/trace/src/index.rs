@@ -95,7 +95,8 @@ fn open(folder: &Path) -> Result<Connection> {
     }
     // An index without these columns is of the same format: all that it holds has no owner.
     for table in ["traces", "runs"] {
-        if !transaction.column_exists(None, table, "owner")? {
+        // Not `column_exists`, which answers from the schema as it was before another process changed it.
+        if !transaction.prepare("SELECT 1 FROM pragma_table_info(?1) WHERE name = 'owner'")?.exists([table])? {
             transaction.execute_batch(&format!("ALTER TABLE {table} ADD COLUMN owner TEXT NOT NULL DEFAULT ''"))?;
         }
     }
@@ -119,4 +120,21 @@ fn now_ms() -> i64 {
 /// The `after` of a page as a bound for a list that starts with the newest.
 fn before(after: Option<u64>) -> i64 {
     after.and_then(|after| after.try_into().ok()).unwrap_or(i64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{sync::Barrier, thread};
+
+    #[test]
+    fn many_may_find_the_index_new_at_once() {
+        for _ in 0..20 {
+            let (folder, start) = (tempfile::tempdir().unwrap(), Barrier::new(4));
+            let open = || {
+                start.wait();
+                super::open(folder.path()).unwrap();
+            };
+            thread::scope(|threads| (0..4).for_each(|_| _ = threads.spawn(open)));
+        }
+    }
 }

@@ -72,7 +72,7 @@ pub async fn click(context: Context, it: Click) -> Result<Reply> {
     let (context, position) = (connected(&context)?, Some(view(&it.element_id).into()));
     let count = it.click_count.map_or(1, u32::from);
     let request = v1::ClickRequest { position, count, observe: context.observe(), ..Default::default() };
-    actions::done(&context, format!("Clicked {}", it.element_id), context.call(request).await?.outcome).await
+    Ok(actions::done(format!("Clicked {}", it.element_id), context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -101,7 +101,7 @@ pub async fn press_key(context: Context, it: Press) -> Result<Reply> {
 pub async fn focus(context: Context, Element { element_id }: Element) -> Result<Reply> {
     let (context, request) =
         (connected(&context)?, v1::FocusRequest { locator: Some(view(&element_id)), ..Default::default() });
-    actions::done(&context, format!("Focused {element_id}"), context.call(request).await?.outcome).await
+    Ok(actions::done(format!("Focused {element_id}"), context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -90,7 +90,7 @@ pub async fn click(context: Context, it: Click) -> Result<Reply> {
     let ((position, name), context) = (it.position().ok_or_else(|| Error::invalid(FORMS))?, desktop(context).await?);
     let request =
         v1::ClickRequest { position: Some(position), button, count, observe: context.observe(), ..Default::default() };
-    done(&context, format!("Clicked at {name}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Clicked at {name}"), context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -125,7 +125,7 @@ pub async fn drag(context: Context, Drag { start_x, start_y, end_x, end_y, butto
         ..Default::default()
     };
     let what = format!("Dragged from ({start_x}, {start_y}) to ({end_x}, {end_y})");
-    done(&context, what, context.call(request).await?.outcome).await
+    Ok(done(what, context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -191,7 +191,7 @@ impl Press {
         let what = format!("Pressed {}", names().collect::<Vec<_>>().join("+"));
         let key = names().map(own).collect::<Vec<_>>().join("+");
         let request = v1::PressRequest { key, observe: context.observe(), ..Default::default() };
-        done(context, what, context.call(request).await?.outcome).await
+        Ok(done(what, context.call(request).await?.outcome))
     }
 }
 

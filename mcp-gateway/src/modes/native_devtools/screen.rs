@@ -161,12 +161,7 @@ pub async fn focus_window(context: Context, it: Focus) -> Result<Reply> {
 pub async fn focus(context: &Context, which: v1::focus_window_request::Which) -> Result<Reply> {
     let focused = context.call(v1::FocusWindowRequest { which: Some(which), ..Default::default() }).await?;
     let window = focused.window.unwrap_or_default();
-    actions::done(
-        context,
-        format!("Focused window {} {}", window.id, report::quote(&window.title, 200)),
-        focused.outcome,
-    )
-    .await
+    Ok(actions::done(format!("Focused window {} {}", window.id, report::quote(&window.title, 200)), focused.outcome))
 }
 
 pub async fn displays(context: Context, _: Nothing) -> Result<Reply> {

@@ -92,7 +92,7 @@ pub async fn fill_form(context: Context, it: FillForm) -> Result<Reply> {
         it.fields.into_iter().map(|field| form_field((field.selector, field.value))).collect::<Result<Vec<_>>>()?;
     let (context, what) = (browser(context).await?, format!("Filled {} fields", fields.len()));
     let request = v1::FillFormRequest { fields, observe: context.observe(), ..Default::default() };
-    actions::done(&context, what, context.call(request).await?.outcome).await
+    Ok(actions::done(what, context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -137,7 +137,7 @@ pub async fn dialog(context: Context, it: Dialog) -> Result<Reply> {
         Some(dialog) => format!("The {} {} was {verb}", dialog.kind, report::quote(&dialog.message, 1000)),
         None => format!("The next dialog will be {verb}"),
     };
-    actions::done(&context, what, answered.outcome).await
+    Ok(actions::done(what, answered.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -190,7 +190,7 @@ pub struct Resize {
 pub async fn resize_window(context: Context, Resize { width, height }: Resize) -> Result<Reply> {
     let (context, size) = (browser(context).await?, Some(v1::Size { width, height }));
     let request = v1::ResizeWindowRequest { size, observe: context.observe(), ..Default::default() };
-    actions::done(&context, format!("Resized to {width}x{height}"), context.call(request).await?.outcome).await
+    Ok(actions::done(format!("Resized to {width}x{height}"), context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,5 +1,7 @@
 //! The cookies of the site that is open.
 
+use std::time::UNIX_EPOCH;
+
 use axum::http::Uri;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -74,7 +76,8 @@ pub struct SetCookie {
 
 pub async fn set_cookie(context: Context, it: SetCookie) -> Result<Reply> {
     let SetCookie { name, value: Text(value), domain, path, expires, http_only, secure, same_site } = it;
-    let what = format!("Cookie {} set", report::quote(&name, 200));
+    let has_expired = expires.is_some_and(|at| at <= UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
+    let what = format!("Cookie {} {}", report::quote(&name, 200), if has_expired { "has expired" } else { "set" });
     let cookies = vec![v1::Cookie { name, value, domain, path, expires, http_only, secure, same_site }];
     let state = Some(v1::StorageState { cookies, origins: Vec::new() });
     context.call(v1::SetStorageStateRequest { state, ..Default::default() }).await.map(|_| what.into())

@@ -42,12 +42,12 @@ pub async fn app_state(context: Context, App { bundle_id }: App) -> Result<Reply
 pub async fn activate_app(context: Context, App { bundle_id }: App) -> Result<Reply> {
     let request =
         v1::ActivateAppRequest { app_id: bundle_id.clone(), observe: context.observe(), ..Default::default() };
-    done(&context, format!("Activated {bundle_id}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Activated {bundle_id}"), context.call(request).await?.outcome))
 }
 
 pub async fn terminate_app(context: Context, App { bundle_id }: App) -> Result<Reply> {
     let request = v1::TerminateAppRequest { app_id: bundle_id.clone(), ..Default::default() };
-    done(&context, format!("Terminated {bundle_id}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Terminated {bundle_id}"), context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,7 +62,7 @@ pub async fn background_app(context: Context, Background { seconds }: Background
     let what =
         if duration.is_some() { "The app went to the background, and is back" } else { "The app is in the background" };
     let request = v1::BackgroundAppRequest { duration, observe: context.observe(), ..Default::default() };
-    done(&context, what, context.call(request).await?.outcome).await
+    Ok(done(what, context.call(request).await?.outcome))
 }
 
 pub async fn contexts(context: Context, _: Nothing) -> Result<Reply> {
@@ -91,7 +91,7 @@ pub async fn switch_context(context: Context, Switch { context: Text(mut name) }
         name.clone_from(number.checked_sub(1).and_then(|place| names.get(place)).ok_or_else(missing)?);
     }
     let switched = context.call(v1::SwitchContextRequest { context: name, ..Default::default() }).await?;
-    done(&context, format!("Switched to {}", switched.context), switched.outcome).await
+    Ok(done(format!("Switched to {}", switched.context), switched.outcome))
 }
 
 pub async fn info(context: &Context) -> Result<v1::DeviceInfo> {
@@ -135,7 +135,7 @@ pub async fn rotate(context: Context, it: Rotate) -> Result<Reply> {
     };
     let request =
         v1::SetOrientationRequest { orientation: wanted.into(), observe: context.observe(), ..Default::default() };
-    done(&context, named(wanted), context.call(request).await?.outcome).await
+    Ok(done(named(wanted), context.call(request).await?.outcome))
 }
 
 pub async fn orientation(context: Context, _: Nothing) -> Result<Reply> {
@@ -148,7 +148,7 @@ fn lock_state(is_locked: bool) -> &'static str {
 
 pub async fn set_locked(context: Context, locked: bool) -> Result<Reply> {
     let request = v1::SetLockedRequest { locked: Some(locked), ..Default::default() };
-    done(&context, lock_state(locked), context.call(request).await?.outcome).await
+    Ok(done(lock_state(locked), context.call(request).await?.outcome))
 }
 
 pub async fn is_locked(context: Context, _: Nothing) -> Result<Reply> {
@@ -157,7 +157,7 @@ pub async fn is_locked(context: Context, _: Nothing) -> Result<Reply> {
 
 pub async fn shake(context: Context, _: Nothing) -> Result<Reply> {
     let request = v1::ShakeRequest { observe: context.observe(), ..Default::default() };
-    done(&context, "Device shaken", context.call(request).await?.outcome).await
+    Ok(done("Device shaken", context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -180,7 +180,7 @@ pub struct KeyCode {
 pub async fn press_key_code(context: Context, KeyCode { key_code }: KeyCode) -> Result<Reply> {
     let button = Some(v1::press_button_request::Button::KeyCode(key_code));
     let request = v1::PressButtonRequest { button, observe: context.observe(), ..Default::default() };
-    done(&context, format!("Pressed key code {key_code}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Pressed key code {key_code}"), context.call(request).await?.outcome))
 }
 
 fn keyboard_state(is_shown: bool) -> &'static str {
@@ -188,7 +188,7 @@ fn keyboard_state(is_shown: bool) -> &'static str {
 }
 
 pub async fn hide_keyboard(context: Context, _: Nothing) -> Result<Reply> {
-    done(&context, keyboard_state(false), context.call(v1::HideKeyboardRequest::default()).await?.outcome).await
+    Ok(done(keyboard_state(false), context.call(v1::HideKeyboardRequest::default()).await?.outcome))
 }
 
 pub async fn is_keyboard_shown(context: Context, _: Nothing) -> Result<Reply> {
@@ -197,7 +197,7 @@ pub async fn is_keyboard_shown(context: Context, _: Nothing) -> Result<Reply> {
 
 pub async fn open_notifications(context: Context, _: Nothing) -> Result<Reply> {
     let request = v1::OpenNotificationsRequest { observe: context.observe(), ..Default::default() };
-    done(&context, "Opened the notifications", context.call(request).await?.outcome).await
+    Ok(done("Opened the notifications", context.call(request).await?.outcome))
 }
 
 fn in_words(v1::Location { latitude, longitude, altitude }: v1::Location) -> String {
@@ -221,5 +221,5 @@ pub struct Location {
 pub async fn set_location(context: Context, Location { latitude, longitude, altitude }: Location) -> Result<Reply> {
     let request =
         v1::SetLocationRequest { location: Some(v1::Location { latitude, longitude, altitude }), ..Default::default() };
-    done(&context, format!("Location set to {latitude}, {longitude}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Location set to {latitude}, {longitude}"), context.call(request).await?.outcome))
 }

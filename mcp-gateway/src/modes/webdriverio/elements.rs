@@ -34,9 +34,9 @@ pub async fn list(context: Context, it: List) -> Result<Reply> {
     Ok(actions::json(Value::from_iter(listed.into_iter().filter_map(describe).map(compact))))
 }
 
-/// `None` for one that is disabled.
+/// `None` for one that is disabled, or a frame.
 fn in_page(entry: v1::ElementSelectors) -> Option<Value> {
-    let element = entry.element.filter(|element| has_state(element, v1::State::Enabled))?;
+    let element = entry.element.filter(|element| has_state(element, v1::State::Enabled) && element.role != "iframe")?;
     let v1::Markup { tag, attributes, text, value } = element.markup?;
     let css = entry.selectors.into_iter().find(|selector| selector.strategy == "css");
     Some(json!({
@@ -59,7 +59,7 @@ fn in_page(entry: v1::ElementSelectors) -> Option<Value> {
 fn in_app(entry: v1::ElementSelectors, is_ios: bool) -> Value {
     let mut element = entry.element.unwrap_or_default();
     let v1::Markup { tag, attributes, text, value } = element.markup.take().unwrap_or_default();
-    // In this mode, text= names a tag.
+    // Only those that WebdriverIO itself would take.
     let mut selectors = entry.selectors.into_iter().filter(|it| it.strategy != "text").map(|it| it.selector);
     json!({
         "tagName": tag,

@@ -51,7 +51,7 @@ pub async fn long_press(context: Context, it: LongPress) -> Result<Reply> {
     let (position, name) = place(it.selector, it.x, it.y, "selector, or x and y")?;
     let (position, duration, observe) = (Some(position), duration(it.duration), context.observe());
     let pressed = context.call(v1::LongPressRequest { position, duration, observe, ..Default::default() }).await?;
-    done(&context, format!("Long pressed {name}"), pressed.outcome).await
+    Ok(done(format!("Long pressed {name}"), pressed.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -85,7 +85,7 @@ pub async fn swipe(context: Context, it: Swipe) -> Result<Reply> {
         observe: context.observe(),
         ..Default::default()
     };
-    done(&context, format!("Swiped {}", actions::word(direction)), context.call(request).await?.outcome).await
+    Ok(done(format!("Swiped {}", actions::word(direction)), context.call(request).await?.outcome))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -111,5 +111,5 @@ pub async fn drag(context: Context, it: Drag) -> Result<Reply> {
         observe: context.observe(),
         ..Default::default()
     };
-    done(&context, format!("Dragged from {from} to {to}"), context.call(request).await?.outcome).await
+    Ok(done(format!("Dragged from {from} to {to}"), context.call(request).await?.outcome))
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use touchline_sdk::{
-    Error, Result,
+    Error, Reason, Result,
     v1::{self, Locator, State, TextMatch, expect_request::Condition, navigate_request::To},
     write_file,
 };
@@ -14,7 +14,7 @@ use super::locator;
 use crate::{
     context::Context,
     modes::{Nothing, actions},
-    report::Reply,
+    report::{self, Reply},
     tools::Text,
 };
 
@@ -66,9 +66,8 @@ pub async fn find_element(context: Context, it: Element) -> Result<Reply> {
 
 pub async fn is_displayed(context: Context, it: Element) -> Result<Reply> {
     it.wait(&context).await?;
-    let locator = Some(Locator { visible: Some(true), ..locator(&it.selector) });
-    let shown = context.call(v1::FindRequest { locator, page_size: 1, ..Default::default() }).await?.count;
-    Ok(format!("{} is {}", it.selector, if shown > 0 { "displayed" } else { "not displayed" }).into())
+    let is_shown = first(&context, locator(&it.selector)).await?.is_some();
+    Ok(format!("{} is {}", it.selector, if is_shown { "displayed" } else { "not displayed" }).into())
 }
 
 pub async fn get_text(context: Context, it: Element) -> Result<Reply> {
@@ -93,7 +92,33 @@ pub struct Click {
 
 pub async fn click(context: Context, it: Click) -> Result<Reply> {
     let context = context.waiting(it.timeout.unwrap_or(TIMEOUT_MS));
-    actions::click(&context, locator(&it.selector).into(), &it.selector).await
+    let target = locator(&it.selector);
+    match actions::click(&context, target.clone().into(), &it.selector).await {
+        Err(error) if error.reason == Reason::InvalidArgument => match first(&context, target.clone()).await? {
+            Some(option) if option.role == "option" => choose(&context, target, option.name).await,
+            _ => Err(error),
+        },
+        clicked => clicked,
+    }
+}
+
+/// To WebDriver, a click on a native list's option chooses it.
+async fn choose(context: &Context, option: Locator, label: String) -> Result<Reply> {
+    let what = format!("Selected {}", report::quote(&label, 200));
+    let request = v1::SelectRequest {
+        locator: Some(Locator { within: Some(option.into()), .."./ancestor::select".into() }),
+        options: vec![label],
+        key: v1::OptionKey::Label.into(),
+        observe: context.observe(),
+        ..Default::default()
+    };
+    Ok(actions::done(what, context.call(request).await?.outcome))
+}
+
+/// Of those that show now.
+async fn first(context: &Context, locator: Locator) -> Result<Option<v1::Element>> {
+    let locator = Some(Locator { visible: Some(true), ..locator });
+    Ok(context.call(v1::FindRequest { locator, page_size: 1, ..Default::default() }).await?.elements.pop())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -109,7 +134,11 @@ pub struct ClickViaText {
 
 pub async fn click_via_text(context: Context, it: ClickViaText) -> Result<Reply> {
     let (locator, name) = match (it.text, it.selector) {
-        (Some(Text(text)), None) => (Locator { has_text: Some(TextMatch::part(&text)), .."a".into() }, text),
+        (Some(Text(text)), None) => {
+            let [whole, part] = [TextMatch::exact(&text), TextMatch::part(&text)]
+                .map(|it| Locator { has_text: Some(it), .."a".into() });
+            (if first(&context, whole.clone()).await?.is_some() { whole } else { part }, text)
+        }
         (None, Some(selector)) => (locator(&selector), selector),
         _ => return Err(Error::invalid("click_via_text takes either text or selector")),
     };
@@ -135,13 +164,13 @@ pub async fn set_value(context: Context, it: SetValue) -> Result<Reply> {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Screenshot {
-    /// The file to write, or to replace
+    /// The file to write. Only a .png is replaced
     #[serde(alias = "filename")]
     output_path: Option<String>,
 }
 
 pub async fn screenshot(context: Context, it: Screenshot) -> Result<Reply> {
-    let path = it.output_path.map(|path| context.new_file(&path, true)).transpose()?;
+    let path = it.output_path.map(|path| context.new_file(&path, path.to_lowercase().ends_with(".png"))).transpose()?;
     let shot = actions::screenshot(&context, None).await?;
     let Some(path) = path else { return Ok(shot) };
     write_file(&path, futures::stream::iter(shot.images.into_iter().map(|(image, _)| Ok(image)))).await?;

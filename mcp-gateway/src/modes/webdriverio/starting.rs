@@ -90,6 +90,9 @@ pub async fn start_app(context: Context, it: StartApp) -> Result<Reply> {
     if app.is_none() && !it.no_reset {
         return Err(Error::invalid("give appPath to install an app, or noReset: true to use what is running"));
     }
+    if it.no_reset && it.full_reset == Some(true) {
+        return Err(Error::invalid("noReset keeps the app's data, and fullReset removes it; give one of them"));
+    }
     let address = AppiumAddress { host: it.appium_host, port: it.appium_port, path: it.appium_path };
     let mobile = v1::MobileOptions {
         app,

@@ -25,6 +25,8 @@ export interface BrowserOptions {
   /** Start logged in. */
   storageState?: StorageState;
   ignoreHttpsErrors: boolean;
+  /** Dismiss each dialog as it opens, but let a page be left. Its event says so. It needs the capability of this name. */
+  dismissDialogs: boolean;
 }
 
 /** Holds for all of a session's tabs. Unset fields stay as they are; an empty string ends that override. */

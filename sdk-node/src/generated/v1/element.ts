@@ -170,7 +170,7 @@ export interface ElementSelectors {
 export interface Selector {
   /**
    * "accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath"; on a desktop
-   * "test id", "role" or "text"; on a page "test id" or "css", which another frame may match too.
+   * "test id", "role" or "text"; on a page "test id" or "css".
    */
   strategy: string;
   /** As a locator takes it, such as "~login". */

@@ -65,7 +65,7 @@ export interface Dialog {
   message: string;
   /** What a prompt offers. */
   defaultText: string;
-  /** Set where a dialog cannot be held open, as in the extension: how it was answered at once. */
+  /** In the extension, and with dismiss_dialogs: how it was answered at once. */
   accepted?: boolean;
 }
 

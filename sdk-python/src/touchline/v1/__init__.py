@@ -118,8 +118,6 @@ from .windows import (
     CloseWindowRequest,
     CloseWindowResponse,
 )
-from .device import (
-)
 from .element import (
     State,
     OptionKey,

@@ -31,6 +31,8 @@ class BrowserOptions:
     storage_state: StorageState | None = None
     """Start logged in."""
     ignore_https_errors: bool = False
+    dismiss_dialogs: bool = False
+    """Dismiss each dialog as it opens, but let a page be left. Its event says so. It needs the capability of this name."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -189,7 +189,7 @@ class ElementSelectors:
 class Selector:
     strategy: str = ""
     """"accessibility id", "id", "text", "uiautomator", "predicate", "class chain" or "xpath"; on a desktop
-    "test id", "role" or "text"; on a page "test id" or "css", which another frame may match too.
+    "test id", "role" or "text"; on a page "test id" or "css".
     """
     selector: str = ""
     """As a locator takes it, such as "~login"."""

@@ -79,7 +79,7 @@ class Dialog:
     default_text: str = ""
     """What a prompt offers."""
     accepted: bool | None = None
-    """Set where a dialog cannot be held open, as in the extension: how it was answered at once."""
+    """In the extension, and with dismiss_dialogs: how it was answered at once."""
 
 
 @dataclasses.dataclass(kw_only=True, slots=True)

@@ -290,8 +290,17 @@ impl Backend for Context {
     }
 
     fn capabilities(&self) -> Vec<&'static str> {
-        let mut all =
-            vec!["console", "evaluate", "mouse_buttons", "navigation", "network", "preload", "tabs", "upload"];
+        let mut all = vec![
+            "console",
+            "dismiss_dialogs",
+            "evaluate",
+            "mouse_buttons",
+            "navigation",
+            "network",
+            "preload",
+            "tabs",
+            "upload",
+        ];
         if self.commons.peer.is_browser() {
             all.extend(["dialogs", "emulation", "pdf", "routes", "status", "storage", "trusted_input"]);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use touchline_proto::v1::{LoadState, event::Kind};
 
 use super::{
@@ -43,8 +43,12 @@ impl Tab {
             }
             ("browsingContext", "userPromptOpened") => {
                 let dialog = values::dialog(params);
-                self.state.change(|state| state.dialog = Some(dialog.clone()));
-                record(Kind::Dialog(dialog));
+                let accepted = self.commons.journal.instant_answer(&dialog);
+                match accepted {
+                    Some(accept) => drop(self.send("browsingContext.handleUserPrompt", json!({ "accept": accept }))),
+                    None => self.state.change(|state| state.dialog = Some(dialog.clone())),
+                }
+                record(Kind::Dialog(touchline_proto::v1::Dialog { accepted, ..dialog }));
             }
             ("browsingContext", event) => self.state.change(|state| self.on_context_event(state, frame, event, params)),
             _ => {}

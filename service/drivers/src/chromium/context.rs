@@ -238,6 +238,7 @@ impl Backend for Context {
             "color_scheme",
             "console",
             "dialogs",
+            "dismiss_dialogs",
             "drop",
             "emulation",
             "evaluate",

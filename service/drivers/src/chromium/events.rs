@@ -48,8 +48,14 @@ impl Listener for Tab {
                     default_text: text("defaultPrompt"),
                     accepted: None,
                 };
-                self.state.change(|state| state.dialog = Some(dialog.clone()));
-                record(Kind::Dialog(dialog));
+                let accepted = self.commons.journal.instant_answer(&dialog);
+                match accepted {
+                    Some(accept) => {
+                        self.cdp.post(&self.session, "Page.handleJavaScriptDialog", json!({ "accept": accept }))
+                    }
+                    None => self.state.change(|state| state.dialog = Some(dialog.clone())),
+                }
+                record(Kind::Dialog(Dialog { accepted, ..dialog }));
             }
             ("Page", "fileChooserOpened") => {
                 let chooser = (params.text("frameId").to_owned(), params["backendNodeId"].clone());

@@ -1,9 +1,6 @@
 //! Elements with their markup, and the selectors that find them.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::{collections::VecDeque, sync::Arc};
 
 use futures::future::join_all;
 use touchline_proto::{
@@ -80,24 +77,14 @@ impl Session {
             let (mut described, markups, selectors) =
                 tokio::try_join!(call.surface.describe(&ids, false), call.markups(&ids), call.surface.selectors(&ids))?;
             join_all(described.iter_mut().flatten().map(|description| call.place_on_surface(description))).await;
-            let entries = described.into_iter().zip(markups).zip(rests.into_iter().zip(self.fit(selectors)));
-            let entries = entries.filter_map(|((description, markup), (rest, selectors))| {
+            let entries = described.into_iter().zip(markups).zip(rests.into_iter().zip(selectors));
+            let entries = entries.filter_map(|((description, markup), (rest, mut selectors))| {
+                selectors.retain(|it| self.journal().secrets.mask(&*it.selector) == it.selector);
                 Some((description?, markup, ElementSelectors { selectors, ..rest }))
             });
             Ok(entries.collect())
         };
         call.run(call.retry_on_any(target.as_ref(), attempt)).await
-    }
-
-    /// Without those that hold a secret, or that elements of two frames share.
-    fn fit(&self, mut selectors: Vec<Vec<v1::Selector>>) -> Vec<Vec<v1::Selector>> {
-        let mut counts: HashMap<String, usize> = HashMap::new();
-        selectors.iter().flatten().for_each(|it| *counts.entry(it.selector.clone()).or_default() += 1);
-        let is_fit = |it: &v1::Selector| {
-            counts.get(&it.selector) == Some(&1) && self.journal().secrets.mask(&*it.selector) == it.selector
-        };
-        selectors.iter_mut().for_each(|own| own.retain(is_fit));
-        selectors
     }
 }
 

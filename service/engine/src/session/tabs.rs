@@ -36,6 +36,18 @@ impl Session {
         }
     }
 
+    /// From now on, and those that a browser had open when it was attached to.
+    pub(super) async fn dismiss_dialogs(&self) -> Result<()> {
+        self.need("dismiss_dialogs")?;
+        self.journal().dismisses_dialogs.store(true, std::sync::atomic::Ordering::Relaxed);
+        for surface in self.backend.surfaces() {
+            if let Some(page) = surface.page().filter(|page| page.dialog().is_some()) {
+                page.answer_dialog(false, None).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn turn_to(&self, surface: &dyn Surface) {
         let mut state = self.state.lock();
         state.select(surface);
