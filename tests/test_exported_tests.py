@@ -119,6 +119,18 @@ def test_a_trace_with_no_step_gives_no_test(client, tmp_path):
         page.save_trace(tmp_path / "test_nothing.py")
 
 
+def test_an_assertion_that_failed_is_named_and_not_made(client, project, site):
+    with client.browser() as page:
+        page.goto(site)
+        with pytest.raises(AssertionError):
+            expect(page).to_have_title("Elsewhere\n1 / 0 + missing", timeout=50)
+        for name in COMMANDS:
+            page.save_trace(project.folder / name)
+    for name, command in COMMANDS.items():
+        assert re.search("(#|//) Left out, since it failed: .*Elsewhere", (project.folder / name).read_text())
+        project.run(*command, name)
+
+
 def test_a_step_that_cannot_be_written_fails_the_test(client, site, tmp_path):
     with client.browser() as page:
         first = page.goto(site).tab

@@ -252,3 +252,13 @@ def test_tls_and_mutual_tls(tmp_path, monkeypatch):
 
     command = [PROGRAM, "serve", "--listen", "127.0.0.1:0", "--tls-cert", cert, "--tls-key", foreign[1]]
     assert "is not the key of" in subprocess.run(command, capture_output=True, text=True, timeout=60).stderr
+
+
+def test_a_service_does_not_start_with_a_teams_token_as_its_own(data, tmp_path):
+    (tmp_path / "touchline.toml").write_text(table("[tokens.checkout]", token_file="checkout"))
+    checked = subprocess.run([PROGRAM, "config", "check"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "not all of its tokens can be read" in checked.stdout
+    (tmp_path / "checkout").write_text("tuokcehc")
+    command, env = [PROGRAM, "serve", "--listen", "127.0.0.1:0"], {**os.environ, "TOUCHLINE_TOKEN": "tuokcehc"}
+    served = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60, check=False)
+    assert served.returncode == 1 and "the token checkout equals the service's own" in served.stderr

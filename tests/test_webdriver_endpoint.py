@@ -16,7 +16,7 @@ from farming import appium_sessions, farming, on_android, table
 from hubs import driving, hub_url, new_session, options_for, rows, send, trace_id
 from rig import TOKEN, driver_program, eventually, have_exited, need, serving
 from tracing import page_of
-from webdrivers import serving_driver, write_safaridriver
+from webdrivers import exchange, serving_driver, write_safaridriver
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -59,6 +59,8 @@ def test_bad_requests_get_the_errors_of_the_protocol(service):
     for token in (None, "another"):
         assert refusal(answer := send(service, "POST", "/session", "{}", token=token)) == (401, "unknown error")
         assert "token is missing or wrong" in answer[1]["message"]
+    status, answer = exchange(urlsplit(service.url).port, "POST", "/session", "{}")
+    assert status == 404 and "add /wd/hub" in json.loads(answer)["value"]["message"]
     invalid, unmade = (400, "invalid argument"), (500, "session not created")
     for request, expected, words in [
         (("POST", "/session", "{nope"), invalid, "not JSON"),

@@ -107,7 +107,7 @@ async fn run(arguments: Arguments) -> Result<()> {
     match arguments.command {
         Some(Command::Setup { client, options }) => {
             Arguments::try_parse_from([String::new()].iter().chain(&options))
-                .context("the options are not ones that it takes")?;
+                .context("the gateway would not start with these options")?;
             return registration::setup(client, options);
         }
         Some(Command::Uninstall { client }) => return registration::uninstall(client),

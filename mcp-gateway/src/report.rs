@@ -50,8 +50,8 @@ pub fn tab(tab: &Tab) -> String {
 
 pub fn page(page: Option<&Tab>) -> String {
     match page {
-        // A native screen has no URL, and its app for a title.
-        Some(screen) if screen.id == "NATIVE_APP" => format!("app: {}", quote(&screen.title, 200)),
+        // The screen of a phone or a desktop has no URL, and its app for a title.
+        Some(screen) if matches!(&*screen.id, "NATIVE_APP" | "screen") => format!("app: {}", quote(&screen.title, 200)),
         page => page.map(|page| format!("page: {}", tab(page))).unwrap_or_default(),
     }
 }

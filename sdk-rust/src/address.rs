@@ -87,8 +87,8 @@ impl Address {
                  authority of its certificate"
             ),
             false => format!(
-                "{self} does not answer ({cause}); check that `touchline serve` runs there, or give no url and unset \
-                 TOUCHLINE_URL to get a private service"
+                "{self} does not answer ({cause}); check that `touchline serve` runs there. An SDK or the gateway \
+                 starts a private service if it has no url and TOUCHLINE_URL is unset"
             ),
         };
         Error::new(Reason::Unavailable, message)

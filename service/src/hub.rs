@@ -19,7 +19,7 @@ use axum::{
     body::{Body, Bytes, to_bytes},
     extract::{Request, State},
     response::{IntoResponse, Response},
-    routing::any,
+    routing::{any, post},
 };
 use http::{Method, request::Parts};
 use parking_lot::Mutex;
@@ -54,7 +54,10 @@ pub fn routes(registry: Arc<Registry>, teams: Arc<Teams>) -> Router {
     let hub = Arc::new(Hub { registry, teams, guests: Mutex::default() });
     let answer = any(|State(hub): State<Arc<Hub>>, request| async { hub.answer(request).await });
     let paths = ["", "/", "/{*command}"].map(|rest| format!("{ROOT}{rest}"));
-    paths.iter().fold(Router::new(), |router, path| router.route(path, answer.clone())).with_state(hub)
+    // Selenium 4 and Appium 2 serve at the root, so this is where many clients try first.
+    let misdirected = || async { Refusal::new(Code::UnknownCommand, format!("add {ROOT} to the server's URL")) };
+    let router = Router::new().route("/session", post(misdirected));
+    paths.iter().fold(router, |router, path| router.route(path, answer.clone())).with_state(hub)
 }
 
 /// Such as `session/ID/url`.

@@ -127,7 +127,10 @@ pub async fn run(mut settings: Settings, metrics: Arc<Metrics>, announce: impl F
         }
         listen => {
             let (address, stopped) = (listen.as_deref().unwrap_or("127.0.0.1:0"), stopped.clone());
-            let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+            let listener = TcpListener::bind(address).await;
+            let listener = listener.with_context(|| {
+                format!("cannot listen on {address}; --listen takes a free HOST:PORT, such as 127.0.0.1:7421")
+            })?;
             let url = format!("{}://{}", if acceptor.is_some() { "https" } else { "http" }, listener.local_addr()?);
             let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
             let incoming =
@@ -142,6 +145,7 @@ pub async fn run(mut settings: Settings, metrics: Arc<Metrics>, announce: impl F
     metrics.watch(&registry);
     let teams = Arc::new(Teams::new(&settings.token, call_rate));
     if settings.listen.is_some() {
+        registry.farm.config().iter().try_for_each(|config| teams.check_apart(&config.tokens))?;
         tokio::spawn(stopped.clone().run_until_cancelled_owned(teams.clone().follow(registry.farm.clone())));
     }
     let layers = Layers { door: door.into(), teams, metrics, cluster: cluster.clone() };

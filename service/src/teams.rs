@@ -44,6 +44,17 @@ impl Teams {
         Self { own, named: Mutex::default(), call_rate, allowances: Mutex::default() }
     }
 
+    /// A shell that was set up as a team's client would otherwise start a service that gives that team every right.
+    pub fn check_apart(&self, tokens: &[Token]) -> Result<()> {
+        let is_own = |token: &&Token| token.secret.read().is_ok_and(|secret| fingerprint(&secret) == self.own.0);
+        let Some(Token { principal, .. }) = tokens.iter().find(is_own) else { return Ok(()) };
+        Err(Error::invalid(format!(
+            "the token {} equals the service's own, which may do everything; start the service without that \
+             TOUCHLINE_TOKEN, or give the team another",
+            principal.name
+        )))
+    }
+
     /// Takes the configuration's tokens at once, and then for as long as the future is polled.
     pub fn follow(self: Arc<Self>, farm: Arc<Farm>) -> impl Future<Output = ()> {
         let mut known_problems = BTreeSet::new();
@@ -68,9 +79,8 @@ impl Teams {
         for (Token { principal, .. }, own) in tokens.iter().zip(&read) {
             let why = match own {
                 Err(why) => why,
-                Ok(print) if *print == self.own.0 || read.iter().filter(|other| *other == own).count() > 1 => {
-                    "another has the same value"
-                }
+                Ok(print) if *print == self.own.0 => "it is the service's own, which may do everything",
+                Ok(_) if read.iter().filter(|other| *other == own).count() > 1 => "another has the same value",
                 Ok(print) => {
                     named.insert(*print, Arc::new(principal.clone()));
                     continue;

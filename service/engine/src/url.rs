@@ -17,7 +17,9 @@ pub(crate) fn destination(typed: &str, bounds: Option<&Bounds>) -> Result<String
     let url = if has_scheme {
         Url::parse(typed).map_err(|error| refuse(&error))?
     } else if typed.starts_with(['/', '.', '#', '?']) {
-        return Err(refuse(&"it has no host; give a whole URL, or in an SDK a base URL. A local file is file:///path"));
+        return Err(refuse(
+            &"it has no host; give a whole URL, or in an SDK set base_url (baseUrl in Node). A local file is file:///path",
+        ));
     } else {
         let plain = Url::parse(&format!("http://{typed}")).map_err(|error| refuse(&error))?;
         match plain.host() {

@@ -21,7 +21,10 @@ pub fn run(Command::Check { file }: Command) -> Result<()> {
         bail!("there is no touchline.toml in this folder or in {}", data_dir.display());
     };
     let config = Saved::config(Some(&saved))?;
-    println!("{} is sound", saved.file.display());
+    // No failure, since a file is often checked on another machine than the one that has its secrets.
+    let lacks_tokens = config.tokens.iter().any(|token| token.secret.read().is_err());
+    let caveat = if lacks_tokens { ", but not all of its tokens can be read here" } else { "" };
+    println!("{} is sound{caveat}", saved.file.display());
     for pool in config.pools {
         let discovery = pool.discovery.map(|it| format!(", and what {} finds", it.name())).unwrap_or_default();
         println!("pool {} at {}: {} listed{discovery}", pool.name, pool.server, pool.devices.len());

@@ -124,7 +124,10 @@ fn display() -> Finding {
         Some(display) => Finding::Fine(display),
         None if cfg!(target_os = "linux") => Finding::Optional(
             "none, so browsers run headless".into(),
-            "sudo apt-get install xvfb; Xvfb :99 & export DISPLAY=:99".into(),
+            format!(
+                "{}Xvfb :99 & export DISPLAY=:99",
+                which::which("Xvfb").map_or("sudo apt-get install xvfb; ", |_| "")
+            ),
         ),
         None => Finding::Fine("the desktop".into()),
     }

@@ -23,6 +23,8 @@ pub fn format_locator(locator: &Locator) -> Result<FormatLocatorResponse, Error>
     Ok(FormatLocatorResponse { python, node })
 }
 
+const LEFT_OUT: &str = "Left out, since it failed";
+
 pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Error> {
     if timeline.sessions.iter().any(|session| !session.webdriver_client.is_empty()) {
         return Err(Error::invalid(
@@ -34,7 +36,7 @@ pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Er
         return Err(Error::invalid("the trace has several sessions, and a test is made from one"));
     }
     let statements = steps::statements(timeline.actions.iter().map(|action| &action.item));
-    if statements.is_empty() {
+    if statements.iter().all(|statement| matches!(statement, Statement::Failed(_))) {
         return Err(Error::invalid("the trace has no step that succeeded"));
     }
     let opened = timeline.actions.iter().map(|action| &action.item).find(|first| first.method == "CreateSession");
@@ -55,6 +57,8 @@ pub(crate) fn test(timeline: &Timeline, language: Language) -> Result<String, Er
                 format!("    raise NotImplementedError({})\n", syntax::quote(what))
             }
             (Statement::Missing(what), Language::Node) => format!("  throw new Error({});\n", syntax::quote(what)),
+            (Statement::Failed(what), Language::Python) => format!("    # {LEFT_OUT}: {}\n", syntax::quote(what)),
+            (Statement::Failed(what), Language::Node) => format!("  // {LEFT_OUT}: {}\n", syntax::quote(what)),
         })
         .collect();
     let name = name(timeline);

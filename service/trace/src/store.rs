@@ -96,7 +96,11 @@ impl Store {
     }
 
     pub fn get(&self, id: &str) -> Result<Trace, Error> {
-        let gone = || not_found(format!("there is no trace {id:?}; it may have been removed, as old ones are"));
+        let gone = || {
+            not_found(format!(
+                "there is no trace {id:?}; old ones are removed, and `touchline trace list` has the ids of the rest"
+            ))
+        };
         let trace = self.index.trace(id)?.ok_or_else(gone)?;
         if trace.verdict() != Verdict::Running || self.folder(id).is_claimed() {
             return Ok(trace);

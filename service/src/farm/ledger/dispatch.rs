@@ -225,7 +225,8 @@ impl Ledger {
             false => format!("{} ({} in pool {})", spec.name, spec.kind(), spec.pool),
         };
         let existing = Some(tally(devices.map(named))).filter(|all| !all.is_empty());
-        let mut message = format!("no device is {criteria}; the farm has {}", existing.as_deref().unwrap_or("none"));
+        let mut message =
+            format!("no device matches {criteria}; the farm has {}", existing.as_deref().unwrap_or("none"));
         for state in self.pools.iter().filter(|state| state.pool.discovery.is_some()) {
             if let Some(problem) = state.discovery_problem.as_ref().or(state.server_problem.as_ref()) {
                 message += &format!(". Pool {}: {problem}", state.pool.name);
@@ -273,6 +274,7 @@ impl Ledger {
             Want::Sole(claim) if self.taken_seats < self.seats => {
                 format!("{claim} takes one session at a time, and has one")
             }
+            _ if self.seats == 1 => "the only session is in use".into(),
             _ => format!("all {} sessions are in use", self.seats),
         }
     }

@@ -20,6 +20,8 @@ pub(super) enum Statement {
     Call(Expr),
     /// A step that matters and cannot be written. The test fails there, so that it cannot pass without it.
     Missing(String),
+    /// An assertion that did not hold. It becomes a comment, so that nobody takes the test to check it.
+    Failed(String),
 }
 
 /// These change nothing and assert nothing, or are the head of the test.
@@ -57,6 +59,9 @@ pub(super) fn statements<'a>(actions: impl Iterator<Item = &'a Action>) -> Vec<S
         for (name, locator) in &action.refs {
             let is_about_absence = action.method == "Expect" && steps.refs.contains_key(name);
             steps.refs.extend((!is_about_absence).then(|| (name.clone(), locator.clone())));
+        }
+        if action.method == "Expect" && action.failure.is_some() {
+            return Some(Statement::Failed(action.in_words()));
         }
         let missing = || Statement::Missing(format!("write this step: {}", action.in_words()));
         (action.finished && action.failure.is_none() && !LOOKS.contains(&&*action.method))
