@@ -154,6 +154,14 @@ def eventually(holds, seconds=60):
         time.sleep(0.05)
 
 
+def name_of(program):
+    """A browser's helpers come and go."""
+    try:
+        return program.name()
+    except psutil.NoSuchProcess:
+        return "(gone)"
+
+
 def have_exited(processes):
     def lives(process):
         try:

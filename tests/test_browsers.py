@@ -12,7 +12,7 @@ import pytest
 import trustme
 import web_site
 from helpers import documented_capabilities, html, raises
-from rig import DRIVERS, ENGINES, TOKEN, eventually, have_exited, need, need_browser, serving
+from rig import DRIVERS, ENGINES, TOKEN, eventually, have_exited, name_of, need, need_browser, serving
 from webdrivers import ask, free_port, serving_driver, write_safaridriver
 
 import touchline
@@ -54,7 +54,7 @@ def test_nothing_outlives_the_service(platform, ending, service, site):
     with connect(service) as client:
         client.browser(need_browser(platform)).goto(site)
         programs = programs_of(service)
-        assert any(DRIVERS[platform].startswith(program.name()) for program in programs)
+        assert any(DRIVERS[platform].startswith(name_of(program)) for program in programs)
         service.process.send_signal(ending)
         eventually(lambda: have_exited(programs))
 
@@ -65,7 +65,7 @@ def test_a_browser_that_dies_ends_its_session_and_the_next_one_starts(platform, 
         page = client.browser(need_browser(platform))
         page.goto(site)
         programs = programs_of(service)
-        next(program for program in programs if program.name().startswith(("firefox", "MiniBrowser"))).kill()
+        next(program for program in programs if name_of(program).startswith(("firefox", "MiniBrowser"))).kill()
         eventually(lambda: not client.sessions() and have_exited(programs))
         with pytest.raises(touchline.SessionGoneError):
             page.title()
@@ -87,11 +87,11 @@ def test_a_firefox_that_is_used_again_keeps_nothing(service, site):
             page.goto(site)
             page.evaluate("document.cookie = 'user=ada'; localStorage.theme = 'dark'")
             page.route("*", abort=True)
-        first = [program for program in programs_of(service) if program.name() == "geckodriver"]
+        first = [program for program in programs_of(service) if name_of(program) == "geckodriver"]
         with client.browser("firefox") as page:
             page.goto(site)
             assert page.evaluate("[document.cookie, localStorage.length, navigator.language]") == ["", 0, "en-US"]
-            assert [program for program in programs_of(service) if program.name() == "geckodriver"] == first
+            assert [program for program in programs_of(service) if name_of(program) == "geckodriver"] == first
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from agents import gateway, ref
 from desktops import APPS, PYTHON, app_env, enter, form, need_desktop, seat
 from helpers import raises
 from installed import COMMANDS
-from rig import PROGRAM, TOKEN, eventually, have_exited, run, serving
+from rig import PROGRAM, TOKEN, eventually, have_exited, name_of, run, serving
 from tracing import PASSWORD, actions, events, trace_of
 
 import touchline
@@ -198,8 +198,8 @@ def test_nothing_outlives_a_private_display(ending, data, tmp_path):
         theirs = [
             it for it in psutil.process_iter(["environ"]) if (it.info["environ"] or {}).get("XDG_RUNTIME_DIR") == folder
         ]
-        programs = theirs + [it for it in psutil.Process(service.process.pid).children(True) if it.name() == "Xvfb"]
-        assert {"Xvfb", "openbox", "dbus-daemon"} <= {program.name() for program in programs}
+        programs = theirs + [it for it in psutil.Process(service.process.pid).children(True) if name_of(it) == "Xvfb"]
+        assert {"Xvfb", "openbox", "dbus-daemon"} <= {name_of(program) for program in programs}
         service.process.send_signal(ending) if ending else desktop.close()
         eventually(lambda: have_exited(programs), seconds=20)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import resource
 import shutil
 import sqlite3
@@ -53,7 +54,8 @@ def test_a_full_disk_stops_the_recording_and_not_the_test(data, site, tmp_path):
         unlimited = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (100, unlimited[1]))
         go_shopping(page, site)
-        assert "recording stopped" in trace_of(page).warning and "too large" in trace_of(page).warning
+        # The journal or the index may be the first to be written.
+        assert re.match("recording stopped: .*(too large|disk I/O error)", trace_of(page).warning)
         assert any("recording stopped" in line for line in service.process.stderr)
         page.save_trace(tmp_path / "trace.zip")
         assert "Warning: `recording stopped" in entries(tmp_path / "trace.zip")["transcript.md"].decode()

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from farming import appium_sessions, farming, on_android, table
 from hubs import driving, hub_url, new_session, options_for, rows, send, trace_id
-from rig import TOKEN, driver_program, eventually, have_exited, need, serving
+from rig import TOKEN, driver_program, eventually, have_exited, name_of, need, serving
 from tracing import page_of
 from webdrivers import exchange, serving_driver, write_safaridriver
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -215,7 +215,7 @@ def test_sessions_queue_and_a_client_that_vanishes_frees_its_place():
             eventually(lambda: waiting() == 1)
         path = f"/session/{second.result()[1]['sessionId']}"
         programs = psutil.Process(service.process.pid).children(recursive=True)
-        assert "chromedriver" in [program.name() for program in programs] and path != first
+        assert "chromedriver" in [name_of(program) for program in programs] and path != first
         eventually(lambda: have_exited(programs))
         assert "expired after 2s" in send(service, "GET", f"{path}/url")[1]["message"]
         with session(service):
@@ -225,7 +225,7 @@ def test_sessions_queue_and_a_client_that_vanishes_frees_its_place():
 def test_a_driver_that_dies_ends_its_session():
     with serving(flags=["--warm", "0"]) as service, session(service) as (path, _):
         programs = psutil.Process(service.process.pid).children(recursive=True)
-        next(program for program in programs if program.name() == "chromedriver").kill()
+        next(program for program in programs if name_of(program) == "chromedriver").kill()
         eventually(lambda: refusal(send(service, "GET", f"{path}/url")) == (404, "invalid session id"))
         eventually(lambda: have_exited(programs))
 

@@ -5,8 +5,11 @@ import { syncBuiltinESMExports } from "node:module";
 import { inspect } from "node:util";
 import { callSites, type Site } from "../caller.js";
 
-/** Not `ok`, whose message quotes its caller's source, which would then be ours. */
-const COMPARISONS = /^((not)?(deep)?(strict)?equal|match|doesNotMatch)$/i;
+/**
+ * Not `ok`, whose message quotes its caller's source, which would then be ours. Not `match` either: Node takes it for
+ * `doesNotMatch` once `assert.match` is another function.
+ */
+const COMPARISONS = /^(not)?(deep)?(strict)?equal$/i;
 
 type Comparison = (...args: unknown[]) => void;
 

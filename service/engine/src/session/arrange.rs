@@ -90,13 +90,21 @@ impl Session {
                 close_window_request::Which::WindowId(id) => Which::WindowId(id),
                 close_window_request::Which::Title(title) => Which::Title(title),
             });
-            let window = self.chosen_window(which).await?;
+            let window = self.awaited_window(&call, which).await?;
             call.order(&window, WindowCommand::Close).await?;
             call.see_closed(|other| other.id == window.id, "take a snapshot").await?;
             Ok((window, String::new()))
         };
         let (outcome, window) = self.act_on_window(&call, request.observe, work).await?;
         Ok(CloseWindowResponse { outcome, window: Some(window) })
+    }
+
+    /// A window that is named by its title may be about to open, as after a click.
+    async fn awaited_window(&self, call: &Call<'_>, which: Option<Which>) -> Result<Window> {
+        match which {
+            Some(title @ Which::Title(_)) => call.retry(|| async { choose(&title, &self.windows().await?) }).await,
+            which => self.chosen_window(which).await,
+        }
     }
 
     pub async fn focus_window(&self, request: FocusWindowRequest) -> Result<FocusWindowResponse> {
@@ -141,7 +149,7 @@ impl Session {
                 move_window_request::Which::WindowId(id) => Which::WindowId(id),
                 move_window_request::Which::Title(title) => Which::Title(title),
             });
-            let window = self.chosen_window(which).await?;
+            let window = self.awaited_window(&call, which).await?;
             let (before, at) = (window.bounds, position.unwrap_or(window.bounds.corner()));
             let (width, height) =
                 request.size.map_or((before.width, before.height), |it| (it.width.into(), it.height.into()));
