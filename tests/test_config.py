@@ -59,6 +59,7 @@ def test_a_file_loads_however_it_was_saved(tmp_path, saved):
         ('platform = "Android"\n', "", ":8: pools.desk.devices.platform is missing"),
         ("[[pools.desk.devices]]", "[pools.desk.devices]", "takes a list of tables, each under [[pools.desk.devices]]"),
         ("[pools.desk]", "[pools]", ":6: pools.appium_url is outside any table that has a name"),
+        ("true }\n", 'true }\n[tokens.qa]\ntoken = "hunter2"', ":14: tokens.qa.token is kept out of this file; name"),
         ("version = 14", "slots = 2", ":11: pools.desk.devices.slots is for an entry without an id"),
         (
             "true }\n",

@@ -88,6 +88,6 @@ def test_the_compose_file_and_the_image_fit_the_program():
     default = json.loads(re.search("^CMD (.*)", dockerfile, re.MULTILINE)[1])
     for program, *arguments in [default, *(each["command"] for each in services.values())]:
         assert "Usage:" in run([PROGRAM.with_name(program), *arguments, "--help"])
-    assert "is sound" in run([PROGRAM, "config", "check", ROOT / "deploy/touchline.toml"])
+    assert "is sound" in run([PROGRAM, "config", "check", "--config", ROOT / "deploy/touchline.toml"])
     version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
     assert run([PROGRAM, "--version"]).split() == ["touchline", version] == services["gateway"]["image"].split(":")

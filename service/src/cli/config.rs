@@ -12,12 +12,15 @@ pub enum Command {
     Check {
         /// [default: TOUCHLINE_CONFIG, or touchline.toml in this folder or the data folder]
         file: Option<PathBuf>,
+        /// The same, as `serve` takes it
+        #[arg(long, value_name = "FILE", conflicts_with = "file")]
+        config: Option<PathBuf>,
     },
 }
 
-pub fn run(Command::Check { file }: Command) -> Result<()> {
+pub fn run(Command::Check { file, config }: Command) -> Result<()> {
     let data_dir = touchline_sdk::data_dir()?;
-    let Some(saved) = Location::new(file, &data_dir).read()? else {
+    let Some(saved) = Location::new(file.or(config), &data_dir).read()? else {
         bail!("there is no touchline.toml in this folder or in {}", data_dir.display());
     };
     let config = Saved::config(Some(&saved))?;

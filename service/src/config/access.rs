@@ -53,6 +53,11 @@ pub(super) fn token(name: &str, table: &mut Table) -> Option<Token> {
     let (file, variable) = (table.text("token_file"), table.text("token_env"));
     match (table.has("token_file"), table.has("token_env")) {
         (true, true) => table.refuse("takes token_file or token_env, not both".into()),
+        (false, false) if table.has("token") => {
+            table.parsed::<()>("token", |_| {
+                Err("is kept out of this file; name its place with token_file or token_env".into())
+            });
+        }
         (false, false) => table.require("token_file", "it names the file with the token, unless token_env is given"),
         _ => {}
     }
