@@ -116,6 +116,15 @@ def test_bad_input_says_what_is_wrong(desktop, tmp_path):
     assert "the nearest that it takes" in desktop.api.device.move_window(too_small).outcome.note
 
 
+def test_a_window_that_is_named_by_its_title_is_waited_for(desktop):
+    in_turn = 'for title in One Two Three; do zenity --info --title "$title"; sleep 1; done'
+    desktop.launch("sh", args=["-c", in_turn])
+    desktop.close_window(title="One")
+    desktop.close_window(title="Two", timeout=30_000)
+    moved = desktop.move_window(title="Three", position=(40, 60), timeout=30_000)
+    assert (moved.title, moved.bounds.x, moved.bounds.y) == ("Three", 40, 60)
+
+
 def test_arguments_reach_a_program_as_they_are(desktop, tmp_path):
     title = "$(touch x) 'a' \"b\"; é"
     window = desktop.launch("zenity", args=["--info", f"--title={title}"], directory=tmp_path, env={"LANG": "C.UTF-8"})
