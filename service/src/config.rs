@@ -15,7 +15,7 @@ use touchline_drivers::{
     desktop::Permissions,
     webdriver::{Endpoint, Server},
 };
-use touchline_engine::bounds::Rules;
+use touchline_engine::{bounds::Rules, url::web_url};
 
 pub use self::access::{Secret, Token};
 use self::table::{Document, Mistake, Table};
@@ -211,9 +211,9 @@ fn desktop(table: &mut Table) -> Permissions {
 
 fn settings(table: &mut Table) -> Config {
     let default = Config::default();
-    let public_url = table.parsed("public_url", |text| match url::Url::parse(text) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url.as_str().trim_end_matches('/').to_owned()),
-        _ => Err("is not a URL such as http://touchline.internal:7420".into()),
+    let public_url = table.parsed("public_url", |text| match web_url(text) {
+        Some(url) => Ok(url.as_str().trim_end_matches('/').to_owned()),
+        None => Err("is not a URL such as http://touchline.internal:7420".into()),
     });
     Config {
         answer_time: table.seconds("appium_timeout_seconds").unwrap_or(default.answer_time),

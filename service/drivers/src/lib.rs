@@ -4,6 +4,7 @@ pub mod appdebugkit;
 pub mod appium;
 mod bidi;
 pub mod chromium;
+mod clicks;
 mod console;
 pub mod desktop;
 pub mod extension;

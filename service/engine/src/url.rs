@@ -43,6 +43,11 @@ pub(crate) fn destination(typed: &str, bounds: Option<&Bounds>) -> Result<String
     }
 }
 
+/// `None` unless it is a whole `http` or `https` URL.
+pub fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 /// Whether going there only moves to a fragment of the document at `from`.
 pub fn is_within_document(from: &str, to: &str) -> bool {
     to.split_once('#').is_some_and(|(page, _)| from.split('#').next() == Some(page))

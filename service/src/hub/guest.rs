@@ -12,7 +12,7 @@ use touchline_drivers::{
     relay::{Command, Relay},
     webdriver::Answer,
 };
-use touchline_engine::bounds::Bounds;
+use touchline_engine::{bounds::Bounds, url::web_url};
 use touchline_proto::{json, v1::Caller};
 use touchline_sdk::token;
 
@@ -66,8 +66,7 @@ impl Guest {
 
     /// The files of a browser elsewhere are its own operator's concern.
     pub fn check_url(&self, url: &str) -> Result<(), Refusal> {
-        let is_web = || url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-        let bounds = self.bounds.as_ref().filter(|_| self.relay.is_local || is_web());
+        let bounds = self.bounds.as_ref().filter(|_| self.relay.is_local || web_url(url).is_some());
         bounds.map_or(Ok(()), |bounds| bounds.check_url(url)).map_err(|error| Refusal::invalid(error.message))
     }
 

@@ -1,8 +1,10 @@
 //! From a trace to a test: the steps that succeeded, in the SDKs' own words.
 
+mod browser;
 mod desktop;
 mod locators;
 mod phone;
+mod pointer;
 mod steps;
 mod syntax;
 

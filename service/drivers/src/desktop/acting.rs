@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use touchline_desktop::{Change, Handle};
 use touchline_engine::{
     driver::{Desktop, Window},
@@ -21,7 +21,6 @@ const READING_TIME: Duration = Duration::from_secs(1);
 const FOCUS_TIME: Duration = Duration::from_secs(1);
 /// Toolkits take two clicks on one spot within this time for a double click.
 const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(510);
-const DOUBLE_CLICK_DISTANCE: f64 = 6.0;
 /// How long a window manager takes to answer one of its shortcuts.
 const SWITCHING_TIME: Duration = Duration::from_millis(200);
 /// After so many, the window in front is checked again.
@@ -31,12 +30,6 @@ const MAX_TYPED_CHARS: usize = 200;
 /// In a field of one line, and of several. To a spin button, Control+End means its greatest value.
 const TO_END: [&str; 2] =
     if cfg!(target_os = "macos") { ["Meta+ArrowRight", "Meta+ArrowDown"] } else { ["End", "Control+End"] };
-
-#[derive(Default)]
-pub(super) struct Hands {
-    pub cursor: Option<Cursor>,
-    last_click: Option<(Point, Instant)>,
-}
 
 /// Where the next keys go.
 pub(super) struct Cursor {
@@ -137,12 +130,7 @@ impl Desk {
             _ => self.shown().await?.into_iter().next(),
         };
         if let Some(at) = pressed_at {
-            let last = self.hands.lock().last_click;
-            if let Some((_, when)) =
-                last.filter(|(spot, _)| (spot.x - at.x).hypot(spot.y - at.y) <= DOUBLE_CLICK_DISTANCE)
-            {
-                sleep_until(when + DOUBLE_CLICK_TIME).await;
-            }
+            self.last_click.wait_out(at, DOUBLE_CLICK_TIME).await;
             // A frozen app would act on it whenever it comes back.
             if let Some(window) = &window {
                 self.system.catch_up(window).await?;
@@ -150,7 +138,7 @@ impl Desk {
         }
         self.system.send(inputs, window.as_ref()).await?;
         if let Some(at) = pressed_at {
-            self.hands.lock().last_click = Some((at, Instant::now()));
+            self.last_click.note(at);
         }
         self.let_read(window.as_ref()).await;
         Ok(())
@@ -208,7 +196,7 @@ impl Desk {
             return Ok(Err(Obstacle::Unfocusable));
         }
         let caret = if !element.takes_text() || (had_focus && caret == Caret::End) { Caret::Keep } else { caret };
-        self.hands.lock().cursor = Some(Cursor {
+        *self.cursor.lock() = Some(Cursor {
             node,
             widget,
             has_focus,
@@ -240,7 +228,7 @@ impl Desk {
     }
 
     pub async fn type_keys(&self, inputs: &[Input], guard: Guard) -> Result<()> {
-        let cursor = self.hands.lock().cursor.take().filter(|cursor| guard == Guard::Target(cursor.node));
+        let cursor = self.cursor.lock().take().filter(|cursor| guard == Guard::Target(cursor.node));
         let first = match (&cursor, inputs) {
             (Some(Cursor { has_focus: false, .. }), _) => {
                 return Err(Error::new(Reason::NotActionable, format!("it {}", Obstacle::Unfocusable)));

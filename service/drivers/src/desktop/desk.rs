@@ -18,7 +18,8 @@ use touchline_engine::{
 };
 use touchline_proto::{Error, Reason, Result, v1::Launch};
 
-use super::{acting::Hands, launch::Launcher, sightings::Sightings};
+use super::{acting::Cursor, launch::Launcher, sightings::Sightings};
+use crate::clicks::LastClick;
 
 /// How long a window manager may take to bring a window to the front.
 const RAISING_TIME: Duration = Duration::from_secs(2);
@@ -29,7 +30,8 @@ pub(super) struct Desk {
     pub journal: Journal,
     pub launcher: Launcher,
     pub sightings: Sightings,
-    pub hands: Mutex<Hands>,
+    pub cursor: Mutex<Option<Cursor>>,
+    pub last_click: LastClick,
     /// A window of the selected app. With none, the next look takes the app in front.
     pub selection: Mutex<Option<Window>>,
     /// When each window was first seen to tell no tree.
@@ -47,8 +49,18 @@ fn covered_by(window: &Window) -> Obstacle {
 
 impl Desk {
     pub fn new(system: Box<dyn System>, launcher: Launcher) -> Self {
-        let (journal, sightings, hands, selection, silent_since, documents) = Default::default();
-        Self { system: system.into(), journal, launcher, sightings, hands, selection, silent_since, documents }
+        let (journal, sightings, cursor, last_click, selection, silent_since, documents) = Default::default();
+        Self {
+            system: system.into(),
+            journal,
+            launcher,
+            sightings,
+            cursor,
+            last_click,
+            selection,
+            silent_since,
+            documents,
+        }
     }
 
     fn note_fault(&self, error: &Error) {

@@ -201,7 +201,7 @@ impl Host for Desk {
     }
 
     fn release(&self) {
-        self.hands.lock().cursor = None;
+        *self.cursor.lock() = None;
         self.system.release();
     }
 

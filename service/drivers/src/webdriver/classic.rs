@@ -13,17 +13,16 @@ use std::{
 };
 
 use futures::stream::BoxStream;
-use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::time::Instant;
 use touchline_engine::{
     journal::Journal,
-    model::{DocumentId, NodeId, Point},
+    model::{DocumentId, NodeId},
 };
 
 pub(super) use self::browser::Browser;
 use super::{Hands, Remote};
 use crate::{
+    clicks::LastClick,
     news::Newsdesk,
     script::Document,
     tab::{State, Watched},
@@ -58,7 +57,7 @@ pub(crate) struct WebPage {
     hands: Hands,
     /// Held during a survey.
     surveying: tokio::sync::Mutex<()>,
-    last_click: Mutex<Option<(Point, Instant)>>,
+    last_click: LastClick,
 }
 
 #[derive(Default)]

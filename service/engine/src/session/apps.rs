@@ -121,7 +121,7 @@ impl Session {
     }
 
     pub async fn open_deep_link(&self, request: OpenDeepLinkRequest) -> Result<OpenDeepLinkResponse> {
-        if url::Url::parse(&request.url).is_ok_and(|link| matches!(link.scheme(), "http" | "https")) {
+        if crate::url::web_url(&request.url).is_some() {
             self.destination(&request.url)?;
         }
         if let Err(error) = url::Url::parse(&request.url) {

@@ -11,7 +11,10 @@ use touchline_proto::{
 use url::Url;
 
 use super::Session;
-use crate::driver::{Storage, lacking};
+use crate::{
+    driver::{Storage, lacking},
+    url::web_url,
+};
 
 /// Not by property, which would miss a key such as "length".
 const READ_LOCAL_STORAGE: &str = "JSON.stringify(Array.from({ length: localStorage.length }, (_, at) => localStorage.key(at))\
@@ -137,11 +140,9 @@ impl Session {
                 ..cookie.clone()
             })
         };
-        let origin = |storage: &OriginStorage| match Url::parse(&storage.origin) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") => {
-                Ok(OriginStorage { origin: url.origin().ascii_serialization(), ..storage.clone() })
-            }
-            _ => Err(Error::invalid(format!("{:?} is not an origin such as https://example.com", storage.origin))),
+        let origin = |storage: &OriginStorage| match web_url(&storage.origin) {
+            Some(url) => Ok(OriginStorage { origin: url.origin().ascii_serialization(), ..storage.clone() }),
+            None => Err(Error::invalid(format!("{:?} is not an origin such as https://example.com", storage.origin))),
         };
         Ok(StorageState {
             cookies: state.cookies.iter().map(cookie).collect::<Result<_>>()?,

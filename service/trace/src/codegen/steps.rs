@@ -6,13 +6,13 @@ use heck::ToShoutySnakeCase;
 use prost::{Message, Name};
 use touchline_proto::{
     ProtoDuration, json,
-    v1::{expect_request::Condition, navigate_request::To, position::At, *},
+    v1::{expect_request::Condition, navigate_request::To, *},
 };
 
 use super::{
-    desktop,
+    browser, desktop,
     locators::{Refs, chain, pattern},
-    phone::{self, lasting},
+    phone, pointer,
     syntax::Expr,
 };
 
@@ -82,7 +82,7 @@ pub(super) fn point(point: Point) -> Expr {
     Expr::Pair([("x", point.x), ("y", point.y)])
 }
 
-fn texts(texts: &[String]) -> Expr {
+pub(super) fn texts(texts: &[String]) -> Expr {
     match texts {
         [only] => (**only).into(),
         _ => Expr::List(texts.iter().map(|text| (**text).into()).collect()),
@@ -102,12 +102,7 @@ pub(super) fn milliseconds(time: ProtoDuration) -> Expr {
     number(time.seconds as f64 * 1000.0 + f64::from(time.nanos / 1_000_000))
 }
 
-/// In the selected app's window, which another run has too.
-fn is_in_own_window(position: &Position) -> bool {
-    position.space() == Space::Window && position.window_id.is_empty()
-}
-
-fn waiting(call: Expr, timeout: Option<ProtoDuration>) -> Expr {
+pub(super) fn waiting(call: Expr, timeout: Option<ProtoDuration>) -> Expr {
     call.with("timeout", timeout.map(milliseconds))
 }
 
@@ -156,7 +151,7 @@ impl Steps {
                 };
                 waiting(call.with("wait_until", until), request.timeout)
             }
-            "Click" | "Hover" | "Drag" | "Scroll" => self.pointer(action)?,
+            "Click" | "Hover" | "Drag" | "Scroll" => pointer::gesture(action, &self.refs)?,
             "Fill" | "Type" | "Press" | "Select" | "Check" | "Upload" => self.field(action)?,
             "Focus" => self.find(request::<FocusRequest>(action)?.locator.as_ref())?.call("focus", []),
             "Expect" => self.assertion(action)?,
@@ -171,95 +166,7 @@ impl Steps {
                 let SetClipboardRequest { text, secret, .. } = request(action)?;
                 Expr::Page.call("set_clipboard", [self.value(action, &text)]).with_flag("secret", secret)
             }
-            _ => browser(action).or_else(|| phone::command(action)).or_else(|| desktop::command(action))?,
-        })
-    }
-
-    fn pointer(&self, action: &Action) -> Option<Expr> {
-        // A point of a screenshot means nothing in another run, so the one that it led to is taken.
-        let aim = |position: &Position, on_element: &str, on_point: &str| match position.at.as_ref()? {
-            At::Locator(locator) => {
-                Some(self.find(Some(locator))?.call(on_element, []).with("position", position.offset.map(point)))
-            }
-            At::Point(at) if is_in_own_window(position) => {
-                Some(Expr::Page.call("mouse_in", []).call(on_point, [number(at.x), number(at.y)]))
-            }
-            At::Point(_) => {
-                action.point.map(|at| Expr::Page.call(&format!("mouse.{on_point}"), [number(at.x), number(at.y)]))
-            }
-        };
-        let button = |button: Button| (button > Button::Left).then(|| word(button.as_str_name()));
-        Some(match &*action.method {
-            "Click" => {
-                let request: ClickRequest = request(action)?;
-                let is_double =
-                    request.count == 2 && request.modifiers.is_empty() && request.button <= Button::Left as i32;
-                let position = request.position.as_ref()?;
-                if is_double && matches!(position.at, Some(At::Locator(_))) {
-                    return aim(position, "dblclick", "");
-                }
-                let keys = Expr::List(request.modifiers.iter().map(|key| (**key).into()).collect());
-                aim(position, "click", "click")?
-                    .with("button", button(request.button()))
-                    .with("click_count", (request.count > 1).then(|| number(request.count)))
-                    .with("modifiers", (!request.modifiers.is_empty()).then_some(keys))
-            }
-            "Hover" => aim(&request::<HoverRequest>(action)?.position?, "hover", "move")?,
-            "Drag" => {
-                let request: DragRequest = request(action)?;
-                let held = button(request.button());
-                let drag_request::End::Destination(to) = request.end? else { return None };
-                let from = request.source?;
-                let call = match (from.at.as_ref()?, to.at.as_ref()?) {
-                    (At::Locator(source), At::Locator(target)) => (self.find(Some(source))?)
-                        .call("drag_to", [self.find(Some(target))?])
-                        .with("duration", request.duration.map(milliseconds))
-                        .with("source_position", from.offset.map(point))
-                        .with("target_position", to.offset.map(point)),
-                    (At::Point(start), At::Point(end)) if is_in_own_window(&from) && is_in_own_window(&to) => {
-                        Expr::Page.call("mouse_in", []).call("drag", [point(*start), point(*end)])
-                    }
-                    // Where such points were on the screen is not known.
-                    _ if [&from, &to].iter().any(|it| {
-                        it.origin.is_some()
-                            || it.scale != 0.0
-                            || it.space() == Space::Window
-                            || !it.window_id.is_empty()
-                    }) =>
-                    {
-                        return None;
-                    }
-                    (At::Point(start), At::Point(end)) if request.duration.is_some() => {
-                        lasting(Expr::Page.call("drag", [point(*start), point(*end)]), request.duration)
-                    }
-                    (At::Point(start), At::Point(end)) => Expr::Page.call("mouse.drag", [point(*start), point(*end)]),
-                    _ => return None,
-                };
-                call.with("button", held)
-            }
-            _ => {
-                let request: ScrollRequest = request(action)?;
-                let direction = word(request.direction().as_str_name());
-                let at = request.position.and_then(|position| position.at);
-                if let Some(until) = &request.until {
-                    let within = if let Some(At::Locator(list)) = &at { Some(self.find(Some(list))?) } else { None };
-                    let call = self
-                        .find(Some(until))?
-                        .call("scroll_until_visible", (request.direction != 0).then_some(direction));
-                    return Some(call.with("within", within));
-                }
-                let call = match at {
-                    Some(At::Locator(locator)) if request.direction == 0 => {
-                        self.find(Some(&locator))?.call("scroll_into_view_if_needed", [])
-                    }
-                    Some(At::Locator(locator)) => self.find(Some(&locator))?.call("scroll", [direction]),
-                    Some(At::Point(_)) => {
-                        Expr::Page.call("mouse.scroll", [direction]).with("at", action.point.map(point))
-                    }
-                    None => Expr::Page.call("mouse.scroll", [direction]),
-                };
-                call.with("distance", (request.distance > 0).then(|| number(request.distance)))
-            }
+            _ => browser::command(action).or_else(|| phone::command(action)).or_else(|| desktop::command(action))?,
         })
     }
 
@@ -360,63 +267,4 @@ impl Steps {
         };
         Some(waiting(Expr::Expect(subject.into()).call(&method, arguments), request.timeout))
     }
-}
-
-/// Tabs, dialogs, mocks, emulation and verifications.
-fn browser(action: &Action) -> Option<Expr> {
-    Some(match &*action.method {
-        "OpenTab" => Expr::Page.call("open_tab", []),
-        "CloseTab" => Expr::Page.call("close_tab", []),
-        "SelectTab" => {
-            let tab = json::read::<SelectTabResponse>(&action.response_json).ok()?.tab?;
-            Expr::Page.call("select_tab", [number(tab.index)])
-        }
-        "AnswerDialog" => match request::<AnswerDialogRequest>(action)? {
-            AnswerDialogRequest { accept: true, text, .. } => Expr::Page.call("accept_dialog", text.map(Expr::Text)),
-            _ => Expr::Page.call("dismiss_dialog", []),
-        },
-        "AddRoute" => {
-            let route = request::<AddRouteRequest>(action)?.route?;
-            let call = Expr::Page.call("route", [(*route.url_pattern).into()]).with("method", given(&route.method));
-            let route::Answer::Response(mock) = route.answer? else { return Some(call.with_flag("abort", true)) };
-            let headers: Vec<_> = mock.headers.into_iter().map(|(name, value)| (name, Expr::Text(value))).collect();
-            call.with("status", (mock.status > 0).then(|| number(mock.status)))
-                .with("headers", (!headers.is_empty()).then_some(Expr::Map(headers)))
-                .with("body", given(std::str::from_utf8(&mock.body).ok()?))
-        }
-        "ResizeWindow" => {
-            let Size { width, height } = request::<ResizeWindowRequest>(action)?.size?;
-            Expr::Page.call("resize_window", [number(width), number(height)])
-        }
-        "Verify" => {
-            let VerifyRequest { url, assertions, timeout, .. } = request(action)?;
-            waiting(Expr::Page.call("verify", [texts(&assertions)]).with("url", given(&url)), timeout)
-        }
-        "RemoveRoutes" => Expr::Page.call("unroute", given(&request::<RemoveRoutesRequest>(action)?.url_pattern)),
-        "ClearCookies" => {
-            let ClearCookiesRequest { name, host, .. } = request(action)?;
-            Expr::Page.call("clear_cookies", []).with("name", given(&name)).with("host", given(&host))
-        }
-        "SetStorageState" => Expr::Page.call("set_storage_state", [Expr::Variable("SAVED_LOGIN".into())]),
-        "Emulate" => {
-            let wanted = request::<EmulateRequest>(action)?.emulation?;
-            let size = wanted.viewport.map(|it| Expr::Pair([("width", it.width.into()), ("height", it.height.into())]));
-            let place =
-                wanted.geolocation.map(|it| Expr::Pair([("latitude", it.latitude), ("longitude", it.longitude)]));
-            let options = [
-                ("viewport", size),
-                ("device", wanted.device.map(Expr::Text)),
-                ("scale", wanted.scale.map(Expr::Number)),
-                ("mobile", wanted.mobile.map(Expr::Bool)),
-                ("user_agent", wanted.user_agent.map(Expr::Text)),
-                ("locale", wanted.locale.map(Expr::Text)),
-                ("time_zone", wanted.time_zone.map(Expr::Text)),
-                ("geolocation", place),
-                ("color_scheme", wanted.color_scheme.map(Expr::Text)),
-                ("offline", wanted.offline.map(Expr::Bool)),
-            ];
-            options.into_iter().fold(Expr::Page.call("emulate", []), |call, (name, value)| call.with(name, value))
-        }
-        _ => return None,
-    })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture, stream::BoxStream};
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::sleep;
 use touchline_engine::{
     driver::Capture,
     input::Input,
@@ -25,7 +25,6 @@ use crate::{
 const SLICE_MS: u64 = 200;
 /// GTK takes two clicks on one spot within this time for a double click.
 const DOUBLE_CLICK_TIME: Duration = Duration::from_millis(450);
-const DOUBLE_CLICK_DISTANCE: f64 = 6.0;
 const SCREENSHOT_TIME: Duration = Duration::from_secs(20);
 const FRAME_TIME: Duration = Duration::from_secs(1);
 
@@ -99,13 +98,8 @@ impl WebPage {
         else {
             return;
         };
-        let last = *self.last_click.lock();
-        if let Some((_, when)) =
-            last.filter(|(spot, _)| (spot.x - at.x).abs().max((spot.y - at.y).abs()) <= DOUBLE_CLICK_DISTANCE)
-        {
-            sleep_until(when + DOUBLE_CLICK_TIME).await;
-        }
-        *self.last_click.lock() = Some((at, Instant::now()));
+        self.last_click.wait_out(at, DOUBLE_CLICK_TIME).await;
+        self.last_click.note(at);
     }
 }
 
