@@ -13,12 +13,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(out.join("descriptors.binpb"), compiler.encode_file_descriptor_set())?;
     fs::write(out.join("requests.rs"), request_impls(&compiler.descriptor_pool()))?;
 
+    let files = compiler.file_descriptor_set();
+    fs::write(out.join("bare-descriptors.binpb"), compiler.include_source_info(false).encode_file_descriptor_set())?;
+
     let mut config = tonic_prost_build::Config::new();
     config.enable_type_names();
     tonic_prost_build::configure()
         .btree_map(".")
         .codec_path("crate::codec::StrictCodec")
-        .compile_fds_with_config(compiler.file_descriptor_set(), config)?;
+        .compile_fds_with_config(files, config)?;
     Ok(())
 }
 

@@ -46,10 +46,11 @@ pub const CALLER_KEY: &str = "touchline-caller-bin";
 /// What stands in for a secret.
 pub const MASK: &str = "•••";
 
-/// The API's descriptors.
+/// The API's descriptors, without comments, which would take most of the time to decode.
 pub fn descriptors() -> &'static prost_reflect::DescriptorPool {
     static POOL: LazyLock<prost_reflect::DescriptorPool> = LazyLock::new(|| {
-        prost_reflect::DescriptorPool::decode(DESCRIPTOR_SET).expect("the build wrote valid descriptors")
+        let bare = include_bytes!(concat!(env!("OUT_DIR"), "/bare-descriptors.binpb"));
+        prost_reflect::DescriptorPool::decode(&bare[..]).expect("the build wrote valid descriptors")
     });
     &POOL
 }

@@ -2,6 +2,7 @@
 
 mod farm;
 mod form;
+mod reflection;
 mod trace;
 
 use std::{future::ready, sync::Arc};
@@ -11,7 +12,7 @@ use prost::Message;
 use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 use touchline_proto::{
-    CALLER_KEY, CHUNK_BYTES, DESCRIPTOR_SET, Error, MAX_MESSAGE_BYTES, Result, VERSION,
+    CALLER_KEY, CHUNK_BYTES, Error, MAX_MESSAGE_BYTES, Result, VERSION,
     v1::{
         device_service_server::{DeviceService, DeviceServiceServer},
         element_service_server::{ElementService, ElementServiceServer},
@@ -36,28 +37,22 @@ type Replies<T> = BoxStream<'static, Result<T, Status>>;
 #[derive(Clone)]
 struct Handlers(Arc<Registry>);
 
-pub async fn routes(registry: Arc<Registry>) -> anyhow::Result<Routes> {
+pub async fn routes(registry: Arc<Registry>) -> axum::Router {
     let (health, health_service) = tonic_health::server::health_reporter();
     for service in touchline_proto::descriptors().services() {
         health.set_service_status(service.full_name(), tonic_health::ServingStatus::Serving).await;
     }
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(DESCRIPTOR_SET)
-            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
     let handlers = Handlers(registry);
-    Ok(Routes::new(health_service)
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?)
+    Routes::new(health_service)
         .add_service(SessionServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(ElementServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(GestureServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(PageServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(DeviceServiceServer::new(handlers.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_service(FarmServiceServer::new(handlers.clone()))
-        .add_service(TraceServiceServer::new(handlers).max_decoding_message_size(MAX_MESSAGE_BYTES)))
+        .add_service(TraceServiceServer::new(handlers).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .into_axum_router()
+        .merge(reflection::routes())
 }
 
 /// It only labels the call, so one that cannot be read is as good as none.

@@ -96,18 +96,18 @@ async fn registry(settings: &Settings, scratch: &Arc<Scratch>, cluster: Option<A
     Ok(Arc::new(Registry::new(drivers, runs.into(), farm.into(), confinement, cluster)))
 }
 
-async fn routes(registry: &Arc<Registry>, layers: &Layers) -> Result<Router> {
+async fn routes(registry: &Arc<Registry>, layers: &Layers) -> Router {
     let (mut apps, mut plain) = (registry.farm.apps.routes(), probes::metrics(layers.metrics.clone()));
     if let Some(cluster) = &registry.cluster {
         (apps, plain) = (cluster::route_apps(cluster.clone(), apps), plain.merge(cluster::routes(registry.clone())));
     }
-    let grpc = layers.around(Protocol::Grpc, grpc::routes(registry.clone()).await?.into_axum_router());
+    let grpc = layers.around(Protocol::Grpc, grpc::routes(registry.clone()).await);
     let others = (layers.around(Protocol::WebDriver, hub::routes(registry.clone(), layers.teams.clone())))
         .merge(layers.around(Protocol::Plain, plain))
         .merge(layers.behind_door(Protocol::Plain, dashboard::routes()))
         .merge(probes::health(registry.clone()))
         .merge(apps);
-    Ok(others.reset_fallback().merge(grpc))
+    others.reset_fallback().merge(grpc)
 }
 
 /// Serves until it is stopped. `announce` gets the URL, or the socket's path, once calls are taken.
@@ -149,7 +149,7 @@ pub async fn run(mut settings: Settings, metrics: Arc<Metrics>, announce: impl F
         tokio::spawn(stopped.clone().run_until_cancelled_owned(teams.clone().follow(registry.farm.clone())));
     }
     let layers = Layers { door: door.into(), teams, metrics, cluster: cluster.clone() };
-    let serving = tokio::spawn(serve(routes(&registry, &layers).await?));
+    let serving = tokio::spawn(serve(routes(&registry, &layers).await));
 
     let joined = async {
         match &cluster {

@@ -47,7 +47,7 @@ fn main() -> Result<()> {
 }
 
 fn generate() -> Result<Files> {
-    let api = api::Api::read(touchline_proto::descriptors())?;
+    let api = api::Api::read(&prost_reflect::DescriptorPool::decode(touchline_proto::DESCRIPTOR_SET)?)?;
     let mut files =
         Files::from([(MANUAL.into(), format!("<!-- {NOTICE} from the proto. -->\n\n{}", manual::page(&api)))]);
     for (folder, comment, texts) in [(PYTHON, "#", python::files(&api)), (TYPESCRIPT, "//", typescript::files(&api))] {
