@@ -53,6 +53,8 @@ const FLAGS: &[&str] = &[
     "--disable-prompt-on-repost",
     "--disable-dev-shm-usage",
     "--force-color-profile=srgb",
+    // Without it, a screenshot waits for one more frame.
+    "--enable-features=CDPScreenshotNewSurface",
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PaintHolding,\
         RenderDocument,Translate,MediaRouter,OptimizationHints,HttpsUpgrades,AutofillServerCommunication,Prerender2,\
         NetworkTimeServiceQuerying",
