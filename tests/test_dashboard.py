@@ -49,9 +49,9 @@ def selected_step(ui):
     return ui.get_by_role("option", selected=True)
 
 
-def pytest_in(folder, site):
+def pytest_in(folder, site, wrapper=()):
     (folder / "test_shop.py").write_text(SUITE)
-    return started([sys.executable, "-m", "pytest", f"--touchline-base-url={site}"], cwd=folder)
+    return started([*wrapper, sys.executable, "-m", "pytest", f"--touchline-base-url={site}"], cwd=folder)
 
 
 def test_a_failing_run_is_watched_pinned_rerun_and_compared(ui, site, out_of_stock, tmp_path):
@@ -90,13 +90,13 @@ def test_a_failing_run_is_watched_pinned_rerun_and_compared(ui, site, out_of_sto
             expect(ui.get_by_role("region", name=f"{side} trace").get_by_role("alert")).to_have_text(notice)
 
 
-def test_a_run_is_stopped(ui, service, site, tmp_path):
-    with pytest_in(tmp_path, site) as runner:
+def test_a_run_is_stopped_even_as_a_shells_background_job(ui, service, site, tmp_path):
+    with pytest_in(tmp_path, site, wrapper=["sh", "-c", """trap '' INT; exec "$@" """, "sh"]) as runner:
         visit(ui, service, "runs")
         ui.get_by_role("link", name=tmp_path.name).click()
         expect(selected_step(ui)).to_contain_text("£3.25")
         button(ui, "Stop").click()
-        assert runner.wait() == pytest.ExitCode.INTERRUPTED and "  # interrupted: " in runner.stdout.read()
+        assert runner.wait(timeout=120) == pytest.ExitCode.INTERRUPTED and "  # interrupted: " in runner.stdout.read()
     expect(button(ui, "Stop")).to_be_hidden()
     interrupted = ui.get_by_role("navigation", name="Tests").get_by_role("link", name="interrupted")
     expect(interrupted).to_contain_text("test_placing_an_order")

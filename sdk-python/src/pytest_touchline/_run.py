@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import shlex
+import signal
 import sys
 import threading
 import uuid
@@ -34,6 +35,19 @@ class _Attempt:
     reports: list[pytest.TestReport] = field(default_factory=list)
     # Set once it has sent a WebDriver command: what it has raised, with the time of that.
     failures: list[tuple[pytest.ExceptionInfo[BaseException], float]] | None = None
+
+
+def _interrupting_signal() -> signal.Signals:
+    """A shell's background job ignores SIGINT, and has to go on doing so. A signal that nobody uses stands in."""
+    if (
+        sys.platform != "win32"
+        and signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+        and signal.getsignal(signal.SIGUSR2) == signal.SIG_DFL
+        and threading.current_thread() is threading.main_thread()
+    ):
+        signal.signal(signal.SIGUSR2, signal.default_int_handler)
+        return signal.SIGUSR2
+    return signal.SIGINT
 
 
 class Run:
@@ -95,7 +109,7 @@ class Run:
         retention = cast("v1.Retention", self._policy.replace("-", "_"))
         run = v1.Run(id=self._id, name=self._config.rootpath.name, runner="pytest", retention=retention)
         self._membership = client.api.trace.join_run(v1.JoinRunRequest(run=run))
-        threading.Thread(target=self._await_stop, args=[self._membership], daemon=True).start()
+        threading.Thread(target=self._await_stop, args=[self._membership, _interrupting_signal()], daemon=True).start()
         self._label()
         items = self._session.items if self._session else []
         for start in range(0, len(items), _TESTS_PER_CALL):
@@ -109,15 +123,15 @@ class Run:
         if self._worker.get("workerid", "gw0") == "gw0" or self._has_seen_hub:
             self._register_reruns(items)
 
-    def _await_stop(self, membership: Stream[v1.JoinRunResponse]) -> None:
+    def _await_stop(self, membership: Stream[v1.JoinRunResponse], interrupt: signal.Signals) -> None:
         from touchline import TouchlineError
 
         with contextlib.suppress(TouchlineError):
             if any(message.stop for message in membership) and self._membership:
-                # A shell's background job ignores the interrupt, and then stops after the test that is running.
+                # If the test swallows the interrupt, the run still stops after it.
                 if session := self._config.pluginmanager.get_plugin("session"):
                     session.shouldstop = "stopped from the dashboard"
-                _thread.interrupt_main()
+                _thread.interrupt_main(interrupt)
 
     def _register_reruns(self, items: list[pytest.Item]) -> None:
         from touchline import _native, _outcome
