@@ -1,7 +1,16 @@
 // Builds the npm package into dist/: the JavaScript, the addon and both programs. npm runs it as `prepare`.
 
 import { execFileSync, execSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -32,14 +41,41 @@ const tsc = join(root, "node_modules/typescript/bin/tsc");
 // npm brings the compiler for an install from git, but not for one from a folder.
 if (!existsSync(tsc)) execSync("npm ci --ignore-scripts --include=dev --no-global", { cwd: root, stdio: [0, 2, 2] });
 
-rmSync(dist, { recursive: true, force: true });
-execFileSync(process.execPath, [tsc, "-p", "sdk-node"], { cwd: root, stdio: [0, 2, 2] });
-mkdirSync(join(dist, "bin"));
-copyFileSync(built.get("touchline_node") ?? "", join(dist, `addon.${process.platform}-${process.arch}.node`));
-const notices = execFileSync(built.get("touchline-generator") ?? "", ["--notices"], { maxBuffer: 1 << 28 });
-writeFileSync(join(dist, "NOTICE-CRATES"), notices);
-for (const name of ["touchline", "touchline-mcp"]) {
-  const program = built.get(name) ?? "";
-  // On Windows, npm wants the name that package.json gives, and the shell wants the ".exe".
-  for (const copy of new Set([name, basename(program)])) copyFileSync(program, join(dist, "bin", copy));
+/** @param {string} folder */
+function buildInto(folder) {
+  execFileSync(process.execPath, [tsc, "-p", "sdk-node", "--outDir", folder], { cwd: root, stdio: [0, 2, 2] });
+  mkdirSync(join(folder, "bin"));
+  copyFileSync(built.get("touchline_node") ?? "", join(folder, `addon.${process.platform}-${process.arch}.node`));
+  const notices = execFileSync(built.get("touchline-generator") ?? "", ["--notices"], { maxBuffer: 1 << 28 });
+  writeFileSync(join(folder, "NOTICE-CRATES"), notices);
+  for (const name of ["touchline", "touchline-mcp"]) {
+    const program = built.get(name) ?? "";
+    // On Windows, npm wants the name that package.json gives, and the shell wants the ".exe".
+    for (const copy of new Set([name, basename(program)])) copyFileSync(program, join(folder, "bin", copy));
+  }
+}
+
+/**
+ * File by file, so that a program which is using the folder never misses one.
+ * @param {string} folder
+ * @param {string} successor
+ */
+function replace(folder, successor) {
+  mkdirSync(folder, { recursive: true });
+  const entries = readdirSync(successor, { withFileTypes: true });
+  for (const name of readdirSync(folder)) {
+    if (!entries.some((entry) => entry.name === name)) rmSync(join(folder, name), { recursive: true, force: true });
+  }
+  for (const entry of entries) {
+    if (entry.isDirectory()) replace(join(folder, entry.name), join(successor, entry.name));
+    else renameSync(join(successor, entry.name), join(folder, entry.name));
+  }
+}
+
+const draft = mkdtempSync(`${dist}-`);
+try {
+  buildInto(draft);
+  replace(dist, draft);
+} finally {
+  rmSync(draft, { recursive: true, force: true });
 }
