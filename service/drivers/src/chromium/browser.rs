@@ -67,6 +67,12 @@ impl Role {
     }
 }
 
+/// In the headless shell, chromedriver runs its BiDi server in a page that is none of the user's.
+fn is_tab(target: &Value) -> bool {
+    let is_drivers_own = (target.text("url"), target.text("title")) == ("about:blank", "BiDi-CDP Mapper");
+    target.text("type") == "page" && !target.text("url").starts_with("devtools:") && !is_drivers_own
+}
+
 /// Lets a target that is of no interest run, and leaves it.
 pub(super) fn pass_over(cdp: &Connection, parent: &str, session: &str) {
     let (resumed, cdp) = (cdp.send(session, "Runtime.runIfWaitingForDebugger", json!({})), cdp.clone());
@@ -184,11 +190,10 @@ impl Listener for Browser {
         match method {
             "Target.attachedToTarget" => {
                 let (target, session) = (&params["targetInfo"], params.text("sessionId"));
-                let is_tab = target.text("type") == "page" && !target.text("url").starts_with("devtools:");
                 let owns = |context: &&Arc<Context>| {
                     context.id.as_ref().is_none_or(|id| id == target.text("browserContextId"))
                 };
-                match contexts.iter().find(owns).filter(|_| is_tab) {
+                match contexts.iter().find(owns).filter(|_| is_tab(target)) {
                     Some(context) => context.add_tab(session, target),
                     None => pass_over(&self.cdp, ROOT, session),
                 }
