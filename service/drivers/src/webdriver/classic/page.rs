@@ -17,7 +17,7 @@ use touchline_proto::{
 use super::{Place, WebPage};
 use crate::{
     script::{Host, evaluate::evaluate, portable, top_of},
-    tab::{ANNOUNCEMENT_TIME, end_of_history, not_loaded},
+    tab::{ANNOUNCEMENT_TIME, RESPONSE_TIME, end_of_history, not_loaded},
     webdriver::Ask,
 };
 
@@ -75,10 +75,23 @@ impl WebPage {
         Ok(self.state.borrow().commits > commits)
     }
 
+    /// A browser that has just started may still be replacing its first document.
+    async fn viewport_size(&self) -> Result<Size> {
+        let deadline = Instant::now() + RESPONSE_TIME;
+        loop {
+            let _ = self.survey().await;
+            match portable::view(self).await {
+                Err(error) if error.reason == Reason::StaleRef && Instant::now() < deadline => {
+                    sleep(LOADING_PAUSE).await
+                }
+                view => return Ok(view?.size()),
+            }
+        }
+    }
+
     /// Makes the window as large as it has to be for that.
     pub(super) async fn set_viewport(&self, wanted: Size) -> Result<()> {
-        let _ = self.survey().await;
-        let (outer, inner) = (self.send(Ask::get("window/rect")).await?, portable::view(self).await?.size());
+        let (inner, outer) = (self.viewport_size().await?, self.send(Ask::get("window/rect")).await?);
         if inner == wanted {
             return Ok(());
         }
@@ -89,7 +102,7 @@ impl WebPage {
         self.resize_window(Size { width, height }).await?;
         let deadline = Instant::now() + ANNOUNCEMENT_TIME;
         loop {
-            match portable::view(self).await?.size() {
+            match self.viewport_size().await? {
                 got if got == wanted => return Ok(()),
                 Size { width, height } if Instant::now() > deadline => {
                     let message = format!("the window's nearest size gives a viewport of {width} x {height}");
