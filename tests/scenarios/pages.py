@@ -162,10 +162,13 @@ def what_a_page_logs_and_fetches_is_listed(page):
     page.goto(html("<p>"))
     page.evaluate("console.warn('%s left', 3); setTimeout(() => { throw new Error('late') }); 0")
     page.evaluate("fetch('/shop/api/notes', { method: 'POST', body: 'note=water' }).then(r => r.text())")
-    xhr = (
-        "new Promise(done => { const r = new XMLHttpRequest(); r.open('GET', '/none'); r.onloadend = done; r.send() })"
-    )
-    page.evaluate(xhr)
+    # What the page knows must be listed by then, however long its own handlers take.
+    page.evaluate("""new Promise(done => {
+        const stall = () => { for (const end = Date.now() + 300; Date.now() < end; ); };
+        const request = Object.assign(new XMLHttpRequest(), { onload: () => done(), onloadend: stall });
+        request.open('GET', '/none');
+        request.send();
+    })""")
     assert [message.text for message in page.console_messages(contains="left")] == ["3 left"]
     assert [message.uncaught for message in page.console_messages(contains="late")] == [True]
     assert [[request.resource_type, request.status] for request in page.requests("/none")] == [["xhr", 404]]

@@ -102,14 +102,17 @@ function watchXhr(): void {
     if (!start) return;
     const id = noteSent("xhr", ...start, sentBody);
     const end = () => {
+      if (request.readyState !== XMLHttpRequest.DONE) return;
+      request.removeEventListener("readystatechange", end, true);
       const { status, responseType } = request;
       const lines = [...request.getAllResponseHeaders().matchAll(/^(.+?): (.*)$/gm)];
       if (status) tell({ answered: { id, status, headers: lines.map(([, name = "", value = ""]) => [name, value]) } });
       const isKept = status && ["", "text"].includes(responseType) && request.responseText.length <= MAX_BODY;
       tell({ ended: { id, failure: status ? "" : "the request failed", body: isKept ? request.responseText : null } });
     };
-    if (request.readyState === XMLHttpRequest.DONE) end();
-    else request.addEventListener("loadend", end, { once: true });
+    // This comes before the page's load handlers, which may answer a caller or use the request again.
+    request.addEventListener("readystatechange", end, true);
+    end();
   });
 }
 
