@@ -182,6 +182,8 @@ def test_a_popup_waits_for_the_preload_script_of_a_bidi_client(full_browser, ser
         driver.script.pin("() => { window.pinned = true }")
         driver.get(site)
         told = page_of(site, "<script>opener.heard.push(window.pinned)</script>")
-        driver.execute_script("window.heard = []; for (const _ of Array(4)) open(arguments[0])", told)
-        WebDriverWait(driver, 30, 0.05).until(lambda _: driver.execute_script("return heard.length") == 4)
-        assert driver.execute_script("return heard") == [True] * 4
+        # Letting one go too early is a race, so it takes many to show.
+        for _ in range(6):
+            driver.execute_script("heard = []; popups = Array.from(Array(4), () => open(arguments[0]))", told)
+            WebDriverWait(driver, 30, 0.05).until(lambda _: driver.execute_script("return heard.length") == 4)
+            assert driver.execute_script("popups.forEach(popup => popup.close()); return heard") == [True] * 4

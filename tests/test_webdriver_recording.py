@@ -139,6 +139,22 @@ def test_commands_on_the_bidi_socket_get_rows_too(platform, recording, service, 
     assert [it.console.text for it in events(recording, trace, "event") if it.console] == ["loaded"]
 
 
+@pytest.mark.parametrize("has_bidi", [False, True])
+def test_a_popup_is_recorded(has_bidi, full_browser, service, recording, site):
+    options = options_for("chromium", trace="full")
+    options.enable_bidi = has_bidi
+    with driving(hub_url(service), options) as driver:
+        trace = trace_id(recording, driver.session_id)
+        driver.get(site)
+        driver.execute_script("open(arguments[0])", page_of(site, "<p id=a>popped<script>console.log('up')</script>"))
+        eventually(lambda: "up" in [it.console.text for it in events(recording, trace, "event") if it.console])
+        driver.switch_to.window(next(it for it in driver.window_handles if it != driver.current_window_handle))
+        driver.find_element(By.ID, "a").click()
+        driver.execute_script("return fetch('/later').then(() => 0)")
+        eventually(lambda: [it for it in events(recording, trace, "exchange") if it.request.url.endswith("/later")])
+    assert b"popped" in content(recording, trace, events(recording, trace, "snapshot")[-1].documents[0].nodes)
+
+
 def test_a_session_shows_live_in_the_dashboard_and_is_only_watched(ui, recording, service, site):
     with driving(hub_url(service), options_for("chromium")) as driver:
         driver.get(f"{site}/shop/")

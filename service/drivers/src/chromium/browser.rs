@@ -160,7 +160,15 @@ impl Browser {
             contexts.retain(|context| context.strong_count() > 0);
             contexts.push(Arc::downgrade(context));
         }
-        self.cdp.send(ROOT, "Target.setAutoAttach", self.role.auto_attach()).await.map(drop)
+        if self.role == Role::Driver {
+            return self.cdp.send(ROOT, "Target.setAutoAttach", self.role.auto_attach()).await.map(drop);
+        }
+        // A popup runs once all who were attached to it automatically have let it go. Among those, we could do so
+        // before chromedriver has come to add its client's preload scripts.
+        let pages = json!({ "discover": true, "filter": [{ "type": "page" }] });
+        self.cdp.send(ROOT, "Target.setDiscoverTargets", pages).await?;
+        // The answer follows those about the tabs that are open already.
+        self.cdp.send(ROOT, "Browser.getVersion", json!({})).await.map(drop)
     }
 
     fn contexts(&self) -> Vec<Arc<Context>> {
@@ -188,6 +196,10 @@ impl Listener for Browser {
     fn on_event(self: Arc<Self>, _: &str, method: &str, params: &Value) {
         let contexts = self.contexts();
         match method {
+            "Target.targetCreated" if is_tab(&params["targetInfo"]) => {
+                let target = json!({ "targetId": params["targetInfo"]["targetId"], "flatten": true });
+                self.cdp.post(ROOT, "Target.attachToTarget", target);
+            }
             "Target.attachedToTarget" => {
                 let (target, session) = (&params["targetInfo"], params.text("sessionId"));
                 let owns = |context: &&Arc<Context>| {

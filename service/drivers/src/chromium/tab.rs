@@ -142,8 +142,10 @@ impl Tab {
             let commands = taken_over.map(|method| (method, json!({ "enabled": true }))).into_iter().chain(settings);
             commands.for_each(|(method, params)| self.cdp.post(session, method, params));
         }
-        // A popup that waits for another client waits for all, even one that has not asked it to.
-        needed.push(send("Runtime.runIfWaitingForDebugger", json!({})));
+        // A frame that waits for another client waits for us too. A tab of theirs is theirs to let go.
+        if role == Role::Driver || session != self.session {
+            needed.push(send("Runtime.runIfWaitingForDebugger", json!({})));
+        }
 
         let tab = Arc::downgrade(self);
         let prepared = tokio::spawn(async move {
