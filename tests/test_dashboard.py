@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -261,11 +262,14 @@ def test_ten_thousand_actions_open_with_only_the_rows_on_screen(ui, recording, s
     expect(selected_step(ui)).to_contain_text("/path-10000")
     ui.keyboard.press("Home")
     expect(selected_step(ui)).to_contain_text('/path-1"')
+
+    def scrolls_to(row):
+        ui.get_by_role("listbox").evaluate("(list, part) => list.scrollTo(0, list.scrollHeight * part)", row / 10_000)
+        return ui.get_by_role("option", name=f"/path-{row + 5}").is_visible()
+
     for row in range(1000, 10_000, 1000):
-        ui.get_by_role("listbox").evaluate(
-            "(list, part) => { list.scrollTop = list.scrollHeight * part }", row / 10_000
-        )
-        expect(ui.get_by_role("option", name=f"/path-{row + 5}")).to_be_visible()
+        # For two frames after a jump, the list takes any scrolling for its own and undoes it.
+        eventually(partial(scrolls_to, row))
     rows, nodes = ui.get_by_role("listbox").evaluate("list => [list.children.length, list.childNodes.length]")
     assert rows < 100 and nodes < 5 * rows + 20
 
